@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import shlex
+import sqlite3
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -32,6 +33,11 @@ ESSAY = "[questions.essay]\ntitle = 'Why it works'\npoints = 5\nmanual = true\n"
 def recorded():
     with tempfile.TemporaryDirectory() as folder, Worker(Job(statistics_course(folder))) as worker:
         return {code: attempt(worker, code) for code in (MODEL, MEDIAN, NEVER_ZERO)}
+
+
+def query(term, statement):
+    with contextlib.closing(sqlite3.connect(term.assignment.course.gradebook)) as connection:
+        return connection.execute(statement).fetchall()
 
 
 class Term:

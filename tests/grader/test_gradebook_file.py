@@ -1,6 +1,5 @@
-"""The file under kills, a full disk and several commands at once, and its format."""
+"""The file under kills, a full disk and several commands at once."""
 
-import contextlib
 import random
 import signal
 import sqlite3
@@ -8,17 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 from courses import MODEL, run_grader, write
-from gradebooks import CLASS, ESSAY, HIDDEN, MEDIAN, SETTINGS, Term
+from gradebooks import CLASS, HIDDEN, MEDIAN, Term, query
 
 from grader.errors import GraderError
-from grader.results.gradebook import Gradebook, database
-from grader.results.scores import Status
+from grader.results.gradebook import database
 
-FORMAT_1 = Path(__file__).with_name("samples") / "gradebook-1.sql"
 SCORES = {"ada": 10, "bo": 7, "cy": 9}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="a batch is confined only on Linux")
 
@@ -26,11 +22,6 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="a batch is confined 
 @pytest.fixture
 def term(tmp_path):
     return Term(tmp_path)
-
-
-def query(term, statement):
-    with contextlib.closing(sqlite3.connect(term.assignment.course.gradebook)) as connection:
-        return connection.execute(statement).fetchall()
 
 
 def start_batch(term):
@@ -153,62 +144,6 @@ def test_a_write_that_the_system_refuses_is_one_message(term):
     assert "make room" in output
     assert "Traceback" not in output
     assert term.scores() == SCORES
-
-
-@pytest.fixture
-def old(term):
-    term.edit(SETTINGS, "file =", "deadline = 2026-02-09T23:59:00+01:00\nlate.percent_per_day = 10\nfile =")
-    term.append(SETTINGS, ESSAY)
-    with contextlib.closing(sqlite3.connect(term.assignment.course.gradebook)) as connection:
-        connection.executescript(FORMAT_1.read_text(encoding="utf-8"))
-    return term
-
-
-def check_format_1(term):
-    grades = term.grades()
-    assert {student: (grade.status, grade.score) for student, grade in grades.items()} == {
-        "s1": (Status.GRADED, 15),
-        "s2": (Status.GRADED, 10),
-        "s3": (Status.UNMARKED, None),
-        "s4": (Status.UNREADABLE, None),
-        "s5": (Status.EXCUSED, None),
-    }
-    bo = grades["s2"]
-    assert (bo.receipt.name, bo.raw_score, bo.penalty, bo.comments) == (
-        "Bo Lund",
-        11.5,
-        1.5,
-        {"mean": "Close."},
-    )
-    assert bo.attempt.mistakes == {"mean": ("You return the median.",)}
-    assert [result.case.id for result in bo.dropped] == ["test_hidden.py::test_single"]
-    with Gradebook(term.assignment.course) as book:
-        assert "sorted(numbers)" in book.work(bo).sources[0].text
-        assert book.forms(bo.submission)[0].files == {"essay.txt": b"It works."}
-        assert len(book.roster(term.assignment)) == 5
-    assert "expected   3" in term.run("explain s2")
-
-
-def test_format_1_always_opens_and_ends_up_like_a_new_file(old, tmp_path):
-    check_format_1(old)
-    new = Term(tmp_path / "new")
-    new.batch()
-    for statement in ("SELECT name, sql FROM sqlite_master ORDER BY name", "PRAGMA user_version"):
-        assert query(old, statement) == query(new, statement)
-
-
-def test_a_migration_happens_wholly_or_not_at_all(old, monkeypatch):
-    released, step = database.MIGRATIONS, "ALTER TABLE runs ADD COLUMN seconds REAL"
-    monkeypatch.setattr(database, "MIGRATIONS", [*released, (step, "DROP TABLE absent")])
-    with pytest.raises(GraderError, match="no such table"):
-        old.grades()
-    assert query(old, "PRAGMA user_version") == [(1,)]
-    monkeypatch.setattr(database, "MIGRATIONS", [*released, (step,)])
-    assert old.scores()["s2"] == 10
-    assert query(old, "SELECT DISTINCT seconds FROM runs") == [(None,)]
-    monkeypatch.undo()
-    with pytest.raises(GraderError, match="Upgrade the grader"):
-        old.grades()
 
 
 @pytest.mark.parametrize("is_database", [True, False])
