@@ -10,9 +10,9 @@ from grading_speed import GRADER, timed
 from timing import duration, print_row
 
 from grader.course.config import find_course
-from grader.results.workspace import grade_path
-from grader.running.workers.jobs import Job
-from grader.running.workers.pool import Worker
+from grader.workers.jobs import Job
+from grader.workers.pool import Worker
+from grader.workers.workspace import grade_path
 
 
 def row(work: str, cwd: Path, *arguments: object, rounds: int = 3) -> None:

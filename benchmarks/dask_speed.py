@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from clusters import Cluster
 
 CORES = len(os.sched_getaffinity(0))
-SINGLY = "import grader.results.cluster.scheduler as dask; dask._MAX_PER_TASK = 1"
+SINGLY = "import grader.batch.cluster.scheduler as dask; dask._MAX_PER_TASK = 1"
 """Makes each submission a task of its own, as it is when it takes half a second or more."""
 FEW = 300
 

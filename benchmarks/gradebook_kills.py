@@ -22,12 +22,12 @@ from pathlib import Path
 import light_course
 from timing import best_times, duration
 
+from grader.batch.running import run_batch
+from grader.batch.scheduling import LocalScheduler, Outcome, QueuedSubmission
 from grader.course.config import Assignment, find_course
+from grader.lms.downloads import read_download
 from grader.results.gradebook import Gradebook, read_grades
-from grader.results.gradebook.batch import run_batch
-from grader.results.scheduling import Chore, LocalScheduler, Outcome
-from grader.running.workers.jobs import Job
-from grader.submissions.downloads import read_download
+from grader.workers.jobs import Job
 
 GRADER = str(Path(sys.executable).with_name("grader"))
 KILLS = 50
@@ -61,7 +61,7 @@ def count_stale(assignment: Assignment, marked: set[str]) -> int:
         assert len(grades) == SIZE
         drafts = {}
         for grade in grades:
-            work = book.work(grade)
+            work = book.answer(grade)
             assert work, f"{grade.student} lost their grade"
             drafts[grade.student] = int(work.sources[0].text.split("draft_")[1].split()[0])
             earned = {
@@ -120,8 +120,8 @@ class Replay(LocalScheduler):
     def start(self, count: int | None = None) -> None:
         pass
 
-    def run(self, chores: Iterable[Chore]) -> Iterator[Outcome]:
-        return (self.outcomes[chore.submission] for chore in chores)
+    def run(self, submissions: Iterable[QueuedSubmission]) -> Iterator[Outcome]:
+        return (self.outcomes[queued.submission] for queued in submissions)
 
 
 def own_cost(assignment: Assignment, folder: Path) -> float:
@@ -129,7 +129,7 @@ def own_cost(assignment: Assignment, folder: Path) -> float:
     replay = Replay(Job(assignment))
     with Gradebook(assignment.course) as book:
         keys = book.run_keys(assignment)
-        replay.outcomes = {name: Outcome(name, book.run(own[-1]).attempts) for name, own in keys.items()}
+        replay.outcomes = {name: Outcome(name, book.run(own[-1]).evaluations) for name, own in keys.items()}
 
     def batch() -> None:
         assignment.course.gradebook.unlink()

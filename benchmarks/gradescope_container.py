@@ -14,10 +14,10 @@ from pathlib import Path
 
 from timing import duration
 
-from grader.authoring.gradescope import write_autograder
 from grader.course.config import Assignment, find_course
 from grader.course.mistakes import KnownMistakes
-from grader.results.gradescope.container import Container
+from grader.gradescope.autograder_zip import write_autograder
+from grader.gradescope.container import Container
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import autograders
@@ -29,7 +29,7 @@ LIBRARIES = [
     "pyseccomp", "pytest", "rich", "scipy", "sympy",
 ]  # fmt: skip
 HOG = "kept = []\nwhile True:\n    kept.append(b'x' * 2**23)"
-HOLD = "KEPT = b'x' * 300 * 2**20\n"
+HOLD = "STUDENT_OBJECT = b'x' * 300 * 2**20\n"
 DATA = {"data.bin": bytes(49 * 2**20)}
 LONG = answer(mean=HOG) + "x = [" + "1," * 245_000 + "]\n"
 
@@ -71,7 +71,7 @@ def dishonest(root: Path, scratch: Path) -> None:
         scores = [autograders.submit(root, {"stats.py": escape(name, places)})["score"] for name in ESCAPES]
     print(f"Of {len(scores)} escapes, {scores.count(7)} failed and cost only their own question.")
 
-    suite = runpy.run_path(str(ROOT / "tests/grader/test_tricks.py"))
+    suite = runpy.run_path(str(ROOT / "tests/grader/sandbox/test_tricks.py"))
     questions = "".join(f"[questions.{name}]\npoints = 1\n" for name in suite["QUESTIONS"])
     files = {
         "course.toml": 'title = "T"\npreload = ["sympy"]',

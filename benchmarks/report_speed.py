@@ -23,13 +23,13 @@ from demo.story import play
 from demo.students import choose_styles, fill_in
 from grader.course.config import Assignment, find_course
 from grader.course.stubs import stub_of
+from grader.lms.handins import Lms, Receipt
 from grader.reports.class_report import write_report
-from grader.reports.class_report.similarity import find_similar
 from grader.results.gradebook import Gradebook, read_grades
 from grader.results.gradebook.book import pack
 from grader.results.gradebook.records import Entry, Grade
-from grader.submissions.handins import Lms, Receipt
-from grader.submissions.model import Source, Work
+from grader.similarity.search import find_similar
+from grader.submissions.model import Answer, Source
 
 SIZES = (300, 3000)
 OWN_FUNCTIONS = 3
@@ -77,13 +77,13 @@ def make_class(size: int, stub: str, functions: list[str]) -> list[str]:
 
 
 def enrol(book: Gradebook, assignment: Assignment, texts: list[str], graded: list[Grade]) -> None:
-    works = [pack([Work.of(assignment.file, text)]) for text in texts]
+    works = [pack([Answer.of(assignment.file, text)]) for text in texts]
     receipts = (
         Receipt(student=f"s{n}", lms=Lms.BRIGHTSPACE, feedback_folder=f"{n}") for n in range(len(texts))
     )
     book.add_submissions(works)
     book.add_batch(assignment, "", map(Entry, receipts, (work.hash for work in works)), [], None)
-    runs = {work.hash: [graded[n % len(graded)].attempt] for n, work in enumerate(works)}
+    runs = {work.hash: [graded[n % len(graded)].evaluation] for n, work in enumerate(works)}
     book.add_runs(assignment, graded[0].suite, True, runs)
 
 
@@ -138,7 +138,9 @@ def main() -> None:
         assignment = find_course(Path(scratch, "course")).assignment(NAME)
         with Gradebook(assignment.course) as book:
             graded = [
-                g for g in read_grades(book, assignment) if g.attempt and g.attempt.work == assignment.file
+                g
+                for g in read_grades(book, assignment)
+                if g.evaluation and g.evaluation.answer == assignment.file
             ]
         print()
         for size in SIZES:

@@ -12,7 +12,7 @@ from pathlib import Path
 from demo.scenery import DOWNLOAD, GRADES, NAME, copy_course, write_download, write_grade_export
 from demo.students import Student, generate_class
 from grader.reports.terminal import near, say
-from grader.running.process.confinement import obstacle
+from grader.sandbox.process.confinement import obstacle
 
 
 def play(folder: Path) -> Path:

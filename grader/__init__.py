@@ -2,6 +2,7 @@
 
 from grader.markers import inplace, mistake, once
 
+__version__ = "0.2.0"
 __all__ = ["check", "inplace", "mistake", "once"]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from courses import write
 
-from grader.results.gradebook.libraries import library_versions
+from grader.course.libraries import library_versions
 
 WITHOUT_LANDLOCK = """
 import errno, pyseccomp

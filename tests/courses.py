@@ -8,8 +8,8 @@ from pathlib import Path
 from textwrap import dedent
 
 from grader.course.config import find_course
-from grader.running.workers.jobs import Task
-from grader.submissions.model import Source, Work
+from grader.submissions.model import Answer, Source
+from grader.workers.jobs import Task
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -46,7 +46,7 @@ def results_in(path):
 
 def attempt(worker, code, files=None, **options):
     name = worker.job.assignment.file
-    work = Work(name, (Source(name, dedent(code).lstrip("\n")),), files or {})
+    work = Answer(name, (Source(name, dedent(code).lstrip("\n")),), files or {})
     return worker.run(Task(work, **options))
 
 

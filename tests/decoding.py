@@ -11,9 +11,9 @@ import numpy as np
 import scipy.sparse
 import sympy
 
-from grader.guest import wire
-from grader.guest.encode import Encoder
-from grader.running.boundary.inbound import Decoder
+from grader.sandbox.boundary.inbound import Decoder
+from grader.sandbox.guest import wire
+from grader.sandbox.guest.encode import Encoder
 
 HANDLE = object()
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, fractions.Fraction, decimal.Decimal)
@@ -26,7 +26,7 @@ class Context:
     def remote(self, number, name, methods):
         return HANDLE
 
-    def loaned(self, number):
+    def test_object(self, number):
         return [HANDLE][number]
 
     def is_provided(self, module):

@@ -4,9 +4,9 @@ import io
 import warnings
 import zipfile
 
-from grader.submissions.downloads import read_download
+from grader.lms.downloads import read_download
+from grader.lms.roster import read_roster
 from grader.submissions.model import Unreadable
-from grader.submissions.roster import read_roster
 
 CANVAS = (
     "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5500),Descriptive statistics (5501),Current Score\n"
@@ -64,5 +64,5 @@ def listed(assignment, source, roster=None):
         loaded = hand_in.load()
         assert loaded.student == hand_in.receipt.student
         is_unreadable = isinstance(loaded, Unreadable)
-        contents[loaded.student] = loaded.cause if is_unreadable else loaded.forms[0].sources[0].text
+        contents[loaded.student] = loaded.cause if is_unreadable else loaded.answers[0].sources[0].text
     return download, {hand_in.receipt.student: hand_in.receipt for hand_in in download.hand_ins}, contents

@@ -10,7 +10,7 @@ import atheris
 with atheris.instrument_imports(include=["grader"]):
     from decoding import assert_plain, decode, sample_messages
 
-    from grader.running.boundary.inbound import BadMessage
+    from grader.sandbox.boundary.inbound import BadMessage
 
 
 def try_one(data):

@@ -11,13 +11,13 @@ from unittest import mock
 from click.testing import CliRunner
 from courses import MODEL, STATISTICS, answer, attempt, statistics_course, write
 
+from grader.batch.scheduling import LocalScheduler, Outcome
 from grader.cli import grader
 from grader.course.config import find_course
 from grader.errors import GraderError
 from grader.results.gradebook import Gradebook, read_grades
-from grader.results.scheduling import LocalScheduler, Outcome
-from grader.running.workers.jobs import Job
-from grader.running.workers.pool import Worker
+from grader.workers.jobs import Job
+from grader.workers.pool import Worker
 
 MEDIAN = answer(mean="return sorted(numbers)[len(numbers) // 2]")
 """7 of 10: right only for one number."""
@@ -46,19 +46,19 @@ class Term:
         self.ran = 0
         """How many submissions the latest command ran."""
         self.started = 0
-        self.examine = self.replay
+        self.run_queued = self.replay
 
     @property
     def assignment(self):
         return find_course(self.root).assignment("stats")
 
-    def replay(self, chore):
+    def replay(self, queued):
         """A comment at the end makes another submission with the same results."""
         attempts = []
-        for work in chore.forms:
+        for work in queued.answers:
             text = work.sources[0].text
             attempts.append(next(found for code, found in recorded().items() if text.startswith(code)))
-        return Outcome(chore.submission, attempts)
+        return Outcome(queued.submission, attempts)
 
     def run(self, line):
         """The output of a command, whose first argument, the assignment, is left out."""
@@ -68,16 +68,16 @@ class Term:
             def start(self, count=None):
                 term.started += 1
 
-            def run(self, chores):
-                for chore in chores:
+            def run(self, submissions):
+                for queued in submissions:
                     term.ran += 1
-                    yield term.examine(chore)
+                    yield term.run_queued(queued)
 
         verb, *arguments = shlex.split(line)
         with (
             contextlib.chdir(self.root),
-            mock.patch("grader.results.scheduling.LocalScheduler", Replay),
-            mock.patch("grader.running.process.confinement.require_confinement"),
+            mock.patch("grader.batch.scheduling.LocalScheduler", Replay),
+            mock.patch("grader.sandbox.process.confinement.require_confinement"),
         ):
             result = CliRunner().invoke(grader, [verb, "stats", *arguments], catch_exceptions=False)
         if result.exit_code:

@@ -9,14 +9,10 @@ from grader.authoring.install import Changes, install
 from grader.authoring.leaks import find_leaks
 from grader.authoring.scaffold import TEMPLATES
 from grader.course.config import RECORDED_MISTAKES, Assignment, Course, read_text
+from grader.course.libraries import handout_requirements
 from grader.course.stubs import MANIFEST, stub_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
-
-GRADER_REQUIRES = (
-    "click>=8.2", "cloudpickle>=3", "jinja2>=3.1", "msgspec>=0.19", "nbformat>=5.10", "numpy>=2", "psutil>=6",
-    "pytest>=9,<10", "watchfiles>=1",
-)  # fmt: skip
 
 
 def write_handout(course: Course, recorded: dict[str, bytes], folder: Path) -> Changes:
@@ -62,8 +58,8 @@ def _check_target(course: Course, folder: Path) -> None:
 
 
 def record_mistakes(assignment: Assignment) -> bytes:
-    from grader.running.workers.jobs import Job
-    from grader.running.workers.pool import Worker
+    from grader.workers.jobs import Job
+    from grader.workers.pool import Worker
 
     with Worker(Job(assignment)) as worker:
         return worker.record_mistakes()
@@ -73,7 +69,7 @@ def _shared_files(course: Course) -> dict[str, bytes]:
     files = {
         path.relative_to(GRADER.parent).as_posix(): path.read_bytes()
         for path in _files_in(GRADER)
-        if not path.is_relative_to(GRADER / "bundled") and not path.is_relative_to(TEMPLATES)
+        if not any(map(path.is_relative_to, (GRADER / "bundled", GRADER / "gradescope", TEMPLATES)))
     }
     for root, provided in Visibility(course).provided_paths():
         files |= {path.relative_to(root).as_posix(): path.read_bytes() for path in _files_in(provided)}
@@ -110,7 +106,7 @@ build-backend = "hatchling.build"
 name = "course-handout"
 version = "1"
 requires-python = ">=3.11"
-dependencies = {_toml([*GRADER_REQUIRES, *course.requires])}
+dependencies = {_toml([*handout_requirements(), *course.requires])}
 
 [project.scripts]
 grader = "grader.__main__:main"

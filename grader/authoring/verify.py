@@ -9,18 +9,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.authoring.handout import write_handout
+from grader.authoring.lint import lint_assignment
 from grader.authoring.mutants import mutants
-from grader.authoring.slips import find_slips
 from grader.course.config import Assignment, find_course
 from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
-from grader.results.grading import model_work, one_line
-from grader.running.process.confinement import obstacle
-from grader.running.records import Attempt, Verdict, scoring
-from grader.running.workers.jobs import Job, Task
-from grader.running.workers.pool import Worker
-from grader.submissions.model import Work
+from grader.sandbox.process.confinement import obstacle
+from grader.submissions.model import Answer
+from grader.verdicts import Evaluation, Verdict, scoring
+from grader.workers.grading import model_as_answer, one_line
+from grader.workers.jobs import Job, Task
+from grader.workers.pool import Worker
 
 TIME_MARGIN = 3
 """The model answer must pass with the time limit divided by this."""
@@ -37,7 +37,7 @@ class Verification(NamedTuple):
     summary: str = ""
     survivors: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
-    """What may be a slip, or may be meant."""
+    """What may be an error, or may be intended."""
 
 
 def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: bool) -> Verification:
@@ -52,7 +52,9 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
                 seed = assignment.course.seed + turn
                 found = list(
                     _model_faults(
-                        worker.run(Task(model_work(assignment), seed=seed, is_model=True, diagnose=False))
+                        worker.run(
+                            Task(model_as_answer(assignment), seed=seed, is_model=True, diagnose=False)
+                        )
                     )
                 )
                 if not found and not model_only:
@@ -68,7 +70,7 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
             if not listed and not model_only:
                 listed = list(_handout_faults(assignment, worker.record_mistakes()))
             if not model_only:
-                listed += find_slips(assignment)
+                listed += lint_assignment(assignment)
             summary = f"tests: {len(worker.cases())}, known mistakes: {len(known.all)}, seeds: {seeds}"
             survivors = tuple(_survivors(worker)) if with_mutants and not listed else ()
             return Verification(listed, summary, survivors, tuple(dict.fromkeys(remarks)))
@@ -76,14 +78,14 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
         return Verification([str(error)])
 
 
-def _model_faults(attempt: Attempt, where: str = "") -> Iterator[str]:
-    if attempt.notes:  # the tests' failures would only echo these
-        faults = [f"The model answer does not load cleanly{where}: {note}" for note in attempt.notes]
+def _model_faults(evaluation: Evaluation, where: str = "") -> Iterator[str]:
+    if evaluation.notes:  # the tests' failures would only echo these
+        faults = [f"The model answer does not load cleanly{where}: {note}" for note in evaluation.notes]
     else:
         hurry = where or f", with 1/{TIME_MARGIN} of the time limit,"
         faults = [
             f"The model answer fails{hurry if r.verdict is Verdict.TIMEOUT else where} {one_line(r)}"
-            for r in attempt.results
+            for r in evaluation.results
             if not r.passed
         ]
     yield from faults
@@ -92,12 +94,12 @@ def _model_faults(attempt: Attempt, where: str = "") -> Iterator[str]:
 
 def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
     assignment = worker.job.assignment
-    attempt = worker.run(Task(Work.of(assignment.file, stub_of(assignment)), seed=seed, diagnose=False))
+    evaluation = worker.run(Task(Answer.of(assignment.file, stub_of(assignment)), seed=seed, diagnose=False))
     counted = scoring(worker.cases())
-    yield from (f"The stub does not load cleanly: {note}" for note in attempt.notes)
+    yield from (f"The stub does not load cleanly: {note}" for note in evaluation.notes)
     yield from (
         f"The untouched stub passes {r.case.id}. It must check something that `student` returns."
-        for r in attempt.results
+        for r in evaluation.results
         if r.passed and r.case in counted
     )
 
@@ -106,12 +108,14 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
     assignment = worker.job.assignment
     counted = scoring(worker.cases())
     for mistake in known.all:
-        attempt = worker.run(Task(Work.of(assignment.file, known.source(mistake)), mistake.question, seed))
-        failed = [result for result in attempt.results if not result.passed and result.case in counted]
-        hints = attempt.mistakes.get(mistake.question, ())
+        evaluation = worker.run(
+            Task(Answer.of(assignment.file, known.source(mistake)), mistake.question, seed)
+        )
+        failed = [result for result in evaluation.results if not result.passed and result.case in counted]
+        hints = evaluation.mistakes.get(mistake.question, ())
         subject = f"The mistake {mistake.name}"
-        if attempt.notes:
-            yield f"{subject} does not load cleanly: {attempt.notes[0]}"
+        if evaluation.notes:
+            yield f"{subject} does not load cleanly: {evaluation.notes[0]}"
         elif broken := [result for result in failed if result.kind in ("NameError", "ModuleNotFoundError")]:
             yield f"{subject} cannot run: {one_line(broken[0])}"
         elif not failed:
@@ -128,7 +132,9 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
                 f"{subject} is caught, but its hint is not shown: its outputs vary from run to run, "
                 f"are cut off, or are the model answer's. {one_line(failed[0])}"
             )
-        elif all(result.kind == "AttributeError" for result in attempt.results):  # most often a misspelling
+        elif all(
+            result.kind == "AttributeError" for result in evaluation.results
+        ):  # most often a misspelling
             remarks.append(f"{subject} raises an error in every test. Is that meant? {one_line(failed[0])}")
 
 
@@ -137,7 +143,7 @@ def _handout_faults(assignment: Assignment, recorded: bytes) -> Iterator[str]:
         write_handout(assignment.course, {assignment.name: recorded}, Path(folder))
         try:
             with Worker(Job(find_course(Path(folder)).assignment(assignment.name))) as worker:
-                yield from _model_faults(worker.run(Task(model_work(assignment))), " in a handout")
+                yield from _model_faults(worker.run(Task(model_as_answer(assignment))), " in a handout")
                 tested = {case.question for case in worker.cases()}
         except GraderError as error:
             yield f"The public tests do not work in a handout: {str(error).replace(folder, 'HANDOUT')}"
@@ -150,10 +156,10 @@ def _handout_faults(assignment: Assignment, recorded: bytes) -> Iterator[str]:
 def _survivors(worker: Worker) -> Iterator[str]:
     assignment = worker.job.assignment
     for mutant in sorted(mutants(assignment), key=lambda mutant: mutant.line):
-        work = Work.of(assignment.file, mutant.source)
+        answer = Answer.of(assignment.file, mutant.source)
         for question in dict.fromkeys((mutant.question, None)):
-            attempt = worker.run(Task(work, question, diagnose=False, scoring_until_failure=True))
-            if not all(result.passed for result in attempt.results):
+            evaluation = worker.run(Task(answer, question, diagnose=False, scoring_until_failure=True))
+            if not all(result.passed for result in evaluation.results):
                 break
         else:
             yield f"{assignment.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"

@@ -7,7 +7,8 @@ import unicodedata
 
 import click
 
-from grader.cli import author, export, gradescope, instructor, report, student
+from grader import __version__
+from grader.cli import author, decisions, export, gradescope, instructor, report, student
 from grader.errors import GraderError
 
 _SYMBOLS = {
@@ -23,18 +24,35 @@ _SYMBOLS = {
 }
 
 
-@click.group(
-    commands=[
-        *student.COMMANDS,
-        *author.COMMANDS,
-        *instructor.COMMANDS,
-        *report.COMMANDS,
-        *export.COMMANDS,
-        *gradescope.COMMANDS,
-    ]
-)
+_STUDENTS = "For students"
+_ROLES = {
+    _STUDENTS: student.COMMANDS,
+    "For authors": (*author.COMMANDS, *gradescope.COMMANDS),
+    "For grading a class": (*instructor.COMMANDS, *report.COMMANDS, *export.COMMANDS),
+    "For an instructor's decisions": decisions.COMMANDS,
+}
+
+
+class _ByRole(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        for role in [_STUDENTS] if _is_in_handout() else _ROLES:
+            with formatter.section(role):
+                formatter.write_dl([(str(c.name), c.get_short_help_str(65)) for c in _ROLES[role]])
+
+
+@click.group(cls=_ByRole, commands=[command for commands in _ROLES.values() for command in commands])
+@click.version_option(__version__, prog_name="grader")
 def grader() -> None:
     """Grade Python assignments with hidden tests. Run these commands from inside a course."""
+
+
+def _is_in_handout() -> bool:
+    from grader.course.config import nearest_course
+
+    try:
+        return nearest_course().is_handout
+    except GraderError:
+        return False
 
 
 def main() -> None:

@@ -83,7 +83,7 @@ def verify(
     from grader.authoring.verify import verify as verify_one
     from grader.course.config import find_course
     from grader.reports.terminal import say
-    from grader.running.workers.pool import each_in_parallel
+    from grader.workers.pool import each_in_parallel
 
     course = find_course()
     chosen = [course.assignment(name) for name in assignments] or course.assignments()
@@ -119,7 +119,7 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     from grader.course.config import find_course
     from grader.errors import GraderError
     from grader.reports.terminal import say
-    from grader.running.workers.pool import each_in_parallel
+    from grader.workers.pool import each_in_parallel
 
     course = find_course()
     if str(folder) in course.names():  # or every assignment would be released, under this one's name

@@ -12,7 +12,7 @@ from grader.cli.options import FILE
 
 if TYPE_CHECKING:
     from grader.results.gradebook import Decision
-    from grader.results.gradebook.decisions import Desk
+    from grader.results.gradebook.decisions import DecisionEditor
     from grader.results.gradebook.sheets import Sheet
 
 _MAX_LISTED = 20
@@ -25,7 +25,7 @@ def _not_blank(context: click.Context, parameter: click.Parameter, text: str) ->
 
 
 def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> date | None:
-    from grader.submissions.values import parse_time
+    from grader.lms.values import parse_time
 
     try:
         return None if text is None else parse_time(text, None)
@@ -69,13 +69,13 @@ def override(
     from grader.results.gradebook import Kind
 
     _either("SCORE", score, undo)
-    with desk_of(assignment) as desk:
-        students = desk.find(student)
+    with editor_of(assignment) as editor:
+        students = editor.find(student)
         if score is None:
-            decisions = desk.withdrawals(students, Kind.MARK, question, reason)
+            decisions = editor.withdrawals(students, Kind.MARK, question, reason)
         else:
-            decisions = desk.about(students, desk.mark(question, score, reason))
-        _record(desk, decisions + (desk.about(students, desk.comment(question, text)) if text else []))
+            decisions = editor.about(students, editor.mark(question, score, reason))
+        _record(editor, decisions + (editor.about(students, editor.comment(question, text)) if text else []))
 
 
 @click.command()
@@ -87,8 +87,8 @@ def override(
 def comment(assignment: str, student: str, text: str | None, question: str, undo: bool) -> None:
     """Add a comment to a student's feedback, in place of any earlier one."""
     _either("TEXT", text or None, undo)
-    with desk_of(assignment) as desk:
-        _decide(desk, student, desk.comment(question, text or ""), undo)
+    with editor_of(assignment) as editor:
+        _decide(editor, student, editor.comment(question, text or ""), undo)
 
 
 @click.command()
@@ -104,8 +104,8 @@ def marks(assignment: str, file: Path, question: str | None, reason: str, skip_u
     """
     from grader.results.gradebook.sheets import read_marks
 
-    with desk_of(assignment) as desk:
-        _record_sheet(desk, read_marks(desk, file, question, reason, skip_unknown))
+    with editor_of(assignment) as editor:
+        _record_sheet(editor, read_marks(editor, file, question, reason, skip_unknown))
 
 
 @click.command()
@@ -118,8 +118,8 @@ def drop(assignment: str, test: str, reason: str, undo: bool) -> None:
 
     TEST is a function, as in test_hidden.py::test_decay, or one case of it, as in 'test_decay[0.1]'.
     """
-    with desk_of(assignment) as desk:
-        _record(desk, desk.drops(test, reason, undo))
+    with editor_of(assignment) as editor:
+        _record(editor, editor.drops(test, reason, undo))
 
 
 @click.command()
@@ -136,11 +136,11 @@ def extend(
     from grader.results.gradebook import Decision, Kind
 
     _either("--until, --days", until or days, undo)
-    with desk_of(assignment) as desk:
+    with editor_of(assignment) as editor:
         decision = (
-            Decision(kind=Kind.EXTENSION, reason=reason) if undo else desk.extension(until, days, reason)
+            Decision(kind=Kind.EXTENSION, reason=reason) if undo else editor.extension(until, days, reason)
         )
-        _decide(desk, student, decision, undo)
+        _decide(editor, student, decision, undo)
 
 
 @click.command()
@@ -155,8 +155,8 @@ def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool) -> 
     """
     from grader.results.gradebook.sheets import read_extensions
 
-    with desk_of(assignment) as desk:
-        _record_sheet(desk, read_extensions(desk, file, reason, skip_unknown))
+    with editor_of(assignment) as editor:
+        _record_sheet(editor, read_extensions(editor, file, reason, skip_unknown))
 
 
 @click.command("handed-in")
@@ -170,9 +170,9 @@ def handed_in(assignment: str, student: str, time: date | None, reason: str, und
     from grader.results.gradebook import Decision, Kind
 
     _either("TIME", time, undo)
-    with desk_of(assignment) as desk:
-        local = desk.ledger.calendar.local(time) if time else None
-        _decide(desk, student, Decision(kind=Kind.HANDED_IN, time=local, reason=reason), undo)
+    with editor_of(assignment) as editor:
+        local = editor.records.calendar.local(time) if time else None
+        _decide(editor, student, Decision(kind=Kind.HANDED_IN, time=local, reason=reason), undo)
 
 
 @click.command()
@@ -184,8 +184,8 @@ def excuse(assignment: str, student: str, reason: str, undo: bool) -> None:
     """Excuse a student: the assignment does not count for them."""
     from grader.results.gradebook import Decision, Kind
 
-    with desk_of(assignment) as desk:
-        _decide(desk, student, Decision(kind=Kind.EXCUSE, reason=reason), undo)
+    with editor_of(assignment) as editor:
+        _decide(editor, student, Decision(kind=Kind.EXCUSE, reason=reason), undo)
 
 
 @click.command()
@@ -197,25 +197,25 @@ def remove(assignment: str, student: str, reason: str, undo: bool) -> None:
     """Leave a row that is no student's out of reports and exports."""
     from grader.results.gradebook import Decision, Kind
 
-    with desk_of(assignment) as desk:
+    with editor_of(assignment) as editor:
         if undo:
-            students = [student] if student in desk.ledger.entries else desk.find(student)
-            _record(desk, desk.withdrawals(students, Kind.REMOVAL, "", reason))
+            students = [student] if student in editor.records.hand_ins else editor.find(student)
+            _record(editor, editor.withdrawals(students, Kind.REMOVAL, "", reason))
         else:
-            _record(desk, desk.about(desk.find(student), Decision(kind=Kind.REMOVAL, reason=reason)))
+            _record(editor, editor.about(editor.find(student), Decision(kind=Kind.REMOVAL, reason=reason)))
 
 
 @contextlib.contextmanager
-def desk_of(assignment: str) -> Iterator["Desk"]:
+def editor_of(assignment: str) -> Iterator["DecisionEditor"]:
     from grader.course.config import find_course
     from grader.results.gradebook.book import Gradebook
-    from grader.results.gradebook.decisions import Desk
-    from grader.results.gradebook.grades import Ledger
+    from grader.results.gradebook.decisions import DecisionEditor
+    from grader.results.gradebook.grades import AssignmentRecords
 
     course = find_course()
     chosen = course.assignment(assignment)
     with Gradebook(course) as book:
-        yield Desk(Ledger(book, chosen))
+        yield DecisionEditor(AssignmentRecords(book, chosen))
 
 
 def _either(name: str, value: object, undo: bool) -> None:
@@ -223,22 +223,22 @@ def _either(name: str, value: object, undo: bool) -> None:
         raise click.UsageError(f"Give one of {name} or --undo.")
 
 
-def _decide(desk: "Desk", student: str, decision: "Decision", undo: bool) -> None:
-    students = desk.find(student)
+def _decide(editor: "DecisionEditor", student: str, decision: "Decision", undo: bool) -> None:
+    students = editor.find(student)
     if undo:
-        _record(desk, desk.withdrawals(students, decision.kind, decision.topic, decision.reason))
+        _record(editor, editor.withdrawals(students, decision.kind, decision.topic, decision.reason))
     else:
-        _record(desk, desk.about(students, decision))
+        _record(editor, editor.about(students, decision))
 
 
-def _record(desk: "Desk", decisions: list["Decision"]) -> None:
+def _record(editor: "DecisionEditor", decisions: list["Decision"]) -> None:
     from grader.reports.appeal import describe
     from grader.reports.class_summary import show_moves
     from grader.reports.terminal import say
 
-    moves = desk.record(decisions)
+    moves = editor.record(decisions)
     for decision in decisions[:_MAX_LISTED]:
-        say(f"{decision.student or 'Everyone'}: {describe(decision, desk.ledger.calendar)}")
+        say(f"{decision.student or 'Everyone'}: {describe(decision, editor.records.calendar)}")
     if decisions[_MAX_LISTED:]:
         say(f"... and {len(decisions) - _MAX_LISTED} more.")
     show_moves(moves)
@@ -246,10 +246,10 @@ def _record(desk: "Desk", decisions: list["Decision"]) -> None:
         say("No score moved.")
 
 
-def _record_sheet(desk: "Desk", sheet: "Sheet") -> None:
+def _record_sheet(editor: "DecisionEditor", sheet: "Sheet") -> None:
     from grader.reports.terminal import say
 
-    _record(desk, sheet.decisions)
+    _record(editor, sheet.decisions)
     for note in sheet.notes:
         say(note, "yellow")
     say(f"Recorded {len(sheet.decisions)}. Already there: {sheet.unchanged}.", bold=True)

@@ -33,14 +33,14 @@ from grader.cli.options import FILE
 )
 def gradescope(assignment: str, out: Path, show_hidden: str, memory: int, minutes: float) -> None:
     """Write an autograder to upload to Gradescope. It holds the hidden tests and the model answer."""
-    from grader.authoring.gradescope import write_autograder
     from grader.course.config import find_course
+    from grader.gradescope.autograder_zip import write_autograder
+    from grader.gradescope.container import Container
     from grader.reports.feedback import points
     from grader.reports.terminal import say
-    from grader.results.gradescope.container import Container
-    from grader.results.grading import prove_model_answer
-    from grader.running.workers.jobs import Job
-    from grader.running.workers.pool import Worker
+    from grader.workers.grading import prove_model_answer
+    from grader.workers.jobs import Job
+    from grader.workers.pool import Worker
 
     chosen = find_course().assignment(assignment)
     container = Container(chosen.name, show_hidden, memory, minutes)

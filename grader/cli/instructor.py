@@ -12,8 +12,8 @@ from grader.errors import GraderError
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
+    from grader.batch.scheduling import Scheduler
     from grader.course.config import Assignment
-    from grader.results.scheduling import Scheduler
 
 
 @click.command()
@@ -54,10 +54,10 @@ def batch(
     with _scheduler(chosen, source or course.root, unconfined, jobs, address) as scheduler:
         if regrade or (source and not course.gradebook.exists()):
             scheduler.start()
+        from grader.batch.running import run_batch
         from grader.reports.class_summary import show_batch, with_progress
         from grader.reports.json_results import write_grades
         from grader.reports.terminal import say
-        from grader.results.gradebook.batch import run_batch
 
         def on_wait() -> None:
             say(f"Another batch of {chosen.name} is running. Waiting for it to end.", err=True)
@@ -75,15 +75,15 @@ def batch(
 def _scheduler(
     assignment: "Assignment", source: Path, unconfined: bool, jobs: int | None, address: str | None
 ) -> "AbstractContextManager[Scheduler]":
-    from grader.results.scheduling import LocalScheduler
-    from grader.running.workers.jobs import Job, job_for_others
+    from grader.batch.scheduling import LocalScheduler
+    from grader.workers.jobs import Job, job_for_others
 
     if address is None:
         return LocalScheduler(job_for_others(assignment, source, unconfined), jobs)
     from grader.reports.terminal import say
 
     try:
-        from grader.results.cluster.scheduler import DaskScheduler
+        from grader.batch.cluster.scheduler import DaskScheduler
     except ModuleNotFoundError as error:
         raise GraderError(f"--scheduler needs Dask: pip install distributed ({error}).") from None
     # Student code never runs here: it is the workers that must be able to confine it.
@@ -99,11 +99,11 @@ def explain(assignment: str, student: str, code: bool) -> None:
     """Explain one student's grade in full, hidden tests included."""
     from grader.reports.appeal import show_explanation
 
-    with decisions.desk_of(assignment) as desk:
-        first, *others = desk.find(student)
+    with decisions.editor_of(assignment) as editor:
+        first, *others = editor.find(student)
         if others:
             raise GraderError(f"{student} is a group. Choose from: {', '.join((first, *others))}.")
-        show_explanation(desk.ledger, first, code)
+        show_explanation(editor.records, first, code)
 
 
-COMMANDS = (batch, explain, *decisions.COMMANDS)
+COMMANDS = (batch, explain)

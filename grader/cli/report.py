@@ -29,7 +29,7 @@ def report(assignment: str, out: Path) -> None:
     say(chosen.title, bold=True)
     say(f"  Students: {len(written.students)}")
     say(f"  Common mistakes: {written.mistakes}")
-    say(f"  Sets of similar submissions: {written.circles}")
+    say(f"  Sets of similar submissions: {written.similar_sets}")
     say(f"  Things that need attention: {written.concerns}")
     if written.stale:
         say(f"No feedback, as the results are out of date: {_some(written.stale)}", "yellow")

@@ -32,7 +32,7 @@ def grade(
     from grader.course.config import find_course
     from grader.reports import terminal
     from grader.reports.json_results import write_json
-    from grader.results import workspace
+    from grader.workers import workspace
 
     course = find_course()
     if assignment is None and not any((question, submission, html_file, details, pytest_json)):
@@ -40,7 +40,9 @@ def grade(
         terminal.show_course(course.title, graded)
         results = [result for _, result in graded]
     else:
-        chosen = course.assignment(assignment) if assignment else workspace.meant(course, submission)
+        chosen = (
+            course.assignment(assignment) if assignment else workspace.implied_assignment(course, submission)
+        )
         result = workspace.grade_one(chosen, question, submission, unconfined, pytest_json)
         terminal.show_assignment(chosen, result, for_instructor=details, advise=submission is None)
         results = [result]
@@ -72,7 +74,7 @@ def hint(assignment: str | None, question: str | None) -> None:
     from grader.course.hints import reveal_hint
     from grader.reports.feedback import question_feedback
     from grader.reports.terminal import say
-    from grader.results import workspace
+    from grader.workers import workspace
 
     course = find_course()
     is_unknown = assignment and not question and assignment not in course.names()
@@ -99,8 +101,8 @@ def submit(assignment: str | None, out: Path | None) -> None:
     """Check your work, and pack the files to upload."""
     from grader.course.config import find_course
     from grader.reports import terminal
-    from grader.results import workspace
     from grader.submissions import packing
+    from grader.workers import workspace
 
     course = find_course()
     chosen = course.assignment(assignment) if assignment else workspace.current(course)

@@ -9,9 +9,9 @@ import watchfiles
 from grader.course.config import Assignment, Course
 from grader.errors import GraderError, MissingError
 from grader.reports.terminal import say, show_assignment
-from grader.results.workspace import current, grade_path
-from grader.running.workers.jobs import Job
-from grader.running.workers.pool import Worker
+from grader.workers.jobs import Job
+from grader.workers.pool import Worker
+from grader.workers.workspace import current, grade_path
 
 
 def watch_saves(course: Course, name: str | None) -> None:

@@ -165,6 +165,16 @@ def find_course(start: Path | None = None) -> Course:
     )
 
 
+def nearest_course() -> Course:
+    """That of the working directory, or else the one that this grader lies in, as a handout's does."""
+    try:
+        return find_course()
+    except GraderError:
+        if ((home := Path(__file__).resolve().parents[2]) / "course.toml").is_file():
+            return find_course(home)
+        raise
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")

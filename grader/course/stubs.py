@@ -12,6 +12,8 @@ from grader.errors import GraderError
 
 TODO = "TODO"
 """How the message of a stub's NotImplementedError begins."""
+BROKEN = "this definition has a syntax error"
+"""How the message begins of the SyntaxError that stands in for such a definition."""
 UNWRITTEN = f'raise NotImplementedError("{TODO}'
 MANIFEST = ".generated.json"
 _WRITTEN_ANSWER = (f"# {TODO}: write your answer between the quotes.", 'r"""', "", '"""')

@@ -8,19 +8,19 @@ from grader.reports.class_summary import reported
 from grader.reports.feedback import Failure, points
 from grader.reports.terminal import say
 from grader.results.gradebook.deadlines import Calendar, show_time
-from grader.results.gradebook.grades import Ledger
+from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import Decision, Grade, Kind
-from grader.running.records import CaseResult, scoring
+from grader.verdicts import CaseResult, scoring
 
 
-def show_explanation(ledger: Ledger, student: str, with_code: bool = False) -> None:
-    grade = ledger.grade(student)
-    say(f"{ledger.assignment.title}: {grade.receipt.name or student}", bold=True)
+def show_explanation(records: AssignmentRecords, student: str, with_code: bool = False) -> None:
+    grade = records.grade(student)
+    say(f"{records.assignment.title}: {grade.receipt.name or student}", bold=True)
     say("This shows hidden tests. Do not pass it on to a student.", "yellow")
-    for heading, text in _facts(ledger, grade):
+    for heading, text in _facts(records, grade):
         _row(heading, text, 2)
-    for name in ledger.assignment.questions:
-        _show_question(ledger, grade, name)
+    for name in records.assignment.questions:
+        _show_question(records, grade, name)
     say()
     if grade.raw_score is not None:
         terms = " + ".join(points(question.score) for question in grade.questions.values())
@@ -35,10 +35,10 @@ def show_explanation(ledger: Ledger, student: str, with_code: bool = False) -> N
         say(f"To check: {flag}", "yellow")
 
     say("\nHistory", bold=True)
-    for at, event in sorted(_history(ledger, student), key=lambda pair: pair[0]):
-        say(f"  {show_time(ledger.calendar.local(at))}  {event}")
-    work = ledger.book.work(grade) if with_code else None
-    for source in work.sources if work else ():
+    for at, event in sorted(_history(records, student), key=lambda pair: pair[0]):
+        say(f"  {show_time(records.calendar.local(at))}  {event}")
+    answer = records.book.answer(grade) if with_code else None
+    for source in answer.sources if answer else ():
         say(f"\n{source.name}", bold=True)
         say("\n".join(f"{n:>5}  {line}" for n, line in enumerate(source.text.rstrip().split("\n"), 1)))
 
@@ -60,8 +60,8 @@ def describe(decision: Decision, calendar: Calendar) -> str:
     return what + (f" ({decision.reason})" if decision.reason else "")
 
 
-def _facts(ledger: Ledger, grade: Grade) -> Iterator[tuple[str, str]]:
-    receipt, attempt = grade.receipt, grade.attempt
+def _facts(records: AssignmentRecords, grade: Grade) -> Iterator[tuple[str, str]]:
+    receipt, evaluation = grade.receipt, grade.evaluation
     ids = (f"{kind} {value}" for kind, value in receipt.ids.items() if value != grade.student)
     yield "student", ", ".join((grade.student, *ids))
     yield "group", receipt.group
@@ -69,26 +69,26 @@ def _facts(ledger: Ledger, grade: Grade) -> Iterator[tuple[str, str]]:
     if grade.deadline:
         yield (
             "deadline",
-            show_time(grade.deadline) + " (extended)" * (grade.deadline != ledger.calendar.deadline),
+            show_time(grade.deadline) + " (extended)" * (grade.deadline != records.calendar.deadline),
         )
-    if attempt and (run := ledger.run_of(ledger.entries[grade.student])):
-        yield "work", f"{attempt.work}, hash {run.submission[:12]}"
-        yield "tests", f"hash {run.suite[:12]}, run {show_time(ledger.calendar.local(run.at))}"
-        yield from (("note", note) for note in attempt.notes)
+    if evaluation and (run := records.run_of(records.hand_ins[grade.student])):
+        yield "work", f"{evaluation.answer}, hash {run.submission[:12]}"
+        yield "tests", f"hash {run.suite[:12]}, run {show_time(records.calendar.local(run.at))}"
+        yield from (("note", note) for note in evaluation.notes)
     yield "comment", grade.comments.get("", "")
 
 
-def _show_question(ledger: Ledger, grade: Grade, name: str) -> None:
-    question = ledger.assignment.questions[name]
+def _show_question(records: AssignmentRecords, grade: Grade, name: str) -> None:
+    question = records.assignment.questions[name]
     earned = points(grade.questions[name].score) if name in grade.questions else "no mark"
     say(f"\n{name}: {earned} / {points(question.points)}  {question.title}".rstrip(), bold=True)
     if mark := grade.marks.get(name):
         tested = f" The tests give {points(grade.automatic[name])}." if name in grade.automatic else ""
         _row("by hand", f"{mark.score:g} / {mark.out_of:g} ({mark.reason}).{tested}", 2)
     _row("comment", grade.comments.get(name, ""), 2)
-    for hint in grade.attempt.mistakes.get(name, ()) if grade.attempt else ():
+    for hint in grade.evaluation.mistakes.get(name, ()) if grade.evaluation else ():
         _row("mistake", hint, 2)
-    results = [r for r in grade.attempt.results if r.case.question == name] if grade.attempt else []
+    results = [r for r in grade.evaluation.results if r.case.question == name] if grade.evaluation else []
     counted = set(scoring([result.case for result in results]))
     weight = math.fsum(case.weight for case in counted)
     for result in results:
@@ -118,16 +118,16 @@ def _row(heading: str, text: str, indent: int) -> None:
         say(f"{'':{indent}}{heading:<10} " + text.replace("\n", "\n" + " " * (indent + 11)))
 
 
-def _history(ledger: Ledger, student: str) -> Iterator[tuple[datetime, str]]:
+def _history(records: AssignmentRecords, student: str) -> Iterator[tuple[datetime, str]]:
     previous = None
-    for entry in ledger.entries[student]:
-        if entry.at and (state := (entry.submission, entry.problem)) != previous:
-            found = f"unreadable: {entry.problem}" if entry.problem else "nothing handed in"
-            yield entry.at, f"took in work {entry.submission[:12]}" if entry.submission else found
+    for hand_in in records.hand_ins[student]:
+        if hand_in.at and (state := (hand_in.submission, hand_in.problem)) != previous:
+            found = f"unreadable: {hand_in.problem}" if hand_in.problem else "nothing handed in"
+            yield hand_in.at, f"took in work {hand_in.submission[:12]}" if hand_in.submission else found
             previous = state
-    for decision in ledger.decisions:
+    for decision in records.decisions:
         if decision.at and decision.student in (student, ""):
-            yield decision.at, f"{decision.by or 'instructor'}: {describe(decision, ledger.calendar)}"
-    for snapshot in ledger.book.snapshots(ledger.assignment):
+            yield decision.at, f"{decision.by or 'instructor'}: {describe(decision, records.calendar)}"
+    for snapshot in records.book.snapshots(records.assignment):
         if snapshot.at and snapshot.student == student:
             yield snapshot.at, f"score: {reported(snapshot)}" + (f" ({snapshot.why})" if snapshot.why else "")

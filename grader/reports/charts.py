@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from grader.running.records import Comparison
+from grader.verdicts import Comparison
 
 WIDTH, HEIGHT = 520, 160
 _MAX_CURVES = 4

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 import click
 
+from grader.batch.running import Summary
 from grader.course.config import Assignment
+from grader.lms.handins import Lms
 from grader.reports.feedback import points
 from grader.reports.terminal import inert, say
-from grader.results.gradebook.batch import Summary
 from grader.results.gradebook.moves import Move
 from grader.results.gradebook.records import Grade, Snapshot
 from grader.results.scores import Status
-from grader.submissions.handins import Lms
 
 T = TypeVar("T")
 _FAULTS = (Status.UNREADABLE, Status.GRADER_FAILED, Status.PENDING)
@@ -49,7 +49,7 @@ def show_batch(assignment: Assignment, summary: Summary) -> None:
     waiting = sum(grade.status is Status.UNMARKED for grade in grades)
     partly = f" Awaiting marks: {waiting}." if waiting else ""
     say(f"Graded {len(scores)} of {len(grades)}{mean}.{partly}", bold=True)
-    tested = [grade.submission for grade in (*grades, *summary.others) if grade.attempt]
+    tested = [grade.submission for grade in (*grades, *summary.others) if grade.evaluation]
     fresh = sum(submission in summary.ran and submission not in summary.failed for submission in tested)
     say(f"The tests ran for {fresh}, and {len(tested) - fresh} kept their results.")
     if summary.others:
@@ -89,12 +89,14 @@ def _standing(grade: Grade) -> str:
 def _doubts(assignment: Assignment, summary: Summary) -> Iterator[str]:
     for grade in (*summary.grades, *summary.others):
         yield from (f"{_who(grade)}: {flag}" for flag in grade.flags)
-        if grade.stale and grade.attempt:
+        if grade.stale and grade.evaluation:
             yield f"{_who(grade)}: The result is stale, as {grade.stale}."
     yield from (f"{stray.entry}: {stray.cause}" for stray in summary.strays)
     yield from (f"{student}: Left out, as you removed them." for student in summary.removed)
     # Canvas says who was late, and they are flagged one by one.
-    untimed = [g for g in summary.grades if g.attempt and not g.handed_in and g.receipt.lms is not Lms.CANVAS]
+    untimed = [
+        g for g in summary.grades if g.evaluation and not g.handed_in and g.receipt.lms is not Lms.CANVAS
+    ]
     if untimed and assignment.deadline and (assignment.late or assignment.course.late):
         remedy = " Give Moodle's grading worksheet as --roster." * (untimed[0].receipt.lms is Lms.MOODLE)
         yield f"The time is unknown for {len(untimed)} of the hand-ins, so they count as in time.{remedy}"

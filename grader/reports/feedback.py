@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from grader.course.config import Assignment
 from grader.results.scores import Result
-from grader.running.records import CaseResult, Place, Verdict
+from grader.verdicts import CaseResult, Place, Verdict
 
 _ERRORS = {
     "RecursionError": "RecursionError: a function keeps calling itself",
@@ -69,21 +69,23 @@ def question_feedback(
     assignment: Assignment, result: Result, for_instructor: bool = False
 ) -> list[QuestionFeedback]:
     """Unless it is for an instructor, hidden cases keep only their allowed fields."""
-    attempt = result.attempt if for_instructor else result.attempt and result.attempt.for_student()
+    evaluation = (
+        result.evaluation if for_instructor else result.evaluation and result.evaluation.for_student()
+    )
     feedback = []
     for name, marks in result.questions.items():
         question = assignment.questions[name]
-        cases = [case for case in attempt.results if case.case.question == name] if attempt else []
+        cases = [case for case in evaluation.results if case.case.question == name] if evaluation else []
         failed = [case for case in cases if not case.passed]
         stops_at = None
         if question.manual:
             state = "marked by hand"
-        elif not attempt or (cases and all(_is_unwritten(case) for case in cases)):
+        elif not evaluation or (cases and all(_is_unwritten(case) for case in cases)):
             stops_at = cases[0].place if cases else None
             state, cases, failed = "not started", [], []
         else:
             state = "failed" if failed else "passed" if cases else "no public tests"
-        mistakes = attempt.mistakes.get(name, ()) if attempt else ()
+        mistakes = evaluation.mistakes.get(name, ()) if evaluation else ()
         feedback.append(
             QuestionFeedback(
                 name,

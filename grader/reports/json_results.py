@@ -28,8 +28,8 @@ def _write(entries: list[dict[str, object]], path: Path) -> None:
 def _entry(result: Result) -> dict[str, object]:
     """Of the tests, only what the student may see: such a file is easily passed on."""
     entry = {name: getattr(result, name) for name in Result.__struct_fields__}
-    if attempt := entry.pop("attempt"):
-        entry |= {"file": attempt.work, "notes": attempt.notes, "mistakes": attempt.mistakes}
+    if evaluation := entry.pop("evaluation"):
+        entry |= {"file": evaluation.answer, "notes": evaluation.notes, "mistakes": evaluation.mistakes}
         entry["tests"] = [
             {
                 "question": r.case.question,
@@ -37,7 +37,7 @@ def _entry(result: Result) -> dict[str, object]:
                 "hidden": r.case.hidden,
                 "verdict": r.verdict,
             }
-            for r in attempt.results
+            for r in evaluation.results
         ]
     return entry
 

@@ -80,11 +80,11 @@ def show_course(title: str, graded: list[tuple[Assignment, Result]]) -> None:
 def show_assignment(
     assignment: Assignment, result: Result, for_instructor: bool = False, advise: bool = True
 ) -> None:
-    say(assignment.title + (f" ({result.attempt.work})" if result.attempt else ""), bold=True)
+    say(assignment.title + (f" ({result.evaluation.answer})" if result.evaluation else ""), bold=True)
     if result.score is None:
         say(f"Not graded. {result.problem}", "red")
         return
-    for note in result.attempt.notes if result.attempt else ():
+    for note in result.evaluation.notes if result.evaluation else ():
         say(f"Note: {note}", "yellow")
     say()
     questions = question_feedback(assignment, result, for_instructor)

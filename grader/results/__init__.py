@@ -1,1 +1,1 @@
-"""Scores, from what the tests found."""
+"""Scores, and the gradebook that they are worked out from."""

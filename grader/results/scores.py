@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
-from grader.running.records import Attempt, CaseResult, Verdict, scoring
+from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
 
 
 class Status(StrEnum):
@@ -38,7 +38,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """The hidden tests were absent, and the public ones stood in."""
     problem: str = ""
     """Why there is no score."""
-    attempt: Attempt | None = None
+    evaluation: Evaluation | None = None
 
 
 def score_question(points: float, results: Iterable[CaseResult]) -> float:
@@ -50,9 +50,9 @@ def score_question(points: float, results: Iterable[CaseResult]) -> float:
     return round(points * earned / math.fsum([case.weight for case in counted]), 9) if earned else 0.0
 
 
-def score_questions(assignment: Assignment, attempt: Attempt) -> dict[str, QuestionScore]:
+def score_questions(assignment: Assignment, evaluation: Evaluation) -> dict[str, QuestionScore]:
     results: dict[str, list[CaseResult]] = {}
-    for result in attempt.results:
+    for result in evaluation.results:
         results.setdefault(result.case.question, []).append(result)
     return {
         name: QuestionScore(score_question(question.points, results.get(name, ())), float(question.points))
@@ -64,18 +64,18 @@ def total(questions: dict[str, QuestionScore]) -> float:
     return round(math.fsum(question.score for question in questions.values()), 9)
 
 
-def best_attempt(assignment: Assignment, attempts: Sequence[Attempt]) -> Attempt:
-    """If two forms hold work, the one with the higher score counts, and on a tie the `.py` file."""
-    if len(attempts) == 1:
-        return attempts[0]
-    best = max(attempts, key=lambda attempt: total(score_questions(assignment, attempt)))
-    names = " and ".join(attempt.work for attempt in attempts)
-    note = f"Both {names} hold work. {best.work} counts: it scores no less."
+def best_evaluation(assignment: Assignment, evaluations: Sequence[Evaluation]) -> Evaluation:
+    """If two answers hold work, the one with the higher score counts, and on a tie the `.py` file."""
+    if len(evaluations) == 1:
+        return evaluations[0]
+    best = max(evaluations, key=lambda evaluation: total(score_questions(assignment, evaluation)))
+    names = " and ".join(evaluation.answer for evaluation in evaluations)
+    note = f"Both {names} hold work. {best.answer} counts: it scores no less."
     return replace(best, notes=(note, *best.notes))
 
 
-def score(assignment: Assignment, student: str, attempt: Attempt, only: str | None = None) -> Result:
-    every = score_questions(assignment, attempt)
+def score(assignment: Assignment, student: str, evaluation: Evaluation, only: str | None = None) -> Result:
+    every = score_questions(assignment, evaluation)
     questions = {name: marks for name, marks in every.items() if only in (None, name)}
     return Result(
         assignment=assignment.name,
@@ -85,7 +85,7 @@ def score(assignment: Assignment, student: str, attempt: Attempt, only: str | No
         max_score=math.fsum(question.max_score for question in questions.values()),
         questions=questions,
         estimate=assignment.course.is_handout,
-        attempt=attempt,
+        evaluation=evaluation,
     )
 
 

@@ -1,7 +1,9 @@
 """Finding a student's work in a file, folder or zip, and taking only what is theirs."""
 
 import contextlib
+import io
 import re
+import tokenize
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -10,9 +12,9 @@ from msgspec.structs import replace
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
 from grader.course.stubs import stub_of
 from grader.errors import MissingError, UnreadableError
-from grader.submissions.entries import Entries, Entry, folder_entries, is_zip, printable, refuse_faults
 from grader.submissions.finding import MAX_CANDIDATES, by_content, by_name, check_size, unpacked
-from grader.submissions.model import Submission, Work, check_length
+from grader.submissions.listing import FileListing, ListedFile, is_zip, list_folder, printable, refuse_faults
+from grader.submissions.model import Answer, Submission, check_length
 from grader.submissions.naming import base_name, code_name, stem
 from grader.submissions.notebooks import read_notebook
 from grader.submissions.staging import restored, stageable
@@ -26,17 +28,17 @@ def read_submission(assignment: Assignment, path: Path) -> Submission:
     with os_errors_as_unreadable(str(path)):
         if path.is_dir():
             exact = path == assignment.workspace
-            return gather(assignment, student, folder_entries(path), str(path), exact)
+            return gather(assignment, student, list_folder(path), str(path), exact)
         if not path.is_file():
             raise MissingError(f"There is no file or folder {path}.")
-        name, entry = printable(path.name), Entry(path.stat().st_size, path.read_bytes)
+        name, entry = printable(path.name), ListedFile(path.stat().st_size, path.read_bytes)
         if is_zip(name):
             return gather(assignment, student, {name: entry}, str(path))
-        return Submission(student, (read_work(assignment, name, entry),))
+        return Submission(student, (read_answer(assignment, name, entry),))
 
 
 def gather(
-    assignment: Assignment, student: str, entries: Mapping[str, Entry], where: str, exact: bool = False
+    assignment: Assignment, student: str, entries: Mapping[str, ListedFile], where: str, exact: bool = False
 ) -> Submission:
     """The answer among a student's files, with what lies beside and beneath it.
 
@@ -46,56 +48,64 @@ def gather(
     refuse_faults(files, where)
     files = files if exact else unpacked(assignment, files)
     named = by_name(assignment, files, exact)
-    answers = _read_answers(assignment, files, named, where)
-    if not exact and (not named or any(code_name(name) and name not in answers for name in files)):
-        answers = _or_misnamed(assignment, files, answers, where)
-    if not answers:
+    candidates = _read_answers(assignment, files, named, where)
+    if not exact and (not named or any(code_name(name) and name not in candidates for name in files)):
+        candidates = _or_misnamed(assignment, files, candidates, where)
+    if not candidates:
         raise MissingError(
             f"{where} has neither {assignment.file} nor {assignment.notebook}.{_instead(files)}"
         )
 
-    forms = []
-    for name in _choose(assignment, files, answers, where):
-        work = _with_files(assignment, files, name, answers, where)
+    answers = []
+    for name in _choose(assignment, files, candidates, where):
+        answer = _with_files(assignment, files, name, candidates, where)
         if name not in named:
-            note = f"{name} was graded, since it holds the code that belongs in {work.name}."
-            work = replace(work, notes=(*work.notes, note))
-        forms.append(work)
-    return Submission(student, with_work(assignment, forms))
+            note = f"{name} was graded, since it holds the code that belongs in {answer.name}."
+            answer = replace(answer, notes=(*answer.notes, note))
+        answers.append(answer)
+    return Submission(student, with_work(assignment, answers))
 
 
-def with_work(assignment: Assignment, forms: list[Work]) -> tuple[Work, ...]:
-    """The forms that the student has written in, the `.py` file first. Failing any, the first."""
-    forms = sorted(forms, key=lambda work: work.name == assignment.notebook)
-    if len(forms) == 1:
-        return tuple(forms)
+def with_work(assignment: Assignment, answers: list[Answer]) -> tuple[Answer, ...]:
+    """The answers that the student has written in, the `.py` file first. Failing any, the first."""
+    answers = sorted(answers, key=lambda answer: answer.name == assignment.notebook)
+    if len(answers) == 1:
+        return tuple(answers)
     stub = stub_of(assignment)
-    return tuple(work for work in forms if holds_work(work, stub)) or (forms[0],)
+    return tuple(answer for answer in answers if holds_work(answer, stub)) or (answers[0],)
 
 
-def holds_work(work: Work, stub: str) -> bool:
+def holds_work(answer: Answer, stub: str) -> bool:
     """Whether it has a line of code that the stub lacks, or something to tell the student."""
     given = {line.strip() for line in stub.split("\n")}
-    lines = (line.strip() for source in work.sources for line in source.text.split("\n"))
+    lines = (line.strip() for source in answer.sources for line in source.text.split("\n"))
     ours = ("#", "from grader import check", "check(", "__file__ = ")
-    return bool(work.notes) or any(line not in given and not line.startswith(ours) for line in lines)
+    return bool(answer.notes) or any(line not in given and not line.startswith(ours) for line in lines)
 
 
-def read_work(assignment: Assignment, name: str, entry: Entry) -> Work:
+def read_answer(assignment: Assignment, name: str, entry: ListedFile) -> Answer:
     code = code_name(name)
     if entry.is_link:
         raise UnreadableError(f"{name} is a link, and links are not followed.")
     if code is None:
         raise UnreadableError(f"{name} is not a .py file, a notebook or a zip.")
     check_size(assignment, entry.size)
-    # A byte that is not UTF-8 is nearly always in a comment, where it does no harm.
-    text = entry.read().decode("utf-8-sig", errors="replace")
+    text = source_text(entry.read())
     if "\0" in text:
         raise UnreadableError(f"{name} is not UTF-8 text. Save it as UTF-8.")
     if code[1] == "ipynb" or re.match(r'\s*\{\s*"(cells|nbformat|metadata)"', text):  # renamed, not exported
         return read_notebook(assignment, name, text)
     check_length(name, len(text))
-    return Work.of(assignment.file, text.replace("\r\n", "\n").replace("\r", "\n"))
+    return Answer.of(assignment.file, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def source_text(data: bytes) -> str:
+    """In the encoding that it declares. A stray byte is nearly always in a comment, where it does no harm."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return data.decode(encoding, errors="replace")
+    except (SyntaxError, LookupError, UnicodeError):
+        return data.decode("utf-8-sig", errors="replace")
 
 
 def student_name(path: Path) -> str:
@@ -111,19 +121,21 @@ def os_errors_as_unreadable(where: str) -> Iterator[None]:
         raise UnreadableError(f"{name} cannot be read: {error.strerror}.") from None
 
 
-def _read_answers(assignment: Assignment, files: Entries, names: list[str], where: str) -> dict[str, Work]:
+def _read_answers(
+    assignment: Assignment, files: FileListing, names: list[str], where: str
+) -> dict[str, Answer]:
     if len(names) > MAX_CANDIDATES:
         raise _several(where, names)
     check_size(assignment, sum(files[name].size for name in names))
-    return {name: read_work(assignment, name, files[name]) for name in names}
+    return {name: read_answer(assignment, name, files[name]) for name in names}
 
 
 def _or_misnamed(
-    assignment: Assignment, files: Entries, named: dict[str, Work], where: str
-) -> dict[str, Work]:
+    assignment: Assignment, files: FileListing, named: dict[str, Answer], where: str
+) -> dict[str, Answer]:
     """If no file under the answer's name holds work, those under other names join them."""
     stub = stub_of(assignment)
-    if any(holds_work(work, stub) for work in named.values()):
+    if any(holds_work(answer, stub) for answer in named.values()):
         return named
     # The folder that `make grade` grades is the student's own; the rest of a course's copy is not.
     home = next((name.rpartition("/")[0] for name in named if f"assignments/{assignment.name}/" in name), "")
@@ -131,50 +143,52 @@ def _or_misnamed(
     return named | _read_answers(assignment, files, by_content(assignment, others, stub), where)
 
 
-def _choose(assignment: Assignment, files: Entries, answers: dict[str, Work], where: str) -> list[str]:
+def _choose(
+    assignment: Assignment, files: FileListing, candidates: dict[str, Answer], where: str
+) -> list[str]:
     """At most one `.py` file and one notebook. Copies and untouched stubs leave no doubt."""
-    if len(answers) == 1:
-        return list(answers)
+    if len(candidates) == 1:
+        return list(candidates)
     stub = stub_of(assignment)
-    written = [name for name, work in answers.items() if holds_work(work, stub)]
+    written = [name for name, answer in candidates.items() if holds_work(answer, stub)]
     if not written:
-        return [min(answers, key=lambda name: answers[name].name == assignment.notebook)]
-    helpers = [name.rpartition("/")[0] for name in files if name not in answers and code_name(name)]
+        return [min(candidates, key=lambda name: candidates[name].name == assignment.notebook)]
+    helpers = [name.rpartition("/")[0] for name in files if name not in candidates and code_name(name)]
     written.sort(key=lambda name: (-helpers.count(name.rpartition("/")[0]), name.count("/")))
     chosen: dict[str, str] = {}
     for name in written:
-        first = chosen.setdefault(answers[name].name, name)
-        if answers[first].sources != answers[name].sources:
-            raise _several(where, sorted(n for n in written if answers[n].name == answers[name].name))
+        first = chosen.setdefault(candidates[name].name, name)
+        if candidates[first].sources != candidates[name].sources:
+            raise _several(where, sorted(n for n in written if candidates[n].name == candidates[name].name))
     return list(chosen.values())
 
 
 def _with_files(
-    assignment: Assignment, files: Entries, answer: str, answers: dict[str, Work], where: str
-) -> Work:
-    home = answer.removesuffix(base_name(answer))
+    assignment: Assignment, files: FileListing, path: str, candidates: dict[str, Answer], where: str
+) -> Answer:
+    home = path.removesuffix(base_name(path))
     handed_out = {SHEET, PUBLIC_TESTS, "assignment.toml"}
     beside = {
         name[len(home) :]: entry
         for name, entry in sorted(files.items())
-        if name.startswith(home) and name not in answers and name[len(home) :] not in handed_out
+        if name.startswith(home) and name not in candidates and name[len(home) :] not in handed_out
     }
-    work = answers[answer]
+    answer = candidates[path]
     if not beside:
-        return work
-    given = [assignment.file, *work.files, *assignment.given_files()]
+        return answer
+    given = [assignment.file, *answer.files, *assignment.given_files()]
     kept, notes = stageable(beside, given, where)
-    check_size(assignment, files[answer].size + sum(entry.size for entry in kept.values()))
+    check_size(assignment, files[path].size + sum(entry.size for entry in kept.values()))
     data = {name: entry.read() for name, entry in kept.items()}
-    data |= restored(data, (source.text for source in work.sources), given)
-    return replace(work, files=data | work.files, notes=(*notes, *work.notes))
+    data |= restored(data, (source.text for source in answer.sources), given)
+    return replace(answer, files=data | answer.files, notes=(*notes, *answer.notes))
 
 
 def _several(where: str, names: list[str]) -> UnreadableError:
     return UnreadableError(f"{where} has several answers: {', '.join(names[:10])}. Keep one.")
 
 
-def _instead(files: Entries) -> str:
+def _instead(files: FileListing) -> str:
     names = sorted(files)
     if not names:
         return " It holds no files."

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from grader.course.config import MEGABYTE, Assignment
 from grader.errors import UnreadableError
-from grader.submissions.entries import Entries, is_zip, open_zip, refuse_faults, zip_entries
+from grader.submissions.listing import FileListing, is_zip, list_zip, open_zip, refuse_faults
 from grader.submissions.naming import base_name, code_name, original_name
 
 MAX_ZIPS = 20
@@ -26,7 +26,7 @@ def by_name(assignment: Assignment, names: Iterable[str], exact: bool = False) -
     return own or (unchanged if exact else found)
 
 
-def by_content(assignment: Assignment, entries: Entries, stub: str) -> list[str]:
+def by_content(assignment: Assignment, entries: FileListing, stub: str) -> list[str]:
     """The files of code that define at least half of what the stub does."""
     asked = {name.encode() for name in re.findall(r"^(?:def|class) (\w+)", stub, re.MULTILINE)}
     budget = assignment.submission_mb * MEGABYTE
@@ -39,7 +39,7 @@ def by_content(assignment: Assignment, entries: Entries, stub: str) -> list[str]
     return found
 
 
-def unpacked(assignment: Assignment, entries: Entries) -> Entries:
+def unpacked(assignment: Assignment, entries: FileListing) -> FileListing:
     """Each zip that may hold the answer becomes a folder of its name. A zip of data stays a file."""
     entries = dict(entries)
     queue = [(name, 1) for name in sorted(entries) if is_zip(name)]
@@ -57,7 +57,7 @@ def unpacked(assignment: Assignment, entries: Entries) -> Entries:
                 raise UnreadableError(f"{name} is a link, and links are not followed.")
             sizes[nesting] += entries[name].size
             check_size(assignment, sizes[nesting])
-            inner = zip_entries(open_zip(entries[name].read(), name))
+            inner = list_zip(open_zip(entries[name].read(), name))
         except UnreadableError:
             if is_found:
                 continue

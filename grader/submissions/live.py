@@ -13,9 +13,9 @@ from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
-from grader.guest.lent import student_globals
+from grader.sandbox.guest.handles import student_globals
 from grader.submissions.files import read_submission
-from grader.submissions.model import Source, Submission, Work
+from grader.submissions.model import Answer, Source, Submission
 
 
 class _ModuleGlobals(dict[str, object]):
@@ -54,9 +54,9 @@ def live_submission(assignment: Assignment, namespace: dict[str, object]) -> Sub
     ]
     files = {}
     with contextlib.suppress(UnreadableError):
-        files = read_submission(assignment, assignment.workspace).forms[0].files
-    work = Work(assignment.notebook, tuple(cells), files, tuple(notes), _pickled(definitions, namespace))
-    return Submission(assignment.name, (work,))
+        files = read_submission(assignment, assignment.workspace).answers[0].files
+    answer = Answer(assignment.notebook, tuple(cells), files, tuple(notes), _pickled(definitions, namespace))
+    return Submission(assignment.name, (answer,))
 
 
 def _pickled(value: object, namespace: dict[str, object]) -> bytes:

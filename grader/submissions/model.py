@@ -19,8 +19,8 @@ class Source(Struct, frozen=True):
     text: str
 
 
-class Work(Struct, frozen=True):
-    """One form of the answer: the `.py` file or the notebook, with the files beside it."""
+class Answer(Struct, frozen=True):
+    """The `.py` file or the notebook, with the files beside it."""
 
     name: str
     sources: tuple[Source, ...]
@@ -31,13 +31,13 @@ class Work(Struct, frozen=True):
     """A notebook kernel's pickled definitions. `sources` are then only for showing lines."""
 
     @classmethod
-    def of(cls, name: str, text: str) -> "Work":
+    def of(cls, name: str, text: str) -> "Answer":
         return cls(name, (Source(name, text),))
 
 
 class Submission(Struct, frozen=True):
     student: str
-    forms: tuple[Work, ...]
+    answers: tuple[Answer, ...]
     """Usually one. If the `.py` file and the notebook both hold work, both are graded."""
 
 

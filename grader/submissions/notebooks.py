@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from grader.course.config import Assignment
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
-from grader.submissions.model import Source, Work, check_length
+from grader.submissions.model import Answer, Source, check_length
 from grader.submissions.repair import syntax_error
 
 MAX_CELLS = 2000
@@ -18,7 +18,7 @@ _IPYTHON = re.compile(r"(\s*+)(?:(?:[\w, ]++=\s*+)?[%!?]|[\w.]++\?++\s*+$|(?:pip
 _DEFINITION = re.compile(r"^[ \t]*+(?:def|class) (\w++).*:[ \t]*+\n\s++\S", re.MULTILINE)
 
 
-def read_notebook(assignment: Assignment, name: str, text: str) -> Work:
+def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
     cells = _cells(name, text)
     check_length(name, sum(len(code) for kind, code in cells if kind == "code"))
     sources, notes = [], []
@@ -48,7 +48,7 @@ def read_notebook(assignment: Assignment, name: str, text: str) -> Work:
                 f"Cell {number} defines {', '.join(sorted(found))}, but it is a {kind.capitalize()} cell, "
                 "and only code cells count. Change its type to Code."
             )
-    return Work(assignment.notebook, tuple(sources), files, tuple(notes))
+    return Answer(assignment.notebook, tuple(sources), files, tuple(notes))
 
 
 def plain_python(code: str) -> str:

@@ -11,20 +11,20 @@ from grader.submissions.files import holds_work, read_submission
 
 
 def files_to_upload(assignment: Assignment) -> dict[str, bytes]:
-    """The forms that hold work, and those of the files beside them that the code imports or names."""
-    forms = read_submission(assignment, assignment.workspace).forms
-    if not holds_work(forms[0], stub_of(assignment)):
+    """The answers that hold work, and those of the files beside them that the code imports or names."""
+    answers = read_submission(assignment, assignment.workspace).answers
+    if not holds_work(answers[0], stub_of(assignment)):
         raise GraderError(
-            f"{assignment.workspace / forms[0].name} is still the stub. Have you saved your work?"
+            f"{assignment.workspace / answers[0].name} is still the stub. Have you saved your work?"
         )
-    packed = {form.name: (assignment.workspace / form.name).read_bytes() for form in forms}
+    packed = {answer.name: (assignment.workspace / answer.name).read_bytes() for answer in answers}
     given = assignment.given_files()
     others = {
         name: data
-        for name, data in forms[0].files.items()
+        for name, data in answers[0].files.items()
         if name not in given and (assignment.workspace / name).is_file()
     }
-    code = [source.text for form in forms for source in form.sources]
+    code = [source.text for answer in answers for source in answer.sources]
     for text in code:
         for name in [name for name in others if _is_used(PurePosixPath(name), text)]:
             packed[name] = others.pop(name)
@@ -35,7 +35,7 @@ def files_to_upload(assignment: Assignment) -> dict[str, bytes]:
 
 def left_out(assignment: Assignment, packed: dict[str, bytes]) -> list[str]:
     """The student's own files and folders that are not uploaded."""
-    beside = read_submission(assignment, assignment.workspace).forms[0].files
+    beside = read_submission(assignment, assignment.workspace).answers[0].files
     others = beside.keys() - packed.keys() - assignment.given_files().keys()
     return sorted({re.sub("/.*", "/...", name) for name in others if (assignment.workspace / name).is_file()})
 

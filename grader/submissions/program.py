@@ -11,7 +11,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from grader.course.stubs import UNWRITTEN
-from grader.submissions.model import Source, Work
+from grader.submissions.model import Answer, Source
 from grader.submissions.repair import repair
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -30,14 +30,14 @@ class Statement(NamedTuple):
 
 
 class Program:
-    def __init__(self, work: Work) -> None:
-        self.work = work
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
         self.statements: list[Statement] = []
-        self.notes = list(work.notes)
+        self.notes = list(answer.notes)
         self._flags = 0
         self._defined: dict[str, Statement] = {}
         with warnings.catch_warnings(action="ignore"):
-            for source in () if work.live else work.sources:
+            for source in () if answer.live else answer.sources:
                 self._add(source)
         del self.notes[MAX_NOTES:]
 

@@ -4,8 +4,8 @@ import re
 import warnings
 from typing import NamedTuple
 
-BROKEN = "this definition has a syntax error"
-"""How the message of a stand-in's SyntaxError begins."""
+from grader.course.stubs import BROKEN
+
 _MAX_WORK = 4_000_000  # characters compiled in the search, which bounds its time
 _CONTINUES = re.compile(r"(else|elif|except|finally)\b|[)\]}]")
 _DEFINES = re.compile(r"(?:async\s+)?(def|class)\s+([^\W\d]\w*)")

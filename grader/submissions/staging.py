@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from grader.errors import UnreadableError
-from grader.submissions.entries import Entries
+from grader.submissions.listing import FileListing
 from grader.submissions.naming import MAX_NAME, base_name, original_name, stem
 
 MAX_FILES = 500
@@ -15,7 +15,7 @@ MAX_PATH = 600
 _UNWRITABLE = r'(?i)[\x00-\x1f\x7f\\:*?"<>|]|(^|/)(\.*|(con|prn|aux|nul|com\d|lpt\d)(\.[^/]*)?)(/|$)'
 
 
-def stageable(entries: Entries, given: Collection[str], where: str) -> tuple[Entries, list[str]]:
+def stageable(entries: FileListing, given: Collection[str], where: str) -> tuple[FileListing, list[str]]:
     """The entries that any system can write beside the `given` files, and a note on each of the others."""
     if len(entries) > MAX_FILES:
         raise UnreadableError(f"{where} has more than {MAX_FILES} files beside the answer.")

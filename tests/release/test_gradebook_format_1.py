@@ -57,11 +57,11 @@ def check_format_1(term):
         1.5,
         {"mean": "Close."},
     )
-    assert bo.attempt.mistakes == {"mean": ("You return the median.",)}
+    assert bo.evaluation.mistakes == {"mean": ("You return the median.",)}
     assert [result.case.id for result in bo.dropped] == ["test_hidden.py::test_single"]
     with Gradebook(term.assignment.course) as book:
-        assert "sorted(numbers)" in book.work(bo).sources[0].text
-        assert book.forms(bo.submission)[0].files == {"essay.txt": b"It works."}
+        assert "sorted(numbers)" in book.answer(bo).sources[0].text
+        assert book.answers(bo.submission)[0].files == {"essay.txt": b"It works."}
         assert len(book.roster(term.assignment)) == 5
     assert "expected   3" in term.run("explain s2")
 

@@ -2,17 +2,20 @@
 
 import functools
 import itertools
-import keyword
 import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
+from pygments.lexers.python import PythonLexer
+from pygments.token import Comment, Keyword, Number, Operator, String
 
-from grader.reports.class_report.lexing import TOKEN, lines_of
 from grader.reports.terminal import inert
+from grader.similarity.lexing import lines_of
 from grader.submissions.model import Source
 
+_LEXER = PythonLexer()
+_STYLES = {Keyword: "k", Operator.Word: "k", String: "s", Number: "n", Comment: "c"}
 _MIN_FOLDED = 6
 _HEADING = re.compile(r'\s*<i class="k">(def|class)<')
 
@@ -56,11 +59,9 @@ class Lister:
 
 @functools.lru_cache(maxsize=2**14)
 def _coloured(line: str) -> tuple[Markup, ...]:
-    line, html, end = inert(line), [], 0
-    for token in TOKEN.finditer(line):
-        kind = "keyword" if keyword.iskeyword(token[0]) else token.lastgroup or ""
-        if kind not in ("name", "sign"):
-            spans = (f'<i class="{kind[0]}">{escape(part)}</i>' for part in token[0].split("\n"))
-            html += [str(escape(line[end : token.start()])), "\n".join(spans)]
-            end = token.end()
-    return tuple(map(Markup, "".join([*html, str(escape(line[end:]))]).split("\n")))
+    html = []
+    for _, token, text in _LEXER.get_tokens_unprocessed(inert(line)):
+        style = next((style for kind, style in _STYLES.items() if token in kind), "")
+        parts = (f'<i class="{style}">{escape(p)}</i>' if style else escape(p) for p in text.split("\n"))
+        html.append("\n".join(parts))
+    return tuple(map(Markup, "".join(html).split("\n")))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from grader.course.config import Assignment
 from grader.reports.class_report.students import Student, hand_ins
-from grader.reports.class_report.winnowing import Block, Stub
 from grader.reports.feedback import Failure
 from grader.results.gradebook import Grade
-from grader.running.records import CaseResult, Verdict, scoring
+from grader.similarity.winnowing import Block, Stub
+from grader.verdicts import CaseResult, Verdict, scoring
 
 _TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
 
@@ -47,19 +47,19 @@ def common_mistakes(assignment: Assignment, students: list[Student], stub: Stub)
 
 
 def _mistakes(grade: Grade) -> Iterator[tuple[str, tuple[str, ...], object]]:
-    if grade.attempt is None:
+    if grade.evaluation is None:
         return
     for question, failures in _failures(grade).items():
-        if hints := grade.attempt.mistakes.get(question):
+        if hints := grade.evaluation.mistakes.get(question):
             yield question, hints, None
-        elif fingerprint := grade.attempt.fingerprints.get(question):
+        elif fingerprint := grade.evaluation.fingerprints.get(question):
             # Code that raises an error has no outputs, whichever error it is.
             yield question, (), (fingerprint, *((f.case.id, f.verdict, f.kind) for f in failures))
 
 
 def _failures(grade: Grade) -> dict[str, list[CaseResult]]:
     """By question. Where points were lost, a failure that costs none is mostly that error's echo."""
-    results = grade.attempt.results if grade.attempt else ()
+    results = grade.evaluation.results if grade.evaluation else ()
     failed = [result for result in results if result.verdict not in _TELLS_NOTHING]
     counted = set(scoring([result.case for result in results])) if failed else ()
     failures = defaultdict(list)

@@ -10,7 +10,7 @@ from grader.course.config import Assignment
 from grader.reports.class_report.students import Student
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
-from grader.running.records import Case, Verdict, scoring
+from grader.verdicts import Case, Verdict, scoring
 
 BINS = 10
 _FAULTS = (Status.UNREADABLE, Status.GRADER_FAILED, Status.PENDING)
@@ -68,7 +68,7 @@ def question_rates(assignment: Assignment, grades: list[Grade]) -> list[Question
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for grade in grades:
         verdicts = defaultdict(set)
-        for result in grade.attempt.results if grade.attempt else ():
+        for result in grade.evaluation.results if grade.evaluation else ():
             verdicts[result.case.question].add(result.verdict)
         for name in grade.questions:
             if outcome := _outcome(grade, name, verdicts[name]):
@@ -93,7 +93,7 @@ def concerns(students: list[Student]) -> list[Concern]:
 
 
 def concerns_of(grade: Grade) -> Iterator[tuple[str, str]]:
-    if grade.stale and grade.attempt:
+    if grade.stale and grade.evaluation:
         yield "stale", f"The result is out of date, as {grade.stale}."
     if grade.status not in (Status.GRADED, Status.EXCUSED):
         yield grade.status, grade.problem
@@ -112,7 +112,7 @@ def _outcome(grade: Grade, name: str, verdicts: set[Verdict]) -> str | None:
 
 
 def _case_rates(grades: list[Grade]) -> list[CaseRate]:
-    results = [result for grade in grades if grade.attempt for result in grade.attempt.results]
+    results = [result for grade in grades if grade.evaluation for result in grade.evaluation.results]
     dropped = [result for grade in grades for result in grade.dropped]
     tested = Counter(result.case for result in results + dropped)
     passed = Counter(result.case for result in results + dropped if result.passed)

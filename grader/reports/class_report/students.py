@@ -7,7 +7,7 @@ from urllib.parse import quote
 from grader.course.config import Assignment
 from grader.reports.class_report.folder import page_names
 from grader.results.gradebook import Grade, Gradebook
-from grader.submissions.model import Source, Work
+from grader.submissions.model import Answer, Source
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
 _MAX_MODULE_BYTES = 500_000
@@ -35,9 +35,11 @@ def read_students(book: Gradebook, assignment: Assignment, grades: list[Grade]) 
     for grade in grades:
         sources: tuple[Source, ...] = ()
         if grade.submission:
-            forms = book.forms(grade.submission)
-            work = next((w for w in forms if grade.attempt and w.name == grade.attempt.work), forms[0])
-            sources = _with_modules(work, given)
+            answers = book.answers(grade.submission)
+            answer = next(
+                (w for w in answers if grade.evaluation and w.name == grade.evaluation.answer), answers[0]
+            )
+            sources = _with_modules(answer, given)
         students.append(Student(grade, sources, names[grade.student]))
     return students
 
@@ -52,12 +54,12 @@ def hand_ins(students: list[Student]) -> list[list[Student]]:
     return list(authors.values())
 
 
-def _with_modules(work: Work, given: dict[str, bytes]) -> tuple[Source, ...]:
+def _with_modules(answer: Answer, given: dict[str, bytes]) -> tuple[Source, ...]:
     """The answer, and those of the student's own modules that it imports."""
     modules = {
-        name: data for name, data in work.files.items() if name.endswith(".py") and data != given.get(name)
+        name: data for name, data in answer.files.items() if name.endswith(".py") and data != given.get(name)
     }
-    sources, room = list(work.sources), _MAX_MODULE_BYTES
+    sources, room = list(answer.sources), _MAX_MODULE_BYTES
     for source in sources if modules else ():
         imported = set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text)))) | {"__init__"}
         for name in [name for name in modules if imported.issuperset(name.removesuffix(".py").split("/"))]:

@@ -6,30 +6,30 @@ from typing import NamedTuple
 
 from grader.course.config import Assignment
 from grader.course.stubs import stub_of
+from grader.lms.feedback_zips import write_feedback_zip
+from grader.lms.handins import Lms, Receipt
 from grader.reports.appeal import describe
 from grader.reports.class_report import overview
 from grader.reports.class_report.folder import replacing
 from grader.reports.class_report.listings import Lister
 from grader.reports.class_report.mistakes import common_mistakes
-from grader.reports.class_report.similarity import Match, find_similar, most_sharers
 from grader.reports.class_report.students import Student, hand_ins, read_students
-from grader.reports.class_report.winnowing import Stub
 from grader.reports.feedback import question_feedback
-from grader.reports.feedback_zips import write_feedback_zip
 from grader.reports.pages import grade_page, script, templates
 from grader.results.gradebook import Gradebook
 from grader.results.gradebook.book import now
 from grader.results.gradebook.deadlines import show_time
-from grader.results.gradebook.grades import Ledger
+from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.scores import Status
-from grader.submissions.handins import Lms, Receipt
+from grader.similarity.search import Overlap, find_similar, most_sharers
+from grader.similarity.winnowing import Stub
 
 
 class Written(NamedTuple):
     students: list[Student]
     concerns: int
     mistakes: int
-    circles: int
+    similar_sets: int
     stale: list[str]
     """Those who have no feedback page, as their result is out of date."""
     zips: list[str]
@@ -43,7 +43,7 @@ class Pair(NamedTuple):
     page: str
     left: list[Student]
     right: list[Student]
-    match: Match
+    match: Overlap
 
 
 class Similar(NamedTuple):
@@ -53,8 +53,8 @@ class Similar(NamedTuple):
 
 def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Written:
     with book.transaction():
-        ledger, strays = Ledger(book, assignment), book.strays(assignment)
-        grades = ledger.grades()
+        records, strays = AssignmentRecords(book, assignment), book.strays(assignment)
+        grades = records.grades()
         students = read_students(book, assignment, grades)
     stub = stub_of(assignment)
     mistakes, concerns = common_mistakes(assignment, students, Stub(stub)), overview.concerns(students)
@@ -63,14 +63,14 @@ def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Writt
     for pair in (pair for circle in similar for pair in circle.pairs):
         for student in pair.left + pair.right:
             pairs_of[student.page].append(pair)
-    for decision in ledger.decisions:
-        decisions_of[decision.student].append((decision, describe(decision, ledger.calendar)))
+    for decision in records.decisions:
+        decisions_of[decision.student].append((decision, describe(decision, records.calendar)))
     shared = {
         "assignment": assignment,
         "lister": Lister(stub),
         "show_time": show_time,
         "concerns_of": overview.concerns_of,
-        "clock": lambda moment: show_time(ledger.calendar.local(moment)),
+        "clock": lambda moment: show_time(records.calendar.local(moment)),
     }
 
     with replacing(folder) as draft:

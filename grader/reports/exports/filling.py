@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.errors import GraderError
+from grader.lms.gradesheets import GradeColumn, grade_columns, lms_of
+from grader.lms.handins import Lms
+from grader.lms.roster import Roster, people_in
+from grader.lms.tables import Table, read_table
+from grader.lms.values import folded
 from grader.reports.exports.common import Export, decimal, who, without_score
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
-from grader.submissions.gradesheets import GradeColumn, grade_columns, lms_of
-from grader.submissions.handins import Lms
-from grader.submissions.roster import Roster, people_in
-from grader.submissions.tables import Table, read_table
-from grader.submissions.values import folded
 
 Lists = dict[str, list[str]]
 UNMATCHED = "Not matched to a row, so not exported"

@@ -4,11 +4,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from grader.errors import GraderError
+from grader.lms.handins import Lms, Receipt
+from grader.lms.values import folded
 from grader.reports.exports.common import who
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
-from grader.submissions.handins import Lms, Receipt
-from grader.submissions.values import folded
 
 Alias = tuple[str, str]
 

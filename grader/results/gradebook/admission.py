@@ -8,120 +8,130 @@ from msgspec.structs import replace
 
 from grader.course.config import MEGABYTE
 from grader.errors import GraderError
+from grader.lms.handins import Download, Person, Receipt
+from grader.lms.values import folded
 from grader.results.gradebook.book import Packed, pack
-from grader.results.gradebook.grades import Ledger
-from grader.results.gradebook.records import Decision, Entry, Kind
-from grader.submissions.handins import Download, Person, Receipt
+from grader.results.gradebook.grades import AssignmentRecords
+from grader.results.gradebook.records import Decision, Kind, StoredHandIn
 from grader.submissions.model import Unreadable
-from grader.submissions.values import folded
 
 _HELD_BYTES = 32 * MEGABYTE
 Trait = tuple[str, str]
 
 
 def admit(
-    ledger: Ledger, download: Download, source: Path, roster: list[Person] | None, seen: Callable[[str], None]
+    records: AssignmentRecords,
+    download: Download,
+    source: Path,
+    roster: list[Person] | None,
+    seen: Callable[[str], None],
 ) -> None:
     """`seen` hears of each submission's hash at once. Whoever the download lacks keeps what they have."""
-    book, assignment = ledger.book, ledger.assignment
-    known = {entry.submission for history in ledger.entries.values() for entry in history}
-    entries: list[Entry] = []
+    book, assignment = records.book, records.assignment
+    known = {hand_in.submission for history in records.hand_ins.values() for hand_in in history}
+    hand_ins: list[StoredHandIn] = []
     held: list[Packed] = []
     size = 0
     for receipt, load in download.hand_ins:
         submission = load()
         if isinstance(submission, Unreadable):
-            entries.append(Entry(receipt, None, submission.cause))
+            hand_ins.append(StoredHandIn(receipt, None, submission.cause))
             continue
-        packed = pack(submission.forms)
-        entries.append(Entry(receipt, packed.hash))
+        packed = pack(submission.answers)
+        hand_ins.append(StoredHandIn(receipt, packed.hash))
         seen(packed.hash)
         if packed.hash not in known:
             known.add(packed.hash)
             held.append(packed)
-            size += len(packed.forms) + sum(map(len, packed.files.values()))
+            size += len(packed.answers) + sum(map(len, packed.files.values()))
         if size > _HELD_BYTES:  # nothing refers to them yet, so they are harmless if the batch stops
             book.add_submissions(held)
             held, size = [], 0
 
-    latest = {student: history[-1] for student, history in ledger.entries.items()}
-    displaced = [e for e in entries if e.receipt.student in latest and latest[e.receipt.student].submission]
-    if len(displaced) > 1 and not any(entry.submission for entry in entries):
+    latest = {student: history[-1] for student, history in records.hand_ins.items()}
+    displaced = [e for e in hand_ins if e.receipt.student in latest and latest[e.receipt.student].submission]
+    if len(displaced) > 1 and not any(hand_in.submission for hand_in in hand_ins):
         raise GraderError(
             f"Nothing in {source} can be read as {assignment.name}, so the grades were left as they are. "
             f"Is it another assignment's download? {displaced[0].problem}"
         )
-    kept = [_with_time(entry, latest.get(entry.receipt.student)) for entry in entries]
-    kept += _absent(ledger, download.absent, entries)
+    kept = [_with_time(hand_in, latest.get(hand_in.receipt.student)) for hand_in in hand_ins]
+    kept += _absent(records, download.absent, hand_ins)
     changed = [e for e in kept if e.receipt.student not in latest or e[:3] != latest[e.receipt.student][:3]]
     with book.transaction(write=True):
         book.add_submissions(held)
         book.add_batch(assignment, str(source.resolve()), changed, download.strays, roster)
-        book.add_decisions(assignment, _handed_down(ledger, entries))
+        book.add_decisions(assignment, _handed_down(records, hand_ins))
 
 
-def _with_time(new: Entry, old: Entry | None) -> Entry:
+def _with_time(new: StoredHandIn, old: StoredHandIn | None) -> StoredHandIn:
     """The same work keeps its time, if this download gives none."""
     if old and new.submission == old.submission and new.receipt.handed_in is None:
         return new._replace(receipt=replace(new.receipt, handed_in=old.receipt.handed_in))
     return new
 
 
-def _absent(ledger: Ledger, absent: list[Receipt], present: list[Entry]) -> Iterator[Entry]:
+def _absent(
+    records: AssignmentRecords, absent: list[Receipt], present: list[StoredHandIn]
+) -> Iterator[StoredHandIn]:
     """A class may come in several downloads, so whoever handed in to an earlier one is not absent."""
-    students = {entry.receipt.student for entry in present}
-    group_work = {(entry.receipt.group, entry.submission) for entry in present if entry.receipt.group}
+    students = {hand_in.receipt.student for hand_in in present}
+    group_work = {(hand_in.receipt.group, hand_in.submission) for hand_in in present if hand_in.receipt.group}
     earlier = {
-        trait: entry
-        for student in ledger.students()
-        if student not in students and _handed_in(entry := ledger.entries[student][-1])
-        for trait in (*_was(entry.receipt), ("student", student))
+        trait: hand_in
+        for student in records.students()
+        if student not in students and _handed_in(hand_in := records.hand_ins[student][-1])
+        for trait in (*_earlier_traits(hand_in.receipt), ("student", student))
     }
     for receipt in absent:
-        old = next((earlier[t] for t in (("student", receipt.student), *_is(receipt)) if t in earlier), None)
+        old = next(
+            (earlier[t] for t in (("student", receipt.student), *_traits(receipt)) if t in earlier), None
+        )
         has_left_group = (
             old and old.receipt.group != receipt.group and (old.receipt.group, old.submission) in group_work
         )
         if old is None or has_left_group:
-            yield Entry(receipt)
+            yield StoredHandIn(receipt)
         elif old.receipt.student == receipt.student:
             ids, name = old.receipt.ids | receipt.ids, receipt.name or old.receipt.name
             yield old._replace(receipt=replace(old.receipt, person=receipt.person, ids=ids, name=name))
 
 
-def _handed_down(ledger: Ledger, entries: list[Entry]) -> Iterator[Decision]:
+def _handed_down(records: AssignmentRecords, hand_ins: list[StoredHandIn]) -> Iterator[Decision]:
     """A roster can give a hand-in a new id, or a group its members. Decisions then follow the people."""
-    present = {entry.receipt.student for entry in entries}
-    gone = [student for student in ledger.students() if student not in present]
+    present = {hand_in.receipt.student for hand_in in hand_ins}
+    gone = [student for student in records.students() if student not in present]
     newcomers = defaultdict(list)
-    for receipt, *_ in entries if gone else ():
-        if not any(map(_handed_in, ledger.entries.get(receipt.student, ()))):
-            for trait in _is(receipt):
+    for receipt, *_ in hand_ins if gone else ():
+        if not any(map(_handed_in, records.hand_ins.get(receipt.student, ()))):
+            for trait in _traits(receipt):
                 newcomers[trait].append(receipt.student)
     for student in gone:
-        old = ledger.entries[student][-1]
-        heirs = sorted({heir for trait in _was(old.receipt) for heir in newcomers[trait]})
+        old = records.hand_ins[student][-1]
+        heirs = sorted({heir for trait in _earlier_traits(old.receipt) for heir in newcomers[trait]})
         for heir in heirs:
-            own = ledger.standing.get(heir, {})
-            inherited = (d for d in ledger.decisions if d.student == student and (d.kind, d.topic) not in own)
+            own = records.standing.get(heir, {})
+            inherited = (
+                d for d in records.decisions if d.student == student and (d.kind, d.topic) not in own
+            )
             yield from (replace(decision, student=heir) for decision in inherited)
         if heirs:
             reason = f"Now listed as {', '.join(heirs)}."
             yield Decision(kind=Kind.REMOVAL, student=student, reason=reason, submission=old.submission)
 
 
-def _handed_in(entry: Entry) -> bool:
-    return bool(entry.submission or entry.problem)
+def _handed_in(hand_in: StoredHandIn) -> bool:
+    return bool(hand_in.submission or hand_in.problem)
 
 
-def _was(receipt: Receipt) -> list[Trait]:
+def _earlier_traits(receipt: Receipt) -> list[Trait]:
     """What an earlier receipt is known by. One that no roster matched may be a whole group's."""
     if receipt.person:
         return [("person", receipt.person)]
-    return _is(replace(receipt, group=receipt.name or receipt.student))
+    return _traits(replace(receipt, group=receipt.name or receipt.student))
 
 
-def _is(receipt: Receipt) -> list[Trait]:
+def _traits(receipt: Receipt) -> list[Trait]:
     own = [("person", receipt.person), ("folder", receipt.feedback_folder), *receipt.ids.items()]
     groups = [("group", folded(group)) for group in receipt.group.split("; ")]
     return [trait for trait in own + groups if trait[1]]

@@ -9,20 +9,20 @@ from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.course.config import Assignment, Course
 from grader.errors import GraderError
+from grader.lms.handins import Person, Receipt, Stray
 from grader.results.gradebook.database import Database, encode, storable
-from grader.results.gradebook.records import Decision, Entry, Grade, Run, Snapshot
-from grader.running.records import Attempt
-from grader.submissions.handins import Person, Receipt, Stray
-from grader.submissions.model import Work
+from grader.results.gradebook.records import Decision, Grade, Run, Snapshot, StoredHandIn
+from grader.submissions.model import Answer
+from grader.verdicts import Evaluation
 
 
-class _Form(Struct, frozen=True):
-    work: Work
+class _StoredAnswer(Struct, frozen=True):
+    answer: Answer = field(name="work")
     files: dict[str, str]
     """By hash, so that a data file that everyone hands in is kept once."""
 
@@ -31,7 +31,7 @@ class Packed(NamedTuple):
     """A submission, ready to be stored."""
 
     hash: str
-    forms: str
+    answers: str
     files: dict[str, bytes]
 
 
@@ -45,13 +45,13 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def pack(forms: Iterable[Work]) -> Packed:
+def pack(answers: Iterable[Answer]) -> Packed:
     stored = []
     contents: dict[str, bytes] = {}
-    for work in forms:
-        hashes = {name: digest(content) for name, content in sorted(work.files.items())}
-        contents |= {hashes[name]: content for name, content in work.files.items()}
-        stored.append(_Form(replace(work, files={}), hashes))
+    for answer in answers:
+        hashes = {name: digest(content) for name, content in sorted(answer.files.items())}
+        contents |= {hashes[name]: content for name, content in answer.files.items()}
+        stored.append(_StoredAnswer(replace(answer, files={}), hashes))
     text = encode(stored)
     return Packed(digest(text.encode()), text, contents)
 
@@ -81,19 +81,21 @@ class Gradebook:
         """The names of those that have had a batch."""
         return {name for (name,) in self._rows("SELECT DISTINCT assignment FROM batches")}
 
-    def work(self, grade: Grade) -> Work | None:
+    def answer(self, grade: Grade) -> Answer | None:
         """The code that earned this grade, without the files beside it."""
-        forms = self.forms(grade.submission, with_files=False) if grade.submission else []
-        graded = (work for work in forms if grade.attempt is None or work.name == grade.attempt.work)
+        answers = self.answers(grade.submission, with_files=False) if grade.submission else []
+        graded = (
+            answer for answer in answers if grade.evaluation is None or answer.name == grade.evaluation.answer
+        )
         return next(graded, None)
 
-    def forms(self, submission: str, with_files: bool = True) -> list[Work]:
+    def answers(self, submission: str, with_files: bool = True) -> list[Answer]:
         ((text,),) = self._rows("SELECT forms FROM submissions WHERE hash = ?", submission)
         return [
-            replace(form.work, files={name: self._file(key) for name, key in form.files.items()})
-            if with_files and form.files
-            else form.work
-            for form in _FORMS.decode(text)
+            replace(answer.answer, files={name: self._file(key) for name, key in answer.files.items()})
+            if with_files and answer.files
+            else answer.answer
+            for answer in _ANSWERS.decode(text)
         ]
 
     def strays(self, assignment: Assignment) -> list[Stray]:
@@ -108,14 +110,14 @@ class Gradebook:
         rows = self._rows(query, assignment.name)
         return msgspec.json.decode(rows[0][0], type=list[Person]) if rows else []
 
-    def entries(self, assignment: Assignment) -> dict[str, list[Entry]]:
+    def hand_ins(self, assignment: Assignment) -> dict[str, list[StoredHandIn]]:
         """Each student's hand-ins, the latest last."""
         query = "SELECT receipt, submission, problem, at FROM hand_ins WHERE assignment = ? ORDER BY id"
-        entries: dict[str, list[Entry]] = {}
+        hand_ins: dict[str, list[StoredHandIn]] = {}
         for receipt, submission, problem, at in self._rows(query, assignment.name):
-            entry = Entry(_RECEIPT.decode(receipt), submission, problem, datetime.fromisoformat(at))
-            entries.setdefault(entry.receipt.student, []).append(entry)
-        return entries
+            hand_in = StoredHandIn(_RECEIPT.decode(receipt), submission, problem, datetime.fromisoformat(at))
+            hand_ins.setdefault(hand_in.receipt.student, []).append(hand_in)
+        return hand_ins
 
     def run_keys(self, assignment: Assignment) -> dict[str, list[RunKey]]:
         """Each submission's runs, the latest last."""
@@ -126,11 +128,14 @@ class Gradebook:
         return keys
 
     def run(self, key: RunKey) -> Run:
-        ((submission, at, attempts),) = self._rows(
+        ((submission, at, evaluations),) = self._rows(
             "SELECT submission, at, attempts FROM runs WHERE id = ?", key.id
         )
         return Run(
-            submission, key.suite, _ATTEMPTS.decode(zlib.decompress(attempts)), datetime.fromisoformat(at)
+            submission,
+            key.suite,
+            _EVALUATIONS.decode(zlib.decompress(evaluations)),
+            datetime.fromisoformat(at),
         )
 
     def failures(self, assignment: Assignment) -> dict[str, str]:
@@ -161,7 +166,7 @@ class Gradebook:
         self,
         assignment: Assignment,
         source: str,
-        entries: Iterable[Entry],
+        hand_ins: Iterable[StoredHandIn],
         strays: list[Stray],
         roster: list[Person] | None,
     ) -> None:
@@ -169,19 +174,19 @@ class Gradebook:
         with self.transaction(write=True):
             batch = (*when, storable(source), encode(strays), encode(roster) if roster else None)
             self._write("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)", [batch])
-            rows = ((*when, encode(e.receipt), e.submission, storable(e.problem)) for e in entries)
+            rows = ((*when, encode(e.receipt), e.submission, storable(e.problem)) for e in hand_ins)
             self._write("INSERT INTO hand_ins VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
     def add_suite(self, suite: str, parts: dict[str, str]) -> None:
         self._write("INSERT OR IGNORE INTO suites VALUES (?, ?)", [(suite, encode(parts))])
 
     def add_runs(
-        self, assignment: Assignment, suite: str, confined: bool, runs: dict[str, list[Attempt]]
+        self, assignment: Assignment, suite: str, confined: bool, runs: dict[str, list[Evaluation]]
     ) -> None:
         name, at = assignment.name, now().isoformat()
         rows = [
-            (name, at, submission, suite, confined, zlib.compress(encode(attempts).encode(), 1))
-            for submission, attempts in runs.items()
+            (name, at, submission, suite, confined, zlib.compress(encode(evaluations).encode(), 1))
+            for submission, evaluations in runs.items()
         ]
         with self.transaction(write=True):
             self._write("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
@@ -224,8 +229,8 @@ def _keep_out_of_git(course: Course) -> None:
             file.write("\n" * (present[-1:] not in b"\n") + "".join(f"{line}\n" for line in lacking))
 
 
-_FORMS = msgspec.json.Decoder(list[_Form])
+_ANSWERS = msgspec.json.Decoder(list[_StoredAnswer])
 _RECEIPT = msgspec.json.Decoder(Receipt)
-_ATTEMPTS = msgspec.json.Decoder(list[Attempt])
+_EVALUATIONS = msgspec.json.Decoder(list[Evaluation])
 _DECISION = msgspec.json.Decoder(Decision)
 _SNAPSHOT = msgspec.json.Decoder(Snapshot)

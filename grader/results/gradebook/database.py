@@ -1,12 +1,11 @@
 """The SQLite file: its format, its transactions, and its failures as messages."""
 
 import contextlib
-import itertools
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -112,27 +111,6 @@ class Database:
                 "Upgrade the grader."
             )
         return version
-
-
-@contextlib.contextmanager
-def exclusively(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """A lock that dies with its process. SQLite's own, since `filelock` takes longer to load than a rerun."""
-    path.parent.mkdir(exist_ok=True)
-    with _explained(path):
-        lock = sqlite3.connect(path, timeout=0.1, isolation_level=None)
-    with contextlib.closing(lock):
-        with _explained(path):
-            for attempt in itertools.count():
-                try:
-                    lock.execute("PRAGMA journal_mode = OFF")
-                    lock.execute("BEGIN EXCLUSIVE")
-                    break
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise
-                if attempt == 0:
-                    on_wait()
-        yield
 
 
 @contextlib.contextmanager

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from grader.course.config import Assignment, LatePolicy, choices
 from grader.errors import GraderError
+from grader.lms.handins import Receipt
 from grader.results.gradebook.records import Decision
-from grader.submissions.handins import Receipt
 
 DAY = timedelta(days=1)
 

@@ -8,26 +8,26 @@ from msgspec.structs import replace
 
 from grader.course.config import choices
 from grader.errors import GraderError
+from grader.lms.roster import Roster
+from grader.lms.values import folded
 from grader.results.gradebook.deadlines import show_time
-from grader.results.gradebook.grades import Ledger, emptied_questions
+from grader.results.gradebook.grades import AssignmentRecords, emptied_questions
 from grader.results.gradebook.moves import Move, note_moves
 from grader.results.gradebook.records import Decision, Kind
-from grader.running.records import Attempt, Case
-from grader.submissions.roster import Roster
-from grader.submissions.values import folded
+from grader.verdicts import Case, Evaluation
 
 MAX_DAYS = 3650
 
 
-class Desk:
+class DecisionEditor:
     """Most methods give a decision that is not yet about anyone. `about` addresses it, `record` keeps it."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.assignment = ledger, ledger.assignment
+    def __init__(self, records: AssignmentRecords) -> None:
+        self.records, self.assignment = records, records.assignment
 
     @functools.cached_property
     def roster(self) -> Roster:
-        return Roster.of(self.ledger.entries[student][-1].receipt for student in self.ledger.students())
+        return Roster.of(self.records.hand_ins[student][-1].receipt for student in self.records.students())
 
     @functools.cached_property
     def groups(self) -> dict[str, list[str]]:
@@ -39,18 +39,18 @@ class Desk:
 
     def find(self, text: str) -> list[str]:
         """One student by any id or by name, or the members of a group."""
-        if text in self.ledger.entries and not self.ledger.is_removed(text):
+        if text in self.records.hand_ins and not self.records.is_removed(text):
             return [text]
         if members := self.groups.get(folded(text)):
             return members
-        if text in self.ledger.entries:
-            reason = self.ledger.standing[text][Kind.REMOVAL, ""].reason
+        if text in self.records.hand_ins:
+            reason = self.records.standing[text][Kind.REMOVAL, ""].reason
             raise GraderError(f"{text} was removed from {self.assignment.name}. The reason given: {reason}")
         return [self.roster.find(text).id]
 
     def about(self, students: Iterable[str], *decisions: Decision) -> list[Decision]:
         return [
-            replace(decision, student=student, submission=self.ledger.entries[student][-1].submission)
+            replace(decision, student=student, submission=self.records.hand_ins[student][-1].submission)
             for student in students
             for decision in decisions
         ]
@@ -67,7 +67,7 @@ class Desk:
         return Decision(kind=Kind.COMMENT, topic=question, text=text)
 
     def extension(self, until: date | None, days: float | None, reason: str) -> Decision:
-        calendar = self.ledger.calendar
+        calendar = self.records.calendar
         if (until is None) == (days is None):
             raise GraderError("An extension needs either a new deadline or a number of days.")
         if days is not None and not 0 < days <= MAX_DAYS:
@@ -83,24 +83,24 @@ class Desk:
 
     def withdrawals(self, students: Iterable[str], kind: Kind, topic: str, reason: str) -> list[Decision]:
         students = list(students)
-        holders = [student for student in students if (kind, topic) in self.ledger.standing.get(student, ())]
+        holders = [student for student in students if (kind, topic) in self.records.standing.get(student, ())]
         if not holders:
             what = f"{kind} for {topic}" if topic else kind
             raise GraderError(f"There is nothing to undo: {', '.join(students)} has no decision '{what}'.")
         return self.about(holders, Decision(kind=kind, topic=topic, reason=reason, withdrawn=True))
 
     def drops(self, test: str, reason: str, undo: bool) -> list[Decision]:
-        dropped = self.ledger.drops
+        dropped = self.records.drops
         if undo:
             ids = _named(test, [Case(d.topic, "", False, d.text) for d in dropped.values()], "dropped test")
             return [
                 Decision(kind=Kind.DROP, topic=i, text=dropped[i].text, reason=reason, withdrawn=True)
                 for i in ids
             ]
-        attempt = self._sample()
-        cases = {result.case.id: result.case for result in attempt.results}
+        evaluation = self._sample()
+        cases = {result.case.id: result.case for result in evaluation.results}
         ids = _named(test, list(cases.values()), "test")
-        if emptied := {cases[i].question for i in ids} & set(emptied_questions(attempt, {*ids, *dropped})):
+        if emptied := {cases[i].question for i in ids} & set(emptied_questions(evaluation, {*ids, *dropped})):
             raise GraderError(
                 f"No test would be left to score {min(emptied)}. To leave the question out, "
                 f"set its `points` to 0 in {self.assignment.folder / 'assignment.toml'}."
@@ -109,23 +109,23 @@ class Desk:
 
     def record(self, decisions: list[Decision]) -> list[Move]:
         """All of them or none. Gives the scores that moved."""
-        book, concerned = self.ledger.book, {decision.student for decision in decisions}
+        book, concerned = self.records.book, {decision.student for decision in decisions}
         with book.transaction(write=True):
             book.add_decisions(self.assignment, decisions)
-            after = Ledger(book, self.assignment, self.ledger.suite)
+            after = AssignmentRecords(book, self.assignment, self.records.suite)
             students = [student for student in after.students() if concerned & {student, ""}]
             return note_moves(after, after.grades(students))
 
-    def _sample(self) -> Attempt:
+    def _sample(self) -> Evaluation:
         """Anyone's results, to list the tests by: with the present tests if possible."""
-        runs = filter(None, map(self.ledger.run_of, self.ledger.entries.values()))
+        runs = filter(None, map(self.records.run_of, self.records.hand_ins.values()))
         found = None
         for found in runs:
-            if found.suite == self.ledger.suite.hash:
+            if found.suite == self.records.suite.hash:
                 break
         if found is None:
             raise GraderError(f"No test has run yet. Run: grader batch {self.assignment.name}")
-        return found.attempts[0]
+        return found.evaluations[0]
 
 
 def _named(text: str, cases: list[Case], what: str) -> list[str]:

@@ -9,10 +9,10 @@ from grader.course.config import Assignment
 from grader.errors import GraderError
 from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
-from grader.results.gradebook.records import Decision, Entry, Grade, Kind, Run
-from grader.results.gradebook.suite import SuiteVersion, what_changed
-from grader.results.scores import QuestionScore, Status, best_attempt, score_questions, total
-from grader.running.records import Attempt, CaseResult, Verdict, scoring
+from grader.results.gradebook.records import Decision, Grade, Kind, Run, StoredHandIn
+from grader.results.gradebook.suite_version import SuiteVersion, what_changed
+from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
+from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
 
 InForce = dict[tuple[Kind, str], Decision]
 """By kind and topic."""
@@ -20,7 +20,7 @@ InForce = dict[tuple[Kind, str], Decision]
 
 def read_grades(book: Gradebook, assignment: Assignment) -> list[Grade]:
     """Everyone's, sorted by student."""
-    return Ledger(book, assignment).grades()
+    return AssignmentRecords(book, assignment).grades()
 
 
 def in_force(decisions: Iterable[Decision]) -> dict[str, InForce]:
@@ -34,7 +34,7 @@ def in_force(decisions: Iterable[Decision]) -> dict[str, InForce]:
     return standing
 
 
-class Ledger:
+class AssignmentRecords:
     """One assignment's part of the gradebook, as it stood at one moment."""
 
     def __init__(
@@ -46,11 +46,11 @@ class Ledger:
     ) -> None:
         self.book, self.assignment = book, assignment
         with book.transaction():
-            self.entries = book.entries(assignment)
+            self.hand_ins = book.hand_ins(assignment)
             self.decisions = book.decisions(assignment)
             self.failures = book.failures(assignment)
             self._keys = book.run_keys(assignment)
-        if not (self.entries or may_be_empty):
+        if not (self.hand_ins or may_be_empty):
             name = assignment.name
             raise GraderError(f"The gradebook has nothing on {name}. Run: grader batch {name} SOURCE")
         self.suite = suite or SuiteVersion(assignment)
@@ -61,12 +61,12 @@ class Ledger:
         self._read_run = functools.cache(book.run)
 
     def students(self) -> list[str]:
-        return sorted(student for student in self.entries if not self.is_removed(student))
+        return sorted(student for student in self.hand_ins if not self.is_removed(student))
 
     def is_removed(self, student: str) -> bool:
         """New work under a removed id counts again."""
         removal = self.standing.get(student, {}).get((Kind.REMOVAL, ""))
-        return removal is not None and removal.submission == self.entries[student][-1].submission
+        return removal is not None and removal.submission == self.hand_ins[student][-1].submission
 
     def grades(self, students: Iterable[str] | None = None) -> list[Grade]:
         with self.book.transaction():
@@ -78,17 +78,17 @@ class Ledger:
         is_fresh = key is not None and key.suite == self.suite.hash and key.confined >= confined
         return is_fresh and submission not in self.failures
 
-    def run_of(self, entries: Iterable[Entry]) -> Run | None:
+    def run_of(self, hand_ins: Iterable[StoredHandIn]) -> Run | None:
         """The results of the latest of these hand-ins that has any."""
-        keys = (self._key(entry.submission) for entry in reversed(list(entries)) if entry.submission)
+        keys = (self._key(hand_in.submission) for hand_in in reversed(list(hand_ins)) if hand_in.submission)
         return next((self._read_run(key) for key in keys if key), None)
 
     def grade(self, student: str) -> Grade:
-        assignment, history = self.assignment, self.entries[student]
-        entry, decided = history[-1], self.standing.get(student, {})
-        run = self.run_of(history) if entry.submission else None
-        attempt, dropped, flags = self._counted(run) if run else (None, (), [])
-        tested = score_questions(assignment, attempt) if attempt else {}
+        assignment, history = self.assignment, self.hand_ins[student]
+        hand_in, decided = history[-1], self.standing.get(student, {})
+        run = self.run_of(history) if hand_in.submission else None
+        evaluation, dropped, flags = self._counted(run) if run else (None, (), [])
+        tested = score_questions(assignment, evaluation) if evaluation else {}
         automatic = {name: q.score for name, q in tested.items() if not assignment.questions[name].manual}
         marks = {
             topic: d
@@ -97,18 +97,18 @@ class Ledger:
         }
         questions = self._questions(automatic, marks, has_run=run is not None)
         unmarked = tuple(n for n, q in assignment.questions.items() if q.manual and n not in questions)
-        status, problem = self._status(entry, decided, questions, run is not None)
+        status, problem = self._status(hand_in, decided, questions, run is not None)
 
         late = self.calendar.judge(
-            entry.receipt, decided.get((Kind.EXTENSION, "")), decided.get((Kind.HANDED_IN, ""))
+            hand_in.receipt, decided.get((Kind.EXTENSION, "")), decided.get((Kind.HANDED_IN, ""))
         )
         if status is Status.EXCUSED:
             late = Lateness(late.handed_in, late.deadline)
         raw_score = total(questions) if questions else None
         penalty = min(raw_score or 0.0, late.deduction)
-        flags += [*entry.receipt.notes, *late.flags, *self._doubts(history, run, decided.values())]
+        flags += [*hand_in.receipt.notes, *late.flags, *self._doubts(history, run, decided.values())]
         by_tests = any(not q.manual and name not in marks for name, q in assignment.questions.items())
-        needs_tests = by_tests and entry.submission and status is not Status.EXCUSED
+        needs_tests = by_tests and hand_in.submission and status is not Status.EXCUSED
         return Grade(
             assignment=assignment.name,
             student=student,
@@ -117,8 +117,8 @@ class Ledger:
             max_score=assignment.max_score,
             questions=questions,
             problem=problem,
-            attempt=attempt,
-            receipt=entry.receipt,
+            evaluation=evaluation,
+            receipt=hand_in.receipt,
             raw_score=raw_score,
             penalty=float(penalty),
             days_late=late.days,
@@ -131,8 +131,8 @@ class Ledger:
             comments={topic: d.text for (kind, topic), d in decided.items() if kind is Kind.COMMENT},
             dropped=dropped,
             flags=tuple(flags),
-            stale=self._staleness(entry, run) if needs_tests else "",
-            submission=run.submission if run else entry.submission,
+            stale=self._staleness(hand_in, run) if needs_tests else "",
+            submission=run.submission if run else hand_in.submission,
             suite=run.suite if run else "",
         )
 
@@ -141,17 +141,19 @@ class Ledger:
         keys = self._keys.get(submission, ())
         return max(keys, key=lambda key: (key.suite == self.suite.hash, key.id), default=None)
 
-    def _counted(self, run: Run) -> tuple[Attempt, tuple[CaseResult, ...], list[str]]:
-        """The form that counts without the dropped tests, those tests' results, and any flags."""
+    def _counted(self, run: Run) -> tuple[Evaluation, tuple[CaseResult, ...], list[str]]:
+        """The answer that counts without the dropped tests, those tests' results, and any flags."""
         if not self.drops:
-            return best_attempt(self.assignment, run.attempts), (), []
-        emptied = emptied_questions(run.attempts[0], self.drops)
+            return best_evaluation(self.assignment, run.evaluations), (), []
+        emptied = emptied_questions(run.evaluations[0], self.drops)
         out = {
-            r.case.id for r in run.attempts[0].results if r.case.question not in emptied
+            r.case.id for r in run.evaluations[0].results if r.case.question not in emptied
         } & self.drops.keys()
-        kept = [replace(a, results=tuple(r for r in a.results if r.case.id not in out)) for a in run.attempts]
-        best = best_attempt(self.assignment, kept)
-        whole = next(attempt for attempt in run.attempts if attempt.work == best.work)
+        kept = [
+            replace(a, results=tuple(r for r in a.results if r.case.id not in out)) for a in run.evaluations
+        ]
+        best = best_evaluation(self.assignment, kept)
+        whole = next(evaluation for evaluation in run.evaluations if evaluation.answer == best.answer)
         dropped = tuple(result for result in whole.results if result.case.id in out)
         flags = [f"Only dropped tests are left to score `{name}`, so they count." for name in emptied]
         slow = {(r.case.question, r.case.hidden) for r in dropped if r.verdict is Verdict.TIMEOUT}
@@ -176,7 +178,7 @@ class Ledger:
         return questions
 
     def _status(
-        self, entry: Entry, decided: InForce, questions: Collection[str], has_run: bool
+        self, hand_in: StoredHandIn, decided: InForce, questions: Collection[str], has_run: bool
     ) -> tuple[Status, str]:
         if (Kind.EXCUSE, "") in decided:
             return Status.EXCUSED, "This work does not count."
@@ -184,34 +186,36 @@ class Ledger:
             return Status.GRADED, ""
         if has_run:
             return Status.UNMARKED, f"There is no mark yet for {', '.join(lacking)}."
-        if entry.submission in self.failures:
-            return Status.GRADER_FAILED, self.failures[entry.submission]
-        if entry.submission:
+        if hand_in.submission in self.failures:
+            return Status.GRADER_FAILED, self.failures[hand_in.submission]
+        if hand_in.submission:
             return Status.PENDING, "The batch stopped before it came to this."
         return (
-            (Status.UNREADABLE, entry.problem)
-            if entry.problem
+            (Status.UNREADABLE, hand_in.problem)
+            if hand_in.problem
             else (Status.MISSING, "Nothing was handed in.")
         )
 
-    def _staleness(self, entry: Entry, run: Run | None) -> str:
+    def _staleness(self, hand_in: StoredHandIn, run: Run | None) -> str:
         if run is None:
-            return "" if entry.submission in self.failures else "it has not been graded yet"
-        if run.submission != entry.submission:
+            return "" if hand_in.submission in self.failures else "it has not been graded yet"
+        if run.submission != hand_in.submission:
             return "the submission changed"
         return (
             "" if run.suite == self.suite.hash else what_changed(self.parts_of(run.suite), self.suite.parts)
         )
 
-    def _doubts(self, history: list[Entry], run: Run | None, decisions: Iterable[Decision]) -> Iterable[str]:
-        entry = history[-1]
-        if run and entry.submission in self.failures:
-            yield f"The grader failed, so the earlier result stands. {self.failures[entry.submission]}"
-        if entry.problem and (earlier := self.run_of(history)):
+    def _doubts(
+        self, history: list[StoredHandIn], run: Run | None, decisions: Iterable[Decision]
+    ) -> Iterable[str]:
+        hand_in = history[-1]
+        if run and hand_in.submission in self.failures:
+            yield f"The grader failed, so the earlier result stands. {self.failures[hand_in.submission]}"
+        if hand_in.problem and (earlier := self.run_of(history)):
             points = total(score_questions(self.assignment, self._counted(earlier)[0]))
             yield f"An earlier hand-in could be read, and the tests gave it {round(points, 2):g}."
-        if (time := entry.receipt.handed_in) and any(
-            (other := e.receipt.handed_in) and e.submission != entry.submission
+        if (time := hand_in.receipt.handed_in) and any(
+            (other := e.receipt.handed_in) and e.submission != hand_in.submission
             and bool(other.tzinfo) == bool(time.tzinfo) and other > time
             for e in history[:-1]
         ):  # fmt: skip
@@ -223,14 +227,14 @@ class Ledger:
             question = self.assignment.questions.get(decision.topic)
             if decision.topic and question is None:
                 yield f"The {what} does not apply: that question is gone."
-            elif decision.submission != entry.submission:
+            elif decision.submission != hand_in.submission:
                 yield f"The submission changed after the {what} was given. It still applies."
             if question and decision.kind is Kind.MARK and decision.out_of != question.points:
                 yield f"The {what} was {decision.score:g} of {decision.out_of:g}. It is scaled."
 
 
-def emptied_questions(attempt: Attempt, dropped: Collection[str]) -> list[str]:
+def emptied_questions(evaluation: Evaluation, dropped: Collection[str]) -> list[str]:
     """Those with no scoring test left. Their public tests must not step in: the answers are known."""
-    counted = scoring([result.case for result in attempt.results])
+    counted = scoring([result.case for result in evaluation.results])
     left = {case.question for case in counted if case.id not in dropped}
     return list(dict.fromkeys(case.question for case in counted if case.question not in left))

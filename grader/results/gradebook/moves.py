@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.results.gradebook.book import now
-from grader.results.gradebook.grades import Ledger
+from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import Grade, Snapshot
-from grader.results.gradebook.suite import what_changed
+from grader.results.gradebook.suite_version import what_changed
 from grader.results.scores import Status
 
 
@@ -18,10 +18,10 @@ class Move(NamedTuple):
     """It has the `why`."""
 
 
-def note_moves(ledger: Ledger, grades: Iterable[Grade]) -> list[Move]:
+def note_moves(records: AssignmentRecords, grades: Iterable[Grade]) -> list[Move]:
     """Add these grades to their students' histories, where they differ from the last."""
-    latest = {snapshot.student: snapshot for snapshot in ledger.book.snapshots(ledger.assignment)}
-    points = {name: float(question.points) for name, question in ledger.assignment.questions.items()}
+    latest = {snapshot.student: snapshot for snapshot in records.book.snapshots(records.assignment)}
+    points = {name: float(question.points) for name, question in records.assignment.questions.items()}
     at, news, moves = now(), [], []
     for grade in grades:
         new = Snapshot(
@@ -38,21 +38,21 @@ def note_moves(ledger: Ledger, grades: Iterable[Grade]) -> list[Move]:
         old = latest.get(grade.student)
         if grade.status is Status.PENDING or (old and replace(old, at=None, why="") == new):
             continue
-        news.append(new := replace(new, at=at, why=_why(ledger, old, new) if old else ""))
+        news.append(new := replace(new, at=at, why=_why(records, old, new) if old else ""))
         if old and (old.status, old.score) != (new.status, new.score):
             moves.append(Move(old, new))
     if news:
-        ledger.book.add_snapshots(ledger.assignment, news)
+        records.book.add_snapshots(records.assignment, news)
     return moves
 
 
-def _why(ledger: Ledger, old: Snapshot, new: Snapshot) -> str:
+def _why(records: AssignmentRecords, old: Snapshot, new: Snapshot) -> str:
     reasons = []
     if old.submission != new.submission:
         reasons.append("the submission changed" if old.submission else "work came in")
     if old.suite and new.suite:
         if old.suite != new.suite:
-            reasons.append(what_changed(ledger.parts_of(old.suite), ledger.parts_of(new.suite)))
+            reasons.append(what_changed(records.parts_of(old.suite), records.parts_of(new.suite)))
         if set(new.dropped) - set(old.dropped):
             reasons.append("a test was dropped")
         if set(old.dropped) - set(new.dropped) and old.suite == new.suite:

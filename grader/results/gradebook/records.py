@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from grader.lms.handins import Receipt
 from grader.results.scores import Result, Status
-from grader.running.records import Attempt, CaseResult
-from grader.submissions.handins import Receipt
+from grader.verdicts import CaseResult, Evaluation
 
 
 class Kind(StrEnum):
@@ -43,7 +43,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     by: str = ""
 
 
-class Entry(NamedTuple):
+class StoredHandIn(NamedTuple):
     """One student's hand-in, as a batch found it. With no submission and no problem, there was none."""
 
     receipt: Receipt
@@ -55,11 +55,11 @@ class Entry(NamedTuple):
 
 
 class Run(NamedTuple):
-    """What one version of the tests found in each form of one submission."""
+    """What one version of the tests found in each answer of one submission."""
 
     submission: str
     suite: str
-    attempts: list[Attempt]
+    evaluations: list[Evaluation]
     at: datetime
 
 
@@ -67,7 +67,7 @@ class Grade(Result, frozen=True, kw_only=True):
     """A student's final result. `questions` has the marks by hand, and `score` the late penalty too.
 
     Unless the status is GRADED, `score` is None and `problem` says why. `questions` holds those that have
-    a score so far. `attempt` leaves out the dropped tests.
+    a score so far. `evaluation` leaves out the dropped tests.
     """
 
     receipt: Receipt

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.results.gradebook.decisions import Desk
+from grader.lms.gradesheets import lms_of, student_rows
+from grader.lms.tables import Row, Table, read_table
+from grader.lms.values import folded
+from grader.results.gradebook.decisions import DecisionEditor
 from grader.results.gradebook.records import Decision, Kind
-from grader.submissions.gradesheets import lms_of, student_rows
-from grader.submissions.tables import Row, Table, read_table
-from grader.submissions.values import folded
 
 _SCORE = ("mark", "marks", "points", "score", "grade")
 _COMMENT = ("comment", "comments", "feedback")
@@ -26,13 +26,15 @@ class Sheet(NamedTuple):
     notes: list[str]
 
 
-def read_marks(desk: Desk, path: Path, question: str | None, reason: str, skip_unknown: bool) -> Sheet:
+def read_marks(
+    editor: DecisionEditor, path: Path, question: str | None, reason: str, skip_unknown: bool
+) -> Sheet:
     """A column for each question, or a row for each with the columns `question` and `mark`."""
     table = read_table(path)
     named = table.column("question")
     comment = table.column(*_COMMENT)
     notes: list[str] = []
-    columns = _mark_columns(desk, table, question, notes) if named is None else {}
+    columns = _mark_columns(editor, table, question, notes) if named is None else {}
     score = None if named is None else table.require(*_SCORE)
 
     def decide(row: Row, reason: str) -> Iterator[Decision]:
@@ -41,20 +43,20 @@ def read_marks(desk: Desk, path: Path, question: str | None, reason: str, skip_u
             return
         for name, column in own.items():
             if (mark := row.number(column)) is not None:
-                yield desk.mark(name, mark, reason)
+                yield editor.mark(name, mark, reason)
             if (
                 (remark := table.column(*(f"{name} {word}" for word in _COMMENT))) is not None
                 and name
                 and row[remark]
             ):
-                yield desk.comment(name, row[remark])
+                yield editor.comment(name, row[remark])
         if comment is not None and row[comment]:
-            yield desk.comment(next(iter(own)) if len(own) == 1 else "", row[comment])
+            yield editor.comment(next(iter(own)) if len(own) == 1 else "", row[comment])
 
-    return _read(desk, table, decide, reason, skip_unknown, notes)
+    return _read(editor, table, decide, reason, skip_unknown, notes)
 
 
-def read_extensions(desk: Desk, path: Path, reason: str, skip_unknown: bool) -> Sheet:
+def read_extensions(editor: DecisionEditor, path: Path, reason: str, skip_unknown: bool) -> Sheet:
     table = read_table(path)
     until, days, excused = table.column(*_UNTIL), table.column(*_DAYS), table.column("excused")
     assignment = table.column("assignment")
@@ -62,7 +64,7 @@ def read_extensions(desk: Desk, path: Path, reason: str, skip_unknown: bool) -> 
         raise GraderError(
             f"{path} needs a column 'until', 'days' or 'excused'. It has: {table.listed_headers}."
         )
-    ours = {folded(desk.assignment.name), folded(desk.assignment.title), ""}
+    ours = {folded(editor.assignment.name), folded(editor.assignment.title), ""}
     foreign = (
         set()
         if assignment is None
@@ -75,19 +77,21 @@ def read_extensions(desk: Desk, path: Path, reason: str, skip_unknown: bool) -> 
         time = None if until is None else row.time(until)
         count = None if days is None else row.number(days)
         if time or count:
-            yield desk.extension(time, count or None, reason)
+            yield editor.extension(time, count or None, reason)
         if excused is not None and _is_yes(row[excused]):
             yield Decision(kind=Kind.EXCUSE, reason=reason)
 
     notes = [
-        f"The rows on {name!r} were left out: this is {desk.assignment.name}." for name in sorted(foreign)
+        f"The rows on {name!r} were left out: this is {editor.assignment.name}." for name in sorted(foreign)
     ]
-    return _read(desk, table, decide, reason, skip_unknown, notes)
+    return _read(editor, table, decide, reason, skip_unknown, notes)
 
 
-def _mark_columns(desk: Desk, table: Table, question: str | None, notes: list[str]) -> dict[str, int]:
+def _mark_columns(
+    editor: DecisionEditor, table: Table, question: str | None, notes: list[str]
+) -> dict[str, int]:
     """Unless asked for, never a tested question's: a filled-in export would freeze every score."""
-    assignment = desk.assignment
+    assignment = editor.assignment
     found = {
         name: column
         for name, each in assignment.questions.items()
@@ -117,7 +121,7 @@ def _is_yes(cell: str) -> bool:
 
 
 def _read(
-    desk: Desk,
+    editor: DecisionEditor,
     table: Table,
     decide: Callable[[Row, str], Iterator[Decision]],
     reason: str,
@@ -137,9 +141,13 @@ def _read(
             continue
         try:
             is_group = (
-                who is not None and row[who] not in desk.ledger.entries and folded(row[who]) in desk.groups
+                who is not None
+                and row[who] not in editor.records.hand_ins
+                and folded(row[who]) in editor.groups
             )
-            students = desk.find(row[who]) if who is not None and is_group else [desk.roster.named_in(row).id]
+            students = (
+                editor.find(row[who]) if who is not None and is_group else [editor.roster.named_in(row).id]
+            )
         except GraderError as error:
             if not skip_unknown:
                 raise GraderError(
@@ -147,7 +155,7 @@ def _read(
                 ) from None
             notes.append(f"Left out: {error}")
             continue
-        for decision in desk.about(students, *decisions):
+        for decision in editor.about(students, *decisions):
             earlier, line = found.setdefault(
                 (decision.student, decision.kind, decision.topic), (decision, row)
             )
@@ -156,7 +164,7 @@ def _read(
     news = [
         decision
         for (student, kind, topic), (decision, _) in found.items()
-        if not (old := desk.ledger.standing.get(student, {}).get((kind, topic)))
+        if not (old := editor.records.standing.get(student, {}).get((kind, topic)))
         or _gist(old) != _gist(decision)
     ]
     return Sheet(news, len(found) - len(news), notes)

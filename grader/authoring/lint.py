@@ -1,0 +1,89 @@
+"""An author's errors that fail no test, and so are found by reading the files."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, read_text
+from grader.course.libraries import handout_requirements, library_versions
+from grader.course.stubs import imported_modules, parse
+from grader.course.visibility import Visibility
+
+_POINTS = re.compile(r"^#+ .*`([^`\n]+)`, (\d+(?:\.\d+)?) points?\b", re.MULTILINE)
+_MARK = "mark.question("
+
+
+def lint_assignment(assignment: Assignment) -> Iterator[str]:
+    suites = [path for name in (PUBLIC_TESTS, HIDDEN_TESTS) if (path := assignment.folder / name).is_file()]
+    imported = {module for path in suites for module in imported_modules(read_text(path))}
+    for path in sorted(assignment.folder.glob("*.py")):
+        if path in suites:
+            yield from _idle_tests(path)
+        elif path.stem not in imported and f"@pytest.{_MARK}" in read_text(path):
+            yield f"{path.name} holds tests, but only {PUBLIC_TESTS} and {HIDDEN_TESTS} are run."
+    for name, stated in _POINTS.findall(read_text(assignment.folder / SHEET)):
+        if (question := assignment.questions.get(name)) and question.points != float(stated):
+            yield f"{SHEET} gives {name!r} {stated} points, and assignment.toml {question.points:g}."
+    yield from _missing_requirements(assignment)
+
+
+def _idle_tests(path: Path) -> Iterator[str]:
+    """Tests and checks that pytest passes over in silence."""
+    seen = set()
+    for node in parse(read_text(path), str(path)).body:
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        where = f"{path.name}, line {node.lineno}"
+        if not node.name.startswith("test"):
+            if any(_MARK in ast.unparse(mark) for mark in node.decorator_list):
+                yield f"{where}: {node.name} is never run, as its name does not begin with `test`."
+        elif node.name in seen:
+            yield f"{where}: {node.name} is defined again, so the first is never run."
+        seen.add(node.name)
+        for line in _bare_comparisons(node):
+            yield f"{path.name}, line {line}: this comparison checks nothing. Put `assert` before it."
+
+
+def _bare_comparisons(node: ast.AST) -> Iterator[int]:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare):
+        yield node.lineno
+    elif not isinstance(node, ast.With | ast.Try):  # there, the point may be that it raises
+        for child in ast.iter_child_nodes(node):
+            yield from _bare_comparisons(child)
+
+
+def _unguarded_imports(node: ast.AST) -> Iterator[str]:
+    """Inside functions too. One under `try` is optional."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+        yield node.module
+    elif not isinstance(node, ast.Try):
+        for child in ast.iter_child_nodes(node):
+            yield from _unguarded_imports(child)
+
+
+def _missing_requirements(assignment: Assignment) -> Iterator[str]:
+    """Libraries that are installed here, and that a handout would import but not install."""
+    course = assignment.course
+    if any("[" in requirement for requirement in course.requires):  # an extra may bring anything
+        return
+    visibility = Visibility(course)
+    paths = [assignment.folder / name for name in (assignment.file, PUBLIC_TESTS, *assignment.given_files())]
+    for _, path in visibility.provided_paths():
+        paths += [path, *path.rglob("*.py")]
+    importers = {
+        module.split(".")[0]: path
+        for path in paths
+        if path.suffix == ".py" and path.is_file()
+        for module in _unguarded_imports(parse(read_text(path), str(path)))
+    }
+    installed = library_versions((), (*handout_requirements(), *course.requires))
+    for module in sorted(importers.keys() - {"grader", *visibility.roots}):
+        library = next(iter(library_versions([module], ())), None)
+        if library and library not in installed:
+            yield (
+                f"{importers[module].name} imports {module}, which a handout would not install. "
+                f'Add "{library}" to `requires` in course.toml.'
+            )

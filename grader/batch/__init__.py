@@ -1,0 +1,1 @@
+"""Grading a class: what has to run, and where it runs."""

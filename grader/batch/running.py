@@ -1,0 +1,187 @@
+"""A batch: take the download in, then run whatever has no result with the present tests.
+
+The second step reads from the gradebook alone. So a regrade needs no download, and a batch that was
+stopped leaves no state to repair: the next finds the same work undone.
+"""
+
+import collections
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from grader.batch.scheduling import Outcome, QueuedSubmission, Scheduler
+from grader.errors import GraderError
+from grader.lms.downloads import read_download
+from grader.lms.handins import Download, Lms, Stray
+from grader.lms.roster import Roster, read_roster
+from grader.results.gradebook.admission import admit
+from grader.results.gradebook.book import Gradebook
+from grader.results.gradebook.grades import AssignmentRecords
+from grader.results.gradebook.moves import Move, note_moves
+from grader.results.gradebook.records import Decision, Grade
+
+WRITE_EVERY = 0.25
+"""Seconds. Waiting for the disk after each result would take longer than grading it."""
+
+Progress = Callable[[Iterable[Outcome], int], Iterable[Outcome]]
+
+
+class Summary(NamedTuple):
+    grades: list[Grade]
+    """Of those in the download, or of everyone if there was none."""
+    others: list[Grade]
+    """Of those whom only earlier batches had."""
+    removed: list[str]
+    moves: list[Move]
+    ran: set[str]
+    """The hashes of the submissions that were run."""
+    failed: set[str]
+    """Those of them that the grader failed on."""
+    drops: list[Decision]
+    lms: Lms | None
+    strays: list[Stray]
+
+
+def run_batch(
+    scheduler: Scheduler,
+    source: Path | None = None,
+    roster_file: Path | None = None,
+    regrade: bool = False,
+    progress: Progress = lambda outcomes, count: outcomes,
+    on_wait: Callable[[], None] = lambda: None,
+) -> Summary:
+    """Batches of one assignment take turns: `on_wait` is called if another is running."""
+    assignment = scheduler.job.assignment
+    course = assignment.course
+    assignment.model_answer()  # a handout gets no gradebook
+    if roster_file and not source:
+        raise GraderError("A roster is matched against a download. Give SOURCE too.")
+    if source and not source.exists():
+        raise GraderError(f"There is no file or folder {source}.")
+    roster = read_roster(roster_file) if roster_file else None
+    with (
+        Gradebook(course, create=source is not None) as book,
+        exclusively(course.root / ".grader" / f"{assignment.name}.lock", on_wait),
+    ):
+        if source and assignment.name not in book.assignments():
+            scheduler.start()
+        records = AssignmentRecords(book, assignment, may_be_empty=source is not None)
+        download = _take_in(records, scheduler, source, roster, regrade) if source else None
+        records = AssignmentRecords(book, assignment, records.suite) if download else records
+        undone = _undone(records, scheduler, regrade)
+        if undone:
+            scheduler.start(len(undone))
+            submissions = (QueuedSubmission(submission, book.answers(submission)) for submission in undone)
+            with _Recorder(records, scheduler.job.confined) as recorder:
+                for outcome in progress(scheduler.run(submissions), len(undone)):
+                    recorder.add(outcome)
+        with book.transaction(write=True):  # a mark may have been given meanwhile
+            return _summary(AssignmentRecords(book, assignment, records.suite), download, set(undone))
+
+
+@contextlib.contextmanager
+def exclusively(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0.1)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _undone(records: AssignmentRecords, scheduler: Scheduler, regrade: bool) -> list[str]:
+    """Equal work is run once, whoever hands it in."""
+    submissions = dict.fromkeys(records.hand_ins[student][-1].submission for student in records.students())
+    return [s for s in submissions if s and (regrade or not records.is_graded(s, scheduler.job.confined))]
+
+
+def _take_in(
+    records: AssignmentRecords, scheduler: Scheduler, source: Path, roster: Roster | None, regrade: bool
+) -> Download:
+    """The workers start as soon as it is clear that all are needed, and load while the files are read."""
+    undone = set(_undone(records, scheduler, regrade))
+    if len(undone) >= scheduler.size:
+        scheduler.start(len(undone))
+
+    def seen(submission: str) -> None:
+        if not records.is_graded(submission, scheduler.job.confined):
+            undone.add(submission)
+            if len(undone) >= scheduler.size:
+                scheduler.start(len(undone))
+
+    # Without the earlier roster, a group's new work would not reach its members.
+    remembered = [] if roster else records.book.roster(records.assignment)
+    download = read_download(records.assignment, source, Roster(remembered) if remembered else roster)
+    admit(records, download, source, roster.people if roster else None, seen)
+    return download
+
+
+def _summary(records: AssignmentRecords, download: Download | None, ran: set[str]) -> Summary:
+    grades, listed = records.grades(), set(records.hand_ins)
+    if download:
+        listed = {receipt.student for receipt in (*(h.receipt for h in download.hand_ins), *download.absent)}
+    return Summary(
+        grades=[grade for grade in grades if grade.student in listed],
+        others=[grade for grade in grades if grade.student not in listed],
+        removed=sorted(filter(records.is_removed, listed & records.hand_ins.keys())) if download else [],
+        moves=note_moves(records, grades),
+        ran=ran,
+        failed=ran & records.failures.keys(),
+        drops=list(records.drops.values()),
+        lms=download.lms if download else None,
+        strays=download.strays if download else [],
+    )
+
+
+class _Recorder:
+    """Writes results a few times a second, also while the batch waits for a slow submission."""
+
+    def __init__(self, records: AssignmentRecords, confined: bool) -> None:
+        self._records, self._confined = records, confined
+        self._waiting: collections.deque[Outcome] = collections.deque()
+        self._done = threading.Event()
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._keep_writing, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, kind: object, *details: object) -> None:
+        self._done.set()
+        self._thread.join()
+        if self._error and kind is None:
+            raise self._error
+
+    def add(self, outcome: Outcome) -> None:
+        if self._error:
+            raise self._error
+        self._waiting.append(outcome)
+
+    def _keep_writing(self) -> None:
+        try:
+            is_last = False
+            while not is_last:
+                is_last = self._done.wait(WRITE_EVERY)
+                if outcomes := [self._waiting.popleft() for _ in range(len(self._waiting))]:
+                    self._write(outcomes)
+        except Exception as error:
+            self._error = error
+
+    def _write(self, outcomes: list[Outcome]) -> None:
+        book, assignment, suite = self._records.book, self._records.assignment, self._records.suite
+        if name := suite.edited_since():  # a worker may have read either version
+            raise GraderError(f"{name} changed while the batch was running. Run the batch again.")
+        runs = {outcome.submission: outcome.evaluations for outcome in outcomes if outcome.evaluations}
+        with book.transaction(write=True):
+            book.add_suite(suite.hash, suite.parts)
+            book.add_runs(assignment, suite.hash, self._confined, runs)
+            book.add_failures(assignment, {o.submission: o.problem for o in outcomes if not o.evaluations})

@@ -1,0 +1,58 @@
+"""Installed libraries: their versions, and what each needs."""
+
+import contextlib
+import importlib.metadata
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+from packaging.requirements import Requirement
+
+from grader.errors import GraderError
+
+
+def library_versions(modules: Iterable[str], requirements: Iterable[str]) -> dict[str, str]:
+    """Of those required, those that supply the top-level `modules`, and all that these need in turn."""
+    wanted = [re.split(r"[^\w.-]", requirement.strip())[0] for requirement in requirements]
+    wanted += _suppliers(set(modules) - sys.stdlib_module_names)
+    versions = {}
+    for name in map(_key, wanted):
+        if name not in versions:
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
+                versions[name] = importlib.metadata.version(name)
+                wanted += [requirement.name for requirement in needed_by(name)]
+    return versions
+
+
+def needed_by(library: str, extra: str = "") -> list[Requirement]:
+    """On any system. A requirement that depends on the extra alone loses its marker."""
+    needed = []
+    for requirement in map(Requirement, importlib.metadata.requires(library) or ()):
+        if requirement.marker and "extra" in str(requirement.marker):
+            if not requirement.marker.evaluate({"extra": extra}):
+                continue
+            requirement.marker = None
+        needed.append(requirement)
+    return needed
+
+
+def grader_distribution() -> str:
+    """The name that pip knows the grader by."""
+    for command in importlib.metadata.entry_points(group="console_scripts", name="grader"):
+        if command.dist:
+            return command.dist.name
+    raise GraderError("The grader must be installed, with pip, to tell which libraries it needs.")
+
+
+def handout_requirements() -> list[str]:
+    """The grader's own, less those that its pyproject.toml keeps out of handouts."""
+    return list(map(str, needed_by(grader_distribution(), extra="handout")))
+
+
+def _suppliers(modules: set[str]) -> Iterator[str]:
+    suppliers = importlib.metadata.packages_distributions() if modules else {}
+    return (library for module in modules for library in suppliers.get(module, ()))
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()

@@ -1,0 +1,238 @@
+"""From a class's download to one hand-in for each student: the right attempt, under the right id."""
+
+import contextlib
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from grader.course.config import Assignment
+from grader.errors import MissingError, UnreadableError
+from grader.lms.entries import AttributedEntry
+from grader.lms.handins import Download, HandIn, Lms, Person, Receipt
+from grader.lms.recognition import attribute_entries
+from grader.lms.roster import Roster, RosterMatch
+from grader.submissions.files import gather, os_errors_as_unreadable, read_answer, with_work
+from grader.submissions.listing import FileListing, add, is_zip, refuse_faults
+from grader.submissions.model import Answer, Submission, Unreadable
+from grader.submissions.naming import code_name
+
+T = TypeVar("T")
+_JOINS_ON = {
+    Lms.CANVAS: "canvas",
+    Lms.MOODLE: "moodle",
+    Lms.BRIGHTSPACE: "username",
+    Lms.BLACKBOARD: "username",
+    Lms.GRADESCOPE: "number",
+}
+
+
+class _Sent(NamedTuple):
+    receipt: Receipt
+    entry: str
+    """Its name in the download."""
+    answers: Callable[[], tuple[Answer, ...]]
+
+
+def read_download(assignment: Assignment, source: Path, roster: Roster | None = None) -> Download:
+    """List a folder or zip. Submissions are opened only where a student has several attempts."""
+    canvas_ids = {
+        person.ids.get("canvas", person.ids.get("id", "")) for person in (roster.people if roster else ())
+    }
+    parts, strays = attribute_entries(assignment, source, canvas_ids)
+    lms = parts[0].receipt.lms
+    sent = [
+        _right_attempt(assignment, own) for own in _grouped(parts, lambda p: (p.receipt.student, p.owner))
+    ]
+    if roster:
+        participants = {person.ids.get("moodle") for person in roster.people}
+        if not any(each.receipt.ids.get("moodle", "") in participants for each in sent) and lms is Lms.MOODLE:
+            roster = roster.without_worksheet()  # it is the worksheet of another assignment
+        sent = _identified(sent, roster)
+    sent = [
+        each._replace(receipt=replace(each.receipt, student=_tidy(each.receipt.student))) for each in sent
+    ]
+    hand_ins = [_hand_in(same) for same in _grouped(sent, lambda each: each.receipt.student)]
+    present = {each.receipt.person for each in sent}
+    taken = {each.receipt.student for each in sent}
+    people = roster.people if roster else []
+    absent = [_receipt_of(person, lms) for person in people if person.id not in present]
+    return Download(
+        lms,
+        sorted(hand_ins, key=lambda hand_in: hand_in.receipt.student),
+        strays,
+        [receipt for receipt in absent if receipt.student not in taken],
+    )
+
+
+def _right_attempt(assignment: Assignment, parts: list[AttributedEntry]) -> _Sent:
+    """The latest that holds an answer: a later one may be only a forgotten report."""
+    attempts = _grouped(parts, lambda part: part.attempt)
+    sent = [_sent(assignment, attempt, len(attempts)) for attempt in attempts]
+    if len(sent) == 1:
+        return sent[0]
+    if any(each.receipt.handed_in is None for each in sent):
+        return _refused(sent[0], f"It is unclear which is the latest of {_entries(sent)}.")
+    sent.sort(key=lambda each: each.receipt.handed_in or datetime.min, reverse=True)
+    answers = (each for each in sent if _holds_answer(each))
+    latest = next(answers, sent[0])
+    for other in sent:
+        is_tied = other is not latest and other.receipt.handed_in == latest.receipt.handed_in
+        if is_tied and _holds_answer(other) and _load("", other.answers) != _load("", latest.answers):
+            return _refused(latest, f"{_entries([latest, other])} differ, and have the same time.")
+    if latest.receipt.handed_in != sent[0].receipt.handed_in:
+        return _noted(latest, f"The latest attempt, {sent[0].entry}, holds no answer. An earlier one counts.")
+    earlier = next(answers, None)
+    if earlier and (lacking := _lacking(latest, earlier)):
+        return _noted(latest, f"The latest attempt lacks {', '.join(lacking)}, which an earlier one has.")
+    return latest
+
+
+def _sent(assignment: Assignment, parts: list[AttributedEntry], attempts: int) -> _Sent:
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.receipt.notes))
+    late = any(part.receipt.late for part in parts)
+    receipt = replace(parts[0].receipt, attempts=attempts, notes=notes, late=late)
+    answers = functools.partial(
+        _plain_answers if receipt.lms in (Lms.PLAIN, Lms.GIT) else _answers, assignment, parts
+    )
+    return _Sent(receipt, parts[0].item.name, answers)
+
+
+def _answers(assignment: Assignment, parts: list[AttributedEntry]) -> tuple[Answer, ...]:
+    entries: FileListing = {}
+    for part in parts:
+        for name, entry in part.item.files(part.file).items():
+            add(entries, name, entry)
+    where = parts[0].item.name if parts[0].item.entry is None and len(parts) == 1 else "The submission"
+    return gather(assignment, "", entries, where).answers
+
+
+def _plain_answers(assignment: Assignment, parts: list[AttributedEntry]) -> tuple[Answer, ...]:
+    """A file that is named after its student is the answer, whatever it holds."""
+    files = {part.file: part.item.entry for part in parts if part.item.entry and not is_zip(part.file)}
+    if len(parts) == 1 and not files:
+        return _answers(assignment, parts)
+    if len(parts) > 1 and len({code[1] for name in files if (code := code_name(name))}) < len(parts):
+        names = " and ".join(part.file for part in parts)
+        raise UnreadableError(f"{names} all belong to {parts[0].receipt.student}. Keep one.")
+    refuse_faults(files, "The submission")
+    return with_work(assignment, [read_answer(assignment, name, entry) for name, entry in files.items()])
+
+
+def _holds_answer(sent: _Sent) -> bool:
+    """An attempt that cannot be opened may hold one."""
+    try:
+        sent.answers()
+    except (UnreadableError, OSError) as error:
+        return not isinstance(error, MissingError)
+    return True
+
+
+def _lacking(latest: _Sent, earlier: _Sent) -> list[str]:
+    """The files that the latest attempt's code names, and only the earlier one has."""
+    with contextlib.suppress(UnreadableError, OSError):
+        answer = latest.answers()[0]
+        words = {word for source in answer.sources for word in re.findall(r"\w+", source.text)}
+        gone = earlier.answers()[0].files.keys() - answer.files.keys()
+        return sorted(name for name in gone if re.split(r"[./]", name)[0] in words)
+    return []
+
+
+def _identified(sent: list[_Sent], roster: Roster) -> list[_Sent]:
+    """With the roster's details, and once for each member of a group."""
+    matches = [roster.match(each.receipt) for each in sent]
+    claims: dict[str, int] = defaultdict(int)
+    for match in matches:
+        for person in match.people:
+            claims[person.id] += 1
+    identified = []
+    for each, match in zip(sent, matches, strict=True):
+        if match.by == "name" and any(claims[person.id] > 1 for person in match.people):
+            match = RosterMatch(problem="Another hand-in has the same name.")
+        if not match.people:
+            identified.append(_noted(each, f"Not matched to the roster. {match.problem}".strip()))
+        for person in match.people:
+            identified.append(each._replace(receipt=_as_person(each.receipt, person, match.by)))
+    return [
+        _refused(each, _doubled(own, each.receipt.person)) if each.receipt.person and len(own) > 1 else each
+        for own in _grouped(identified, lambda each: each.receipt.person)
+        for each in own
+    ]
+
+
+def _as_person(receipt: Receipt, person: Person, by: str) -> Receipt:
+    own = _receipt_of(person, receipt.lms)
+    if by == "group":
+        is_sender = receipt.lms is Lms.CANVAS and bool(set(receipt.ids.values()) & set(person.ids.values()))
+        ids = person.ids | (receipt.ids if is_sender else {})
+        student = receipt.student if is_sender else own.student
+    else:
+        ids = person.ids | {kind: value for kind, value in receipt.ids.items() if kind not in person.ids}
+        joins_on = _JOINS_ON.get(receipt.lms, "")
+        student = own.student if joins_on in person.ids.keys() - receipt.ids.keys() else receipt.student
+    return replace(
+        receipt,
+        student=student,
+        name=person.name or receipt.name,
+        ids=ids,
+        person=person.id,
+        group=receipt.group or person.group or (receipt.name if by == "group" else ""),
+        handed_in=receipt.handed_in or (person.handed_in if receipt.lms is Lms.MOODLE else None),
+        notes=(*receipt.notes, *[f"Matched to {person.id} on the roster by name alone."] * (by == "name")),
+    )
+
+
+def _receipt_of(person: Person, lms: Lms) -> Receipt:
+    student = _tidy(person.ids.get(_JOINS_ON.get(lms, "id"), person.id))
+    return Receipt(
+        student=student, lms=lms, name=person.name, ids=person.ids, person=person.id, group=person.group
+    )
+
+
+def _hand_in(same: list[_Sent]) -> HandIn:
+    sent = _refused(same[0], _doubled(same, same[0].receipt.student)) if same[1:] else same[0]
+    return HandIn(sent.receipt, functools.partial(_load, sent.receipt.student, sent.answers))
+
+
+def _load(student: str, answers: Callable[[], tuple[Answer, ...]]) -> Submission | Unreadable:
+    try:
+        with os_errors_as_unreadable("The submission"):
+            return Submission(student, answers())
+    except UnreadableError as error:
+        return Unreadable(student, str(error))
+
+
+def _refused(sent: _Sent, cause: str) -> _Sent:
+    def refuse() -> tuple[Answer, ...]:
+        raise UnreadableError(cause)
+
+    return sent._replace(answers=refuse)
+
+
+def _noted(sent: _Sent, note: str) -> _Sent:
+    return sent._replace(receipt=replace(sent.receipt, notes=(*sent.receipt.notes, note)))
+
+
+def _tidy(student: str) -> str:
+    """An id that can also name a file."""
+    return re.sub(r"[\x00-\x1f\x7f/\\]|^\.|^$", "_", student).encode()[:200].decode(errors="ignore")
+
+
+def _doubled(sent: list[_Sent], student: str) -> str:
+    return f"{_entries(sent)} all belong to {student}. Keep one."
+
+
+def _entries(sent: list[_Sent]) -> str:
+    return " and ".join(each.entry for each in sent[:5])
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

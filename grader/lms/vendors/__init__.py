@@ -1,0 +1,1 @@
+"""How each LMS names the entries of its download."""

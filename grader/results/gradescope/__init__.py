@@ -1,1 +1,0 @@
-"""Grading inside Gradescope's container, within its memory and its time."""

@@ -1,1 +1,0 @@
-"""Running the tests in a trusted process against student code in another."""

@@ -1,0 +1,1 @@
+"""The student's process: what runs in it, how it is started and watched, and what crosses to it."""

@@ -1,0 +1,224 @@
+"""What comes from the student: data only, rebuilt from a closed set of types. Every byte is hostile."""
+
+import collections
+import dataclasses
+import datetime
+import decimal
+import enum
+import fractions
+import importlib
+import math
+import re
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from grader.sandbox.boundary import proxies, symbolic
+from grader.sandbox.guest import handles, wire
+
+_DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}")
+_ATOMS = frozenset({type(None), bool, int, float, bytes})
+_SPARSE_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
+MAX_FIELDS = 255
+
+
+class BadMessage(Exception):
+    """The bytes are not a message that the grader's own code would have sent, or hold a refused value."""
+
+
+class Context(Protocol):
+    """What decoding needs to know of the test."""
+
+    texts: dict[int, str]
+    """Collects the text that is received, by identity."""
+
+    def remote(self, number: int, name: str, methods: set[str]) -> object: ...
+
+    def test_object(self, number: int) -> object: ...
+
+    def is_provided(self, module: str) -> bool: ...
+
+    def symbol_names(self) -> set[str]: ...
+
+
+class Decoder:
+    """Decodes one message. It gives plain values or raises BadMessage, whatever the bytes."""
+
+    def __init__(self, context: Context, tree: bytes, arrays: bytes) -> None:
+        self._context, self._arrays = context, arrays
+        self._cursor = 0
+        self.saw_empty = self.saw_object = False
+        try:
+            self.kind, self.flags, payload = msgspec.msgpack.decode(tree, type=tuple[int, int, object])
+            self.payload = self._decode(payload, 0)
+        except (BadMessage, MemoryError):
+            raise
+        except symbolic.Refused as error:
+            raise BadMessage(str(error)) from None
+        except Exception as error:
+            raise BadMessage(f"it is malformed ({type(error).__name__})") from None
+
+    def _decode(self, node: Any, depth: int) -> Any:
+        kind = type(node)
+        if kind in _ATOMS:
+            return node
+        if kind is str:
+            self._context.texts[id(node)] = node
+            return node
+        if kind is not list or type(node[0]) is not int or depth >= wire.MAX_DEPTH:
+            raise BadMessage("it is malformed, or nested too deeply")
+        return _RULES[node[0]](self, node[1:], depth + 1)
+
+    def _each(self, nodes: list[Any], depth: int) -> list[Any]:
+        self.saw_empty |= not nodes and depth > 1
+        return [node if type(node) in _ATOMS else self._decode(node, depth) for node in nodes]
+
+    def _dict(self, nodes: list[Any], depth: int) -> dict[object, object]:
+        parts = self._each(nodes, depth)
+        return dict(zip(parts[::2], parts[1::2], strict=True))
+
+    def _defaultdict(self, nodes: list[Any], depth: int) -> object:
+        factory = wire.DEFAULT_FACTORIES[nodes[0]] if type(nodes[0]) is str else self._decode(nodes[0], depth)
+        return collections.defaultdict(factory, self._dict(nodes[1:], depth))
+
+    def _range(self, nodes: list[Any], depth: int) -> range:
+        numbers = range(*_integers(self, nodes, depth))
+        self.saw_empty |= not numbers
+        return numbers
+
+    def _array(self, nodes: list[Any], depth: int) -> np.ndarray:
+        name, shape = nodes
+        if not _DTYPE.fullmatch(name):
+            raise BadMessage("it holds an array of a refused type")
+        dtype, count = np.dtype(name), math.prod(_shape(shape))
+        # Each byte is used once, so a short message cannot unfold into a large value.
+        flat = np.frombuffer(self._arrays, dtype, count, self._cursor)
+        self._cursor += flat.nbytes
+        self.saw_empty |= not count
+        if dtype.kind == "U" and count and flat.view(dtype.byteorder + "u4").max() > 0x10FFFF:
+            raise BadMessage("it holds text that is not Unicode")
+        # A boolean stored as 2 would be true, yet differ from True.
+        return (flat.view(np.uint8) != 0 if dtype.kind == "b" else flat.copy()).reshape(shape)
+
+    def _object_array(self, nodes: list[Any], depth: int) -> np.ndarray:
+        values = self._each(nodes[1:], depth)
+        return np.fromiter(values, object, len(values)).reshape(_shape(nodes[0]))
+
+    def _sparse(self, nodes: list[Any], depth: int) -> object:
+        import scipy.sparse
+
+        layout, is_array, shape, *parts = nodes
+        data, *coordinates = self._each(parts, depth)
+        if layout not in _SPARSE_FORMATS or any(
+            type(part) is not np.ndarray for part in (data, *coordinates)
+        ):
+            raise BadMessage("it holds a malformed sparse array")
+        if max(_shape(shape)) > 10**7:
+            raise BadMessage("it holds a sparse array with a side of more than 10,000,000")
+        # The constructor checks every index. The other formats are then derived here.
+        kind = scipy.sparse.coo_array if is_array else scipy.sparse.coo_matrix
+        return kind((data, tuple(coordinates)), shape=tuple(shape)).asformat(layout)
+
+    def _named_tuple(self, nodes: list[Any], depth: int) -> object:
+        module, name, number, fields, *parts = nodes
+        values = self._each(parts, depth)
+        kind = self._provided(module, name)
+        if kind and issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            return kind(*values)
+        value = proxies.named_tuple_copy(handles.named_tuple_class(_name(name), _fields(fields)))(*values)
+        return self._tie(value, number, {})
+
+    def _dataclass(self, nodes: list[Any], depth: int) -> object:
+        module, name, number, fields, attributes = nodes
+        state = self._decode(attributes, depth)
+        kind = self._provided(module, name)
+        if hasattr(kind, "__dataclass_fields__"):
+            return kind(**{field.name: state[field.name] for field in dataclasses.fields(kind) if field.init})
+        # NumPy and SymPy take orders from attributes such as __array_interface__, so those stay out of sight.
+        private = {key: value for key, value in state.items() if key.startswith("_")}
+        public = tuple(field for field in _fields(fields) if not field.startswith("_"))
+        value = proxies.dataclass_copy(_name(name), public)(*(state[field] for field in public))
+        vars(value).update({key: attribute for key, attribute in state.items() if key not in private})
+        return self._tie(value, number, private)
+
+    def _enum(self, nodes: list[Any], depth: int) -> object:
+        module, name, member, plain = nodes
+        kind = self._provided(module, name)
+        if kind and issubclass(kind, enum.Enum) and member in kind.__members__:
+            return kind[member]
+        return self._decode(plain, depth)
+
+    def _kept(self, nodes: list[Any], depth: int) -> object:
+        number, name, methods = nodes
+        self.saw_object = True
+        return self._context.remote(_count(number), _name(name), {str(method) for method in methods})
+
+    def _tie(self, value: Any, number: int, private: dict[str, object]) -> object:
+        """Remember the student's class, so that the value can go back as what it was."""
+        vars(value).update(_kind=self._kept([number, type(value).__name__, []], 0), _private=private)
+        return value
+
+    def _provided(self, module: str, name: str) -> Any:
+        """The course's own class of that name, if students are given it."""
+        if not self._context.is_provided(module) or "__" in module:
+            return None
+        kind = vars(importlib.import_module(module)).get(name)
+        return kind if isinstance(kind, type) and kind.__module__ == module else None
+
+
+def _count(number: object) -> int:
+    if type(number) is not int or number < 0:
+        raise BadMessage("it is malformed")
+    return number
+
+
+def _shape(shape: list[object]) -> list[int]:
+    if len(shape) > 32 or math.prod(max(_count(side), 1) for side in shape) > 10**14:
+        raise BadMessage("it holds an array of a refused shape")
+    return shape  # type: ignore[return-value]
+
+
+def _name(name: str) -> str:
+    return name if name.isidentifier() and len(name) < 100 else "function"
+
+
+def _fields(fields: list[str]) -> tuple[str, ...]:
+    if len(fields) > MAX_FIELDS or not all(field == _name(field) for field in fields):
+        raise BadMessage("it holds a record with refused field names")
+    return tuple(fields)
+
+
+def _integers(decoder: Decoder, nodes: list[Any], depth: int) -> list[int]:
+    return [int.__index__(number) for number in decoder._each(nodes, depth)]
+
+
+_RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
+    wire.LIST: Decoder._each,
+    wire.TUPLE: lambda d, nodes, depth: tuple(d._each(nodes, depth)),
+    wire.SET: lambda d, nodes, depth: set(d._each(nodes, depth)),
+    wire.FROZENSET: lambda d, nodes, depth: frozenset(d._each(nodes, depth)),
+    wire.DEQUE: lambda d, nodes, depth: collections.deque(d._each(nodes, depth)),
+    wire.DICT: Decoder._dict,
+    wire.DEFAULTDICT: Decoder._defaultdict,
+    wire.COUNTER: lambda d, nodes, depth: collections.Counter(d._dict(nodes, depth)),
+    wire.BIG_INT: lambda d, nodes, depth: int(nodes[0], 16),
+    wire.COMPLEX: lambda d, nodes, depth: complex(float.__float__(nodes[0]), float.__float__(nodes[1])),
+    wire.FRACTION: lambda d, nodes, depth: fractions.Fraction(*_integers(d, nodes, depth)),
+    wire.DECIMAL: lambda d, nodes, depth: decimal.Decimal(str.__str__(nodes[0])),
+    wire.RANGE: Decoder._range,
+    wire.DATE: lambda d, nodes, depth: (datetime.datetime if nodes[0] else datetime.date).fromisoformat(
+        nodes[1]
+    ),
+    wire.ARRAY: Decoder._array,
+    wire.SCALAR: lambda d, nodes, depth: d._array(nodes, depth).reshape(())[()],
+    wire.OBJECT_ARRAY: Decoder._object_array,
+    wire.SPARSE: Decoder._sparse,
+    wire.NAMED_TUPLE: Decoder._named_tuple,
+    wire.DATACLASS: Decoder._dataclass,
+    wire.ENUM: Decoder._enum,
+    wire.SYMPY: lambda d, nodes, depth: symbolic.rebuild(nodes[0], d._context.symbol_names(), depth),
+    wire.STUDENT_OBJECT: Decoder._kept,
+    wire.TEST_OBJECT: lambda d, nodes, depth: d._context.test_object(_count(nodes[0])),
+}

@@ -1,0 +1,146 @@
+"""What goes to the student: values and objects of classes that they have. All else goes as a handle."""
+
+import collections.abc
+import copyreg
+import functools
+import inspect
+import io
+import pickle
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.markers import InPlace
+from grader.sandbox.boundary.proxies import Copied, Method, Peer, Remote
+from grader.sandbox.guest import handles, wire
+
+_FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.MethodWrapperType)
+
+
+class Exposed(NamedTuple):
+    value: Any
+    methods: tuple[str, ...]
+    attributes: tuple[str, ...]
+
+
+class Sender(pickle.Pickler):
+    """Pickles one test's requests. A pickle is safe in this direction: it is the student who loads it."""
+
+    def __init__(self, peer: Peer, offers: Callable[[str], bool]) -> None:
+        self._buffer = io.BytesIO()
+        super().__init__(self._buffer, protocol=5)
+        self._peer, self._offers = peer, offers
+        self._numbers: dict[int, int] = {}
+        self.exposed: list[Exposed] = []
+        self.sent_generator = False
+        self.symbol_names: set[str] = set()
+
+    def dumps(self, message: object) -> bytes:
+        self._buffer.seek(0)
+        self._buffer.truncate()
+        self.clear_memo()
+        self.dump(message)
+        return self._buffer.getvalue()
+
+    def reducer_override(self, value: Any) -> Any:
+        """Called for all but the built-in containers, numbers and text. NotImplemented means: as usual."""
+        kind = type(value)
+        if kind is np.ndarray and value.dtype.kind in wire.ARRAY_KINDS:
+            return handles.array, (value.dtype.str, value.shape, value.tobytes())
+        if kind is types.FunctionType and value.__module__ == handles.__name__:
+            return NotImplemented
+        if kind is Remote:
+            if value._peer is not self._peer:
+                raise RuntimeError(f"{value!r} comes from another test, and handles expire with their test")
+            return handles.kept, (value._number,)
+        if kind is Method:
+            return handles.method, (value._owner, value._name)
+        if kind is InPlace:
+            raise TypeError("inplace(...) must be an argument of the call itself, not part of one")
+        if isinstance(value, Copied):
+            state = {name: v for name, v in vars(value).items() if not name.startswith("_")} | value._private
+            return handles.instance, (value._kind, tuple(value) if isinstance(value, tuple) else state)
+        if isinstance(value, np.random.Generator):
+            self.sent_generator = True
+            return handles.generator, (int(value.integers(2**63)),)
+        return self._reduce_other(value, kind)
+
+    def _reduce_other(self, value: Any, kind: type) -> Any:
+        if isinstance(value, type):
+            # SymPy's undefined functions are classes that have a rule of their own.
+            if kind in copyreg.dispatch_table:
+                self.symbol_names.add(value.__name__)
+                return NotImplemented
+            return NotImplemented if self._is_theirs(value) else self._as_handle(value)
+        if isinstance(value, _FUNCTIONS):
+            # A bound method stays here: a copy of `calls.append` would append to a copy.
+            owner = getattr(value, "__self__", None)
+            named = owner if isinstance(owner, type) else value
+            is_free = owner is None or isinstance(owner, types.ModuleType | type)
+            return NotImplemented if is_free and self._is_theirs(named) else self._as_handle(value)
+        if isinstance(value, types.ModuleType):
+            return (
+                (handles.module, (value.__name__,))
+                if self._offers(value.__name__)
+                else self._as_handle(value)
+            )
+        if isinstance(
+            value, collections.abc.KeysView | collections.abc.ValuesView | collections.abc.ItemsView
+        ):
+            return list, (list(value),)
+        if kind is types.MappingProxyType:
+            return dict, (dict(value),)
+        if kind.__module__ in ("sympy.core.add", "sympy.core.mul", "sympy.core.power"):
+            return handles.unevaluated, (kind, value.args)
+        if str(kind.__module__).startswith("sympy.") and hasattr(value, "name"):
+            self.symbol_names.add(str(value.name))
+        if type(kind) in copyreg.dispatch_table:
+            return NotImplemented
+        if self._is_theirs(kind):
+            wraps_code = isinstance(value, functools.partial) or "__wrapped__" in getattr(
+                value, "__dict__", ()
+            )
+            return self._as_handle(value) if wraps_code or hasattr(kind, "__next__") else NotImplemented
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return handles.named_tuple, (kind.__name__, value._fields, tuple(value))
+        for base in (int, float, str):
+            if isinstance(value, base):
+                return base, (base.__getnewargs__(value)[0],)  # type: ignore[arg-type]
+        return self._as_handle(value)
+
+    def _is_theirs(self, named: Any) -> bool:
+        """Whether the student's process can import this very class or function."""
+        module = getattr(named, "__module__", None) or pickle.whichmodule(named, named.__name__)  # type: ignore[attr-defined]
+        if not self._offers(module):
+            return False
+        found: object = sys.modules[module]
+        for part in named.__qualname__.split("."):
+            found = getattr(found, part, None)
+        return found is named or named in (type(None), type(...), type(NotImplemented))
+
+    def _as_handle(self, value: Any) -> Any:
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self.exposed)
+            self.exposed.append(Exposed(value, *_reachable(type(value), self._offers)))  # type: ignore[arg-type]
+        number = self._numbers[id(value)]
+        name = value.__name__ if isinstance(value, (type, *_FUNCTIONS)) else type(value).__name__
+        return handles.handle, (number, name, *self.exposed[number][1:])
+
+
+@functools.lru_cache(maxsize=1024)
+def _reachable(kind: type, offers: Callable[[str], bool]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The methods that student code may call through a handle, and the attributes that it may read."""
+    methods = [name for name in handles.SPECIAL_METHODS if any(vars(base).get(name) for base in kind.__mro__)]
+    if offers(kind.__module__):  # a function, a generator, a Mock: their other methods are machinery
+        return tuple(methods), ()
+    for name in dir(kind):
+        member = inspect.getattr_static(kind, name, None)
+        if name.startswith("_") or not isinstance(member, types.FunctionType | staticmethod | classmethod):
+            continue
+        # An inherited `get_wrapper_attr` and its like would reach everything else.
+        if "attr" not in name or not offers(member.__module__):
+            methods.append(name)
+    return tuple(methods), tuple(getattr(kind, "exposed", ()))

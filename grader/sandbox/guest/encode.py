@@ -1,0 +1,163 @@
+"""A student's value as a tree of plain data. What is not data stays here, behind a handle."""
+
+import collections
+import dataclasses
+import datetime
+import decimal
+import enum
+import fractions
+import functools
+import sys
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.guest import wire
+from grader.sandbox.guest.handles import Handle
+
+_ATOMS = frozenset({type(None), bool, float, str, bytes})
+_COLLECTIONS: tuple[tuple[Any, int], ...] = (
+    (list, wire.LIST), (tuple, wire.TUPLE), (set, wire.SET), (frozenset, wire.FROZENSET),
+    (collections.deque, wire.DEQUE), (type({}.keys()), wire.SET), (type({}.values()), wire.LIST),
+    (type({}.items()), wire.LIST),
+)  # fmt: skip
+
+
+class Encoder:
+    def __init__(self, keep: Callable[[object], int]) -> None:
+        self._keep = keep
+        self.buffers: list[bytes] = []
+
+    def encode(self, value: Any, depth: int = 0) -> object:
+        kind = type(value)
+        if kind in _ATOMS:
+            return value
+        if kind is int:
+            return value if -(2**63) <= value < 2**63 else [wire.BIG_INT, hex(value)]
+        if depth >= wire.MAX_DEPTH:
+            raise ValueError(f"the result contains itself, or is nested more than {wire.MAX_DEPTH} deep")
+        if kind is tuple or kind is list:
+            return [wire.TUPLE if kind is tuple else wire.LIST, *self._each(value, depth)]
+        if isinstance(value, np.ndarray | np.generic):
+            return self._array(value, depth)
+        if isinstance(value, dict):
+            return self._mapping(value, depth)
+        if isinstance(value, Handle):
+            return [wire.TEST_OBJECT, value._number]
+        return self._record(value, depth) or self._library_value(value, depth) or self._plain(value, depth)
+
+    def _each(self, values: Iterable[object], depth: int) -> list[object]:
+        return [value if type(value) in _ATOMS else self.encode(value, depth + 1) for value in values]
+
+    def _array(self, value: np.ndarray | np.generic, depth: int) -> object:
+        array = np.asarray(value)
+        if array.dtype.kind == "O":
+            return [wire.OBJECT_ARRAY, array.shape, *self._each(array.flat, depth)]
+        if array.dtype.kind not in wire.ARRAY_KINDS:
+            return self._handle(value)
+        self.buffers.append(array.tobytes())
+        return [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, array.dtype.str, array.shape]
+
+    def _mapping(self, value: dict[object, object], depth: int) -> object:
+        entries = self._each((part for entry in value.items() for part in entry), depth)
+        if isinstance(value, collections.defaultdict):
+            factory = value.default_factory
+            name = next((n for n, known in wire.DEFAULT_FACTORIES.items() if known is factory), None)
+            return [wire.DEFAULTDICT, name or self.encode(factory, depth + 1), *entries]
+        return [wire.COUNTER if isinstance(value, collections.Counter) else wire.DICT, *entries]
+
+    def _record(self, value: Any, depth: int) -> object:
+        kind = type(value)
+        if isinstance(value, enum.Enum):
+            return [wire.ENUM, kind.__module__, kind.__name__, value.name, self._plain(value, depth)]
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            tag, fields, attributes = wire.NAMED_TUPLE, value._fields, self._each(value, depth)  # type: ignore[attr-defined]
+        elif dataclasses.is_dataclass(kind) and _is_data(kind):
+            tag, fields = wire.DATACLASS, [field.name for field in dataclasses.fields(kind)]
+            state = {name: getattr(value, name) for name in fields} | getattr(value, "__dict__", {})
+            attributes = [self._mapping(state, depth + 1)]
+        else:
+            return None
+        return [tag, kind.__module__, kind.__name__, self._keep(kind), fields, *attributes]
+
+    def _library_value(self, value: Any, depth: int) -> object:
+        # A library that was never imported made no values.
+        sparse, sympy = sys.modules.get("scipy.sparse"), sys.modules.get("sympy")
+        if sparse and sparse.issparse(value):
+            table = value.tocoo()
+            parts = self._each((table.data, *table.coords), depth)
+            return [wire.SPARSE, value.format, isinstance(value, sparse.sparray), table.shape, *parts]
+        if sympy and isinstance(value, sympy.Basic | sympy.MatrixBase):
+            return [wire.SYMPY, _expression(value, sympy, depth)]
+        return None
+
+    def _plain(self, value: Any, depth: int) -> object:
+        """A subclass travels as its plain value."""
+        for base, tag in _COLLECTIONS:
+            if isinstance(value, base):
+                return [tag, *self._each(value, depth)]
+        match value:
+            case int():
+                return self.encode(int.__index__(value))
+            case float():
+                return float.__float__(value)
+            case str():
+                return str.__str__(value)
+            case bytes() | bytearray():
+                return bytes(memoryview(value))
+            case complex():
+                return [wire.COMPLEX, value.real, value.imag]
+            case fractions.Fraction():
+                return [wire.FRACTION, *self._each(value.as_integer_ratio(), depth)]
+            case decimal.Decimal():
+                return [wire.DECIMAL, str(value)]
+            case range():
+                return [wire.RANGE, *self._each((value.start, value.stop, value.step), depth)]
+            case datetime.date():
+                return [wire.DATE, isinstance(value, datetime.datetime), value.isoformat()]
+        return self._handle(value)
+
+    def _handle(self, value: object) -> object:
+        kind: type = type(value)
+        name = getattr(value, "__name__", None) if isinstance(value, type | types.FunctionType) else None
+        return [wire.STUDENT_OBJECT, self._keep(value), name or kind.__name__, _methods(kind)]
+
+
+@functools.cache
+def _methods(kind: type) -> list[str]:
+    """Knowing these, the test can call a method in one exchange, not two."""
+    public = (name for name in dir(kind) if not name.startswith("_"))
+    return [name for name in public if isinstance(getattr(kind, name, None), types.FunctionType)]
+
+
+@functools.cache
+def _is_data(kind: Any) -> bool:
+    """A dataclass whose methods can change it is an agent or a controller: a copy would go stale."""
+    has_behaviour = _methods(kind) or "__call__" in dir(kind)
+    return bool(kind.__dataclass_params__.frozen or not has_behaviour)
+
+
+def _expression(node: Any, sympy: Any, depth: int) -> list[object]:
+    """A SymPy expression as [type, *arguments]."""
+    if depth >= wire.MAX_DEPTH:
+        raise ValueError(f"the expression is nested more than {wire.MAX_DEPTH} deep")
+
+    def each(nodes: Iterable[object]) -> list[list[object]]:
+        return [_expression(sympy.sympify(child, strict=True), sympy, depth + 1) for child in nodes]
+
+    if isinstance(node, sympy.MatrixBase):
+        return ["Matrix", isinstance(node, sympy.Basic), *map(int, node.shape), *each(node)]
+    if isinstance(node, sympy.Dummy):
+        return ["Dummy", node.name, node.assumptions0, hex(node.dummy_index)]
+    if isinstance(node, sympy.Symbol):
+        return ["Symbol", node.name, node.assumptions0]
+    if isinstance(node, sympy.Rational):
+        return ["Rational", hex(node.p), hex(node.q)]
+    if isinstance(node, sympy.Float):
+        sign, mantissa, exponent, _ = node._mpf_
+        return ["Float", hex(-mantissa if sign else mantissa), exponent, node._prec]
+    if isinstance(node, sympy.core.function.AppliedUndef):
+        return ["Function", node.name, dict(node.func._kwargs), *each(node.args)]
+    return [type(node).__name__, *each(node.args)]

@@ -1,0 +1,200 @@
+"""The student's process at work: it loads the submission, then answers requests until the channel closes."""
+
+import builtins
+import copy
+import marshal
+import operator
+import os
+import pickle
+import sys
+import threading
+import traceback
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple, NoReturn
+
+import msgspec
+
+from grader.sandbox.guest import wire
+from grader.sandbox.guest.encode import Encoder
+from grader.sandbox.guest.handles import Handle
+from grader.sandbox.guest.surroundings import Log, fix_randomness
+
+_OPERATIONS: dict[str, Callable[..., object]] = {
+    "getattr": getattr,
+    "getitem": operator.getitem,
+    "setitem": operator.setitem,
+    "len": len,
+    "iter": iter,
+    "next": next,
+    "str": str,
+    "bool": bool,
+    "deepcopy": copy.deepcopy,
+    "isinstance": lambda kind, value: isinstance(value, kind),
+}
+_ABSENT = object()
+_leave = os._exit
+
+
+class _Replaced(NamedTuple):
+    """An attribute as it was before the test set it: in the owner's own dictionary, and as looked up."""
+
+    owner: object
+    own: object
+    found: object
+
+
+class Server:
+    def __init__(self, requests: BinaryIO, replies: BinaryIO, log: Log, result_bytes: int) -> None:
+        self._requests, self._replies, self._log, self._result_bytes = requests, replies, log, result_bytes
+        self._module = types.ModuleType("submission")
+        self._token = 0
+        self._turn = threading.RLock()
+        self._replaced: dict[tuple[int, str], _Replaced] = {}
+        self._numbers: dict[int, int] = {}
+        self._warnings = 0
+        self.objects: list[object] = []
+        self.handles: dict[int, Handle] = {}
+        Handle.link = self
+        warnings.showwarning = self._relay_warning
+
+    def serve(self) -> NoReturn:
+        self._send(wire.RETURNED, os.getpid())
+        while True:
+            self.answer_next()
+
+    def answer_next(self) -> None:
+        self._answer(self._receive())
+
+    def call_back(
+        self, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> object:
+        with self._turn:
+            self._send(wire.CALLS, (number, name, args, kwargs))
+            while True:
+                message = self._receive()
+                if message[0] == "returned":
+                    return message[1]
+                if message[0] == "raised":
+                    raise getattr(builtins, message[1])(message[2])
+                self._answer(message)
+
+    def method(self, owner: object, name: str) -> Any:
+        """The student's own, also after the test has replaced it: a spy calls what it wraps."""
+        replaced = self._replaced.get((id(owner), name))
+        return replaced.found if replaced else getattr(owner, name)
+
+    def _receive(self) -> Any:
+        header = self._requests.read(wire.REQUEST.size)
+        if len(header) < wire.REQUEST.size:
+            _leave(0)
+        size, token = wire.REQUEST.unpack(header)
+        if token != self._token:
+            self._begin_test(token)
+        try:
+            return pickle.loads(self._requests.read(size))
+        except Exception as error:
+            return "raised", "RuntimeError", f"the test's arguments could not be rebuilt here: {error!r}"
+
+    def _answer(self, request: Any) -> None:
+        try:
+            self._send(wire.RETURNED, self._perform(*request))
+        except BaseException as error:
+            self._send(wire.RAISED, _describe(error))
+
+    def _perform(self, operation: str, target: Any, *details: Any) -> object:
+        if operation == "call":
+            method, args, kwargs, updated = details
+            return (self.method(target, method) if method else target)(*args, **kwargs), *updated
+        if operation == "load":
+            return (self._load(target, *details),)
+        if operation == "raised":
+            raise RuntimeError(*details)
+        if operation == "setattr":
+            name, value = details
+            own = getattr(target, "__dict__", {}).get(name, _ABSENT)
+            self._replaced.setdefault((id(target), name), _Replaced(target, own, getattr(target, name, None)))
+            setattr(target, name, value)
+            return (None,)
+        if operation == "delattr":  # how monkeypatch undoes what it has set
+            self._take_back(details[0], self._replaced.pop((id(target), details[0])))
+            return (None,)
+        return (_OPERATIONS[operation](target, *details),)
+
+    def _load(self, name: str, path: str, statements: bytes, live: bytes) -> object:
+        """Run each top-level statement, whatever became of those before it."""
+        self._module.__name__, self._module.__file__ = name, path
+        sys.modules[name] = self._module
+        namespace = vars(self._module)
+        if live:
+            namespace.update(pickle.loads(live))
+        failures = []
+        for index, announce, code in marshal.loads(statements):
+            if announce:
+                self._send(wire.REACHED, index)
+                self._receive()
+            try:
+                exec(code, namespace)
+            except BaseException as error:
+                failures.append((index, _describe(error)))
+        return failures, [name for name, value in namespace.items() if isinstance(value, types.FunctionType)]
+
+    def _begin_test(self, token: int) -> None:
+        """Expire the handles, undo what the last test set, and start the randomness afresh."""
+        self._token = token
+        for (_, name), replaced in self._replaced.items():
+            if isinstance(replaced.owner, types.ModuleType | type):
+                self._take_back(name, replaced)
+        self._replaced, self.handles, self._numbers, self._warnings = {}, {}, {}, 0
+        self.objects = [self._module]
+        self._log.reset()
+        warnings.simplefilter("default")
+        fix_randomness(token)
+
+    def _take_back(self, name: str, replaced: _Replaced) -> None:
+        owner, own, _ = replaced
+        delattr(owner, name) if own is _ABSENT else setattr(owner, name, own)
+
+    def _keep(self, value: object) -> int:
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self.objects)
+            self.objects.append(value)
+        return self._numbers[id(value)]
+
+    def _relay_warning(self, message: object, category: type, *where: object, **unused: object) -> None:
+        self._warnings += 1
+        if self._warnings <= 20 and threading.current_thread() is threading.main_thread():
+            self._log.write(f"{category.__name__}: {message}\n")
+            self._send(wire.WARNS, (_builtin_bases(category), str(message)[:1000]))
+
+    def _send(self, kind: int, payload: object) -> None:
+        encoder = Encoder(self._keep)
+        flags = wire.PRINTED * self._log.take_news() | wire.SPENT * (threading.active_count() > 1)
+        tree = msgspec.msgpack.encode([kind, flags, encoder.encode(payload)])
+        arrays = b"".join(encoder.buffers)
+        if len(tree) * wire.TREE_SHARE > self._result_bytes or len(arrays) > self._result_bytes:
+            megabytes = self._result_bytes / 2**20
+            raise ValueError(
+                f"the result is too large: the limit is {megabytes:g} MB of arrays "
+                f"and {megabytes / wire.TREE_SHARE:g} MB of other data"
+            )
+        self._replies.write(wire.REPLY.pack(len(tree), len(arrays)) + tree + arrays)
+        self._replies.flush()
+
+
+def _builtin_bases(kind: type) -> list[str]:
+    return [base.__name__ for base in kind.__mro__ if base.__module__ == "builtins"]
+
+
+def _describe(error: BaseException) -> tuple[list[str], str, str, list[tuple[str, int]]]:
+    """The error's built-in types, nearest first; its own type; its text; and its frames, innermost last."""
+    frames = [(frame.f_code.co_filename, line or 0) for frame, line in traceback.walk_tb(error.__traceback__)]
+    traceback.clear_frames(error.__traceback__)  # they may hold all the memory there is
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno))
+    try:
+        text = str(error)[:2000].encode(errors="replace").decode()
+    except BaseException:
+        text = ""
+    return _builtin_bases(type(error)), type(error).__name__, text, frames[:50] + frames[50:][-50:]

@@ -1,0 +1,60 @@
+"""The messages between the trusted process and the student's.
+
+To the student: REQUEST (size, the test's token), then a pickle of (operation, target, arguments, keywords).
+From the student: REPLY (two sizes), then a MessagePack tree [kind, flags, payload], then its arrays' bytes.
+In a tree, None, booleans, 64-bit integers, floats, text and bytes stand for themselves; every other value is
+a list that begins with one of the tags below.
+"""
+
+import struct
+
+import msgspec
+
+REQUEST = struct.Struct("<QQ")
+REPLY = struct.Struct("<QQ")
+MAX_DEPTH = 100
+TREE_SHARE = 8
+"""Containers take far more memory than arrays of the same size, so they get an eighth of the size limit."""
+
+# Kinds of message from the student
+RETURNED, RAISED, CALLS, WARNS, REACHED = range(5)
+
+# Flags: there is new text in the log; the process is not fit for another test
+PRINTED, SPENT = 1, 2
+
+# Tags
+(
+    LIST, TUPLE, SET, FROZENSET, DEQUE, DICT, DEFAULTDICT, COUNTER, BIG_INT, COMPLEX, FRACTION, DECIMAL,
+    RANGE, ARRAY, SCALAR, OBJECT_ARRAY, SPARSE, NAMED_TUPLE, DATACLASS, ENUM, SYMPY, DATE,
+    STUDENT_OBJECT, TEST_OBJECT,
+) = range(24)  # fmt: skip
+
+ARRAY_KINDS = "biufcSU"
+DEFAULT_FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
+
+# Commands to the forking parent
+FORK, REAP = b"f", b"r"
+
+
+class Settings(msgspec.Struct):
+    """All that a student's process is told before it starts."""
+
+    import_path: list[str]
+    provided_roots: dict[str, str]
+    provided: list[str]
+    preload: list[str]
+    """Imported for certain."""
+    likely_imports: list[str]
+    """Imported if they turn out to be modules."""
+    scratch: str
+    memory_bytes: int
+    file_bytes: int
+    output_bytes: int
+    result_bytes: int
+    many: bool
+    """Many processes will be forked, so it pays to prepare."""
+    readable: list[str] | None = None
+    """None leaves the process unconfined."""
+    listable: list[str] = []
+    user: int | None = None
+    """Confines the process by file modes, with or without `readable`: it gives up root for this user."""

@@ -1,0 +1,220 @@
+"""Starting and ending students' processes: forked from a warm parent on Linux, started anew elsewhere."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from grader.course.config import MEGABYTE, Assignment
+from grader.course.stubs import imported_modules, stub_of
+from grader.course.visibility import Visibility, site_folders
+from grader.errors import GraderError
+from grader.sandbox.guest import wire
+from grader.sandbox.process.affinity import SharedCore
+from grader.sandbox.process.python import REPEATABLE, python_command
+from grader.sandbox.process.scratch import Scratch
+
+_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+def can_fork() -> bool:
+    """macOS has `fork`, but its system libraries do not survive one."""
+    return sys.platform == "linux" and hasattr(os, "fork")
+
+
+class Launcher(ABC):
+    """Gives one student's process at a time, with an empty scratch folder and an empty log."""
+
+    def __init__(self, assignment: Assignment, folder: Path) -> None:
+        self.scratch = Scratch(folder / "work", int(assignment.scratch_mb * MEGABYTE))
+        self.visibility = Visibility(assignment.course)
+        self.core = SharedCore()
+        self._assignment, self._folder = assignment, folder
+        self._log = (folder / "log").open("ab")
+        self._log_reader = (folder / "log").open("rb", buffering=0)
+
+    @abstractmethod
+    def start(self) -> tuple[IO[bytes], IO[bytes]]:
+        """A new process, as the streams to it and from it."""
+
+    @abstractmethod
+    def ask_to_stop(self, pid: int) -> None:
+        """Have the process write its traceback to the log and end. It may not obey."""
+
+    @abstractmethod
+    def finish(self) -> int:
+        """End the process for certain, and give its exit status."""
+
+    @abstractmethod
+    def warm(self) -> None:
+        """Do now what would make the next `start` wait."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def read_log(self) -> str:
+        """What is new in the log. Of a flood, only the head and the tail, where a traceback would be."""
+        limit = int(self._assignment.output_kb * 1024) + 100
+        head = self._log_reader.read(limit) or b""
+        end = os.fstat(self._log_reader.fileno()).st_size
+        self._log_reader.seek(max(self._log_reader.tell(), end - 16384))
+        return (head + (self._log_reader.read(16384) or b"")).decode(errors="replace")
+
+    def clear(self) -> None:
+        """Leave nothing of the last process for the next."""
+        self.scratch.empty()
+        if os.fstat(self._log.fileno()).st_size:
+            self._log.truncate(0)
+            self._log.seek(0)
+        self._log_reader.seek(0)
+
+    def _write_settings(
+        self, preload: Iterable[str], withheld: Iterable[Path] | None, user: int | None = None
+    ) -> None:
+        assignment, course = self._assignment, self._assignment.course
+        list(self.visibility.provided_paths())  # a missing module is the course's fault, not a student's
+        settings = wire.Settings(
+            import_path=self.visibility.import_path(),
+            provided_roots={top: str(root) for top, root in self.visibility.roots.items()},
+            provided=list(course.provided),
+            preload=list(preload),
+            likely_imports=imported_modules(stub_of(assignment)),
+            many=bool(preload),
+            scratch=str(self.scratch.path),
+            memory_bytes=int(assignment.memory_mb * MEGABYTE),
+            file_bytes=int(assignment.scratch_mb * MEGABYTE) + 1,
+            output_bytes=int(assignment.output_kb * 1024),
+            result_bytes=int(assignment.result_mb * MEGABYTE),
+        )
+        if withheld is not None:
+            settings.readable = [str(path) for path in self.visibility.readable(withheld)]
+            settings.listable = [entry for entry in settings.import_path if self._is_library_folder(entry)]
+        if user is not None:
+            self._admit(user, settings)
+        (self._folder / "settings").write_bytes(msgspec.msgpack.encode(settings))
+
+    def _admit(self, user: int, settings: wire.Settings) -> None:
+        """Of this worker's folder, open to `user` only the scratch folder and the provided modules."""
+        from grader.sandbox.process import file_modes
+
+        os.umask(0o077)
+        file_modes.copy_provided(self.visibility, provided := self._folder / "provided")
+        file_modes.leave_open_only(self._folder, provided.name)
+        self.scratch.give_to(user)
+        settings.user, settings.provided_roots = user, dict.fromkeys(settings.provided_roots, str(provided))
+        if settings.readable is not None:
+            settings.readable.append(str(provided))
+
+    def _is_library_folder(self, entry: str) -> bool:
+        path = Path(entry).resolve()
+        return path.is_dir() and (
+            path in site_folders() or path.is_relative_to(Path(sys.base_prefix).resolve())
+        )
+
+    def _run_guest(self, mode: str, stdin: int, stdout: int) -> "subprocess.Popen[bytes]":
+        home = str(self.scratch.path)
+        environment = REPEATABLE | {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home)
+        environment |= {
+            "MALLOC_ARENA_MAX": "1",
+            "PATH": os.defpath,
+        }  # an arena per thread would eat the limit
+        command = python_command("grader.sandbox.guest.start", mode, str(self._folder / "settings"))
+        if user_site := [str(folder) for folder in site_folders() if not folder.is_relative_to(sys.prefix)]:
+            environment["PYTHONPATH"] = os.pathsep.join(user_site)  # with another HOME, Python would miss it
+        return subprocess.Popen(
+            command, stdin=stdin, stdout=stdout, stderr=self._log, env=environment, cwd=self._folder
+        )
+
+
+class ForkingLauncher(Launcher):
+    def __init__(
+        self,
+        assignment: Assignment,
+        folder: Path,
+        preload: Iterable[str],
+        withheld: Iterable[Path] | None,
+        user: int | None = None,
+    ) -> None:
+        """Confines the processes unless `withheld`, the paths to keep out beyond the course's, is None."""
+        super().__init__(assignment, folder)
+        self._write_settings(preload, withheld, user)
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self._parent = self._run_guest("fork", theirs.fileno(), subprocess.DEVNULL)
+
+    def start(self) -> tuple[IO[bytes], IO[bytes]]:
+        their_input, requests = os.pipe()
+        replies, their_output = os.pipe()
+        # The log is opened anew, as an open file's position and flags would pass from student to student.
+        theirs = [their_input, their_output, os.open(self._log.name, os.O_WRONLY | os.O_APPEND)]
+        with contextlib.suppress(OSError):  # a dead parent shows as a process that never answers
+            socket.send_fds(self._control, [wire.FORK], theirs)
+        for descriptor in theirs:
+            os.close(descriptor)
+        return os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+
+    def ask_to_stop(self, pid: int) -> None:
+        os.kill(pid, signal.SIGUSR1)
+
+    def finish(self) -> int:
+        try:
+            self._control.send(wire.REAP)
+            status = self._control.recv(2)
+        except OSError:
+            status = b""
+        if not status:
+            raise GraderError(f"The process that starts student code has ended.\n{self.read_log()}".strip())
+        return int.from_bytes(status, "little", signed=True)
+
+    def warm(self) -> None:
+        """A fork is quick already."""
+
+    def close(self) -> None:
+        self._parent.kill()  # its fork dies with it
+        self._parent.wait()
+
+
+class SpawningLauncher(Launcher):
+    def __init__(self, assignment: Assignment, folder: Path, preload: Iterable[str]) -> None:
+        super().__init__(assignment, folder)
+        self._write_settings(preload, None)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def warm(self) -> None:
+        if self._process is None:
+            self._process = self._run_guest("spawn", subprocess.PIPE, subprocess.PIPE)
+
+    def start(self) -> tuple[IO[bytes], IO[bytes]]:
+        self.warm()
+        assert self._process and self._process.stdin and self._process.stdout
+        return self._process.stdin, self._process.stdout
+
+    def ask_to_stop(self, pid: int) -> None:
+        (self._folder / "stop").touch()
+
+    def finish(self) -> int:
+        process, self._process = self._process, None
+        assert process
+        # With its channel closed it ends by itself. On Windows, `kill` reaches only a virtual
+        # environment's redirector, and the real process would hold on to the scratch folder a little longer.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        process.kill()
+        (self._folder / "stop").unlink(missing_ok=True)
+        return process.wait()
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        self._log.close()
+        self._log_reader.close()

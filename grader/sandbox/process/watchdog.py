@@ -1,0 +1,198 @@
+"""The limits on one test, held by a thread that looks at both processes twenty times a second."""
+
+import _thread
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.course.config import MEGABYTE, Assignment
+from grader.sandbox.failures import Stopped
+from grader.sandbox.guest.limits import NO_LIMIT, set_limits
+from grader.sandbox.process.launch import Launcher
+from grader.verdicts import Verdict
+
+if TYPE_CHECKING:
+    import psutil
+
+TICK = 0.05
+GRACE = 1.0
+"""Seconds that a process gets to write its traceback."""
+WALL_FACTOR = 30
+MAX_THREADS = 200
+
+
+@dataclass
+class Watch:
+    """What one test has used. Counting starts at its second tick, so a quick test costs nothing to watch."""
+
+    pid: int | None
+    process: "psutil.Process | None" = None
+    breach: Stopped | None = None
+    breached_at: float = 0.0
+    is_seen: bool = False
+    paused: bool = False
+    last: tuple[float, float] | None = None
+    cpu: float = 0.0
+    idle: float = 0.0
+    wall: float = 0.0
+
+
+class Watchdog:
+    def __init__(self, assignment: Assignment, launcher: Launcher) -> None:
+        self._limits, self._launcher = assignment, launcher
+        self._watch: Watch | None = None
+        self._lock = threading.Lock()
+        self.interruptible = False
+        """Whether the main thread is in a test's own code, where an exception does no harm."""
+        signal.signal(signal.SIGINT, self._interrupt)
+        self._renew_lease()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    @contextlib.contextmanager
+    def watching(self, pid: int | None) -> Iterator[Watch]:
+        self._watch = watch = Watch(pid)
+        try:
+            yield watch
+        finally:
+            self.interruptible = False
+            with self._lock:  # after this, the thread sends the process no signal
+                self._watch = None
+
+    @contextlib.contextmanager
+    def may_interrupt(self) -> Iterator[None]:
+        """Around work on a student's values that is only for feedback: if it fails or overruns, drop it."""
+        try:
+            self.interruptible = True
+            yield
+            self.interruptible = False
+        except (Exception, Stopped):
+            self.interruptible = False
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time that is the course's, not the student's."""
+        watch = self._watch or Watch(None)
+        with self._lock:
+            before, watch.paused = watch.paused, True
+            set_limits(final=False, CPU=NO_LIMIT)
+        try:
+            yield
+        finally:
+            watch.paused, watch.last = before, None
+            if not before:
+                self._renew_lease()
+
+    def out_of_time(self) -> Stopped:
+        return Stopped(Verdict.TIMEOUT, f"it used more than {self._limits.timeout:g} s of processor time")
+
+    def out_of_memory(self) -> Stopped:
+        return Stopped(Verdict.LIMIT, f"it needed more than {self._limits.memory_mb:g} MB of memory")
+
+    def out_of_space(self) -> Stopped:
+        return Stopped(Verdict.LIMIT, f"it wrote too many files, or more than {self._limits.scratch_mb:g} MB")
+
+    def _interrupt(self, *details: object) -> None:
+        if self._watch and self._watch.breach and self.interruptible:
+            raise self._watch.breach
+
+    def _run(self) -> None:
+        coordinator = os.getppid()
+        while True:
+            time.sleep(TICK)
+            with self._lock:
+                watch = self._watch
+                if watch and not watch.breach:
+                    watch.breach = self._measure(watch)
+                    if os.getppid() != coordinator:
+                        watch.breach = Stopped(Verdict.CRASHED, "the grader was stopped")
+                    if watch.breach:
+                        watch.breached_at = time.monotonic()
+                        self._stop(watch, gently=True)
+                elif watch:
+                    self._stop(watch, gently=time.monotonic() < watch.breached_at + GRACE)
+                    continue
+                if not (watch and watch.paused):
+                    self._renew_lease()
+
+    def _renew_lease(self) -> None:
+        """A check that is stuck in C cannot be interrupted, and stops this thread too.
+
+        Unless this keeps being called, the kernel ends the worker, and the pool runs the submission again
+        with that test failed.
+        """
+        set_limits(final=False, CPU=int(time.process_time() + self._limits.timeout + 3))
+
+    def _stop(self, watch: Watch, gently: bool) -> None:
+        if watch.pid is not None:
+            with contextlib.suppress(OSError):
+                if not gently:
+                    os.kill(watch.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+                else:
+                    self._launcher.ask_to_stop(watch.pid)
+        _thread.interrupt_main()
+
+    def _measure(self, watch: Watch) -> Stopped | None:
+        if not watch.is_seen:
+            watch.is_seen = True
+            return None
+        import psutil
+
+        cpu, asleep = time.process_time() - time.thread_time(), False
+        if watch.pid is not None:
+            with contextlib.suppress(psutil.Error):  # it may just have ended
+                process = watch.process = watch.process or psutil.Process(watch.pid)
+                with process.oneshot():
+                    if breach := self._excess(process):
+                        return breach
+                    cpu += sum(process.cpu_times()[:2])
+                    asleep = process.status() != psutil.STATUS_RUNNING or sys.platform != "linux"
+        now = time.monotonic()
+        if watch.last and not watch.paused:
+            # A laptop that was suspended must not wake up to a time-out.
+            worked, passed = max(cpu - watch.last[0], 0), min(now - watch.last[1], 1.0)
+            watch.cpu += worked
+            watch.wall += passed
+            # A process that waits for a core is not asleep, so load on the machine adds nothing here.
+            watch.idle += passed * (asleep and worked < passed / 10 and not _is_main_thread_ready())
+        watch.last = cpu, now
+
+        timeout = self._limits.timeout
+        if watch.cpu > timeout:
+            return self.out_of_time()
+        if watch.idle > max(2 * timeout, 2) or watch.wall > max(WALL_FACTOR * timeout, 60):
+            return Stopped(Verdict.TIMEOUT, "it slept or waited for too long")
+        return None
+
+    def _excess(self, process: "psutil.Process") -> Stopped | None:
+        # On Linux the kernel refuses an allocation first. The margin is for the preloaded libraries.
+        if process.memory_info().rss > (self._limits.memory_mb + 512) * MEGABYTE:
+            return self.out_of_memory()
+        if process.num_threads() > MAX_THREADS:
+            return Stopped(Verdict.LIMIT, f"it started more than {MAX_THREADS} threads")
+        return (
+            self.out_of_space() if self._launcher.scratch.is_overfull(_unlinked_bytes(process.pid)) else None
+        )
+
+
+def _is_main_thread_ready() -> bool:
+    """Whether the tests' own thread is running or waiting for a core."""
+    with contextlib.suppress(OSError):
+        return Path("/proc/self/stat").read_text(encoding="utf-8").rpartition(") ")[2].startswith("R")
+    return False
+
+
+def _unlinked_bytes(pid: int) -> int:
+    """Temporary files take disk space without showing in any folder."""
+    sizes = {}
+    with contextlib.suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            status = descriptor.stat()
+            sizes[status.st_ino] = status.st_size * (status.st_nlink == 0)
+    return sum(sizes.values())

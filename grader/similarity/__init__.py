@@ -1,0 +1,1 @@
+"""Finding submissions that share code."""

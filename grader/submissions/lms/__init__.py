@@ -1,1 +1,0 @@
-"""How each LMS names the files in its download."""

@@ -1,0 +1,143 @@
+"""From pytest's collected items to the assignment's cases, in the order in which they always run."""
+
+import collections
+import contextlib
+import copy
+import inspect
+import math
+import types
+import unittest
+from typing import NamedTuple
+
+import pytest
+
+from grader.course.config import HIDDEN_TESTS, Assignment, choices
+from grader.errors import GraderError
+from grader.testing.pytest_internals import fixture_modules
+from grader.verdicts import Case
+
+MARKERS = (
+    "question(name): the question that this test belongs to",
+    "weight(share): this test's share of the question's points, 1 by default",
+    "hint(text): shown to the student when this test fails",
+    "stochastic: the outputs depend on how random numbers are used, so known mistakes need not match them",
+)
+
+
+class Test(NamedTuple):
+    case: Case
+    item: pytest.Function
+    hint: str
+    is_stochastic: bool
+    parameters: dict[str, object]
+    """The mutable ones, as they were when collected."""
+    is_plain: bool
+    """It needs nothing of pytest but its parameters and the grader's two fixtures."""
+
+
+def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
+    """Public tests come first. Their feedback shows prints, which could otherwise repeat a hidden input."""
+    functions = [item for item in items if _check_is_function(item)]
+    siblings = collections.Counter(item.nodeid.split("[")[0] for item in functions)
+    numbers: collections.Counter[str] = collections.Counter()
+    tests = []
+    for item in functions:
+        assert isinstance(item, pytest.Function)
+        function = item.nodeid.split("[")[0]
+        numbers[function] += 1
+        label = (
+            inspect.getdoc(item.function) or item.originalname.removeprefix("test_").replace("_", " ")
+        ).strip()
+        label = label.split("\n")[0]
+        if siblings[function] > 1:
+            label = f"{label.removesuffix('.')} (case {numbers[function]})"
+        weight = _argument(item, "weight", 1)
+        if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
+            raise GraderError(f"{_where(item)} has the weight {weight!r}. A weight is a positive number.")
+        case = Case(item.nodeid, _question(assignment, item), item.path.name == HIDDEN_TESTS, label, weight)
+        parameters = _mutable(item.callspec.params) if hasattr(item, "callspec") else {}
+        is_stochastic = item.get_closest_marker("stochastic") is not None
+        tests.append(
+            Test(case, item, str(_argument(item, "hint", "")), is_stochastic, parameters, _is_plain(item))
+        )
+
+    tested = {test.case.question for test in tests}
+    for name, question in assignment.questions.items():
+        if name not in tested and not question.manual and not assignment.course.is_handout:
+            raise GraderError(
+                f"{assignment.folder / 'assignment.toml'}: the question {name!r} has no test. "
+                f'Mark one with @pytest.mark.question("{name}"), or set `manual = true`.'
+            )
+    order = list(assignment.questions)
+    return sorted(tests, key=lambda test: (test.case.hidden, order.index(test.case.question)))
+
+
+class ModuleState:
+    """The test modules' own variables. One student's run must not change them for the next."""
+
+    def __init__(self, tests: list[Test]) -> None:
+        modules = {test.item.module for test in tests}
+        self._pristine = [(vars(module), _mutable(vars(module))) for module in modules]
+
+    def restore(self) -> None:
+        for namespace, values in self._pristine:
+            if values:
+                namespace.update(copy.deepcopy(values))
+
+
+def _mutable(values: dict[str, object]) -> dict[str, object]:
+    """Copies of the values that can change and can be copied."""
+    copies: dict[str, object] = {}
+    memo: dict[int, object] = {}
+    for name, value in values.items():
+        is_machinery = str(type(value).__module__).startswith(
+            ("_pytest", "grader", "sympy.core", "__future__")
+        )
+        if name.startswith(("__", "@", "pytestmark")) or is_machinery or isinstance(value, types.ModuleType):
+            continue
+        with contextlib.suppress(Exception):
+            if type(value) is not object and (duplicate := copy.deepcopy(value, memo)) is not value:
+                copies[name] = duplicate
+    return copies
+
+
+def _is_plain(item: pytest.Function) -> bool:
+    marks = {mark.name for mark in item.iter_markers()} - {"parametrize"}
+    has_conftest = any(
+        name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin()
+    )
+    ours = {marker.split(":")[0].split("(")[0] for marker in MARKERS}
+    needs_fixtures = fixture_modules(item) - {"grader.testing.suite"}
+    return marks <= ours and not (needs_fixtures or has_conftest or item.cls)
+
+
+def _question(assignment: Assignment, item: pytest.Item) -> str:
+    name = _argument(item, "question", None)
+    if not isinstance(name, str):
+        raise GraderError(f'{_where(item)} belongs to no question. Mark it: @pytest.mark.question("name").')
+    if name not in assignment.questions:
+        raise GraderError(
+            f"{_where(item)} names the question {name!r}, which assignment.toml does not have. "
+            + choices(name, assignment.questions)
+        )
+    if assignment.questions[name].manual:
+        raise GraderError(f"{_where(item)} tests {name!r}, which assignment.toml says is marked by hand.")
+    return name
+
+
+def _argument(item: pytest.Item, marker: str, default: object) -> object:
+    mark = item.get_closest_marker(marker)
+    return next(iter((*mark.args, *mark.kwargs.values())), None) if mark else default
+
+
+def _check_is_function(item: pytest.Item) -> bool:
+    owner = getattr(item, "cls", None)
+    if not isinstance(item, pytest.Function) or (owner and issubclass(owner, unittest.TestCase)):
+        raise GraderError(
+            f"{_where(item)} must be a plain pytest test, which can take the `student` fixture."
+        )
+    return True
+
+
+def _where(item: pytest.Item) -> str:
+    return f"{item.path}, line {(item.location[1] or 0) + 1}: {item.name.split('[')[0]}"

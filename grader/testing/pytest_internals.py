@@ -1,0 +1,35 @@
+"""Every private name of pytest's that the grader uses. Check these before allowing a new major version."""
+
+from collections.abc import Callable
+
+import pytest
+from _pytest.assertion import util as assertion_hooks
+
+
+def fixture_modules(item: pytest.Function) -> set[str]:
+    """The modules that define the test's fixtures and its set-up functions. Parameters are not counted."""
+    definitions = item._fixtureinfo.name2fixturedefs
+    modules = set()
+    for name in item.fixturenames:
+        module = definitions[name][-1].func.__module__ if name in definitions else "pytest"
+        if module != "_pytest.python" or name.startswith("_xunit"):
+            modules.add(module)
+    return modules
+
+
+def is_approx(value: object) -> bool:
+    return type(value).__module__.startswith("_pytest.") and type(value).__name__.startswith("Approx")
+
+
+def prepare_to_rerun(item: pytest.Function) -> None:
+    item._initrequest()
+
+
+def leave_scopes(session: pytest.Session, item: pytest.Item | None) -> None:
+    """Tear down the wider fixtures that `item` does not share."""
+    session._setupstate.teardown_exact(item)
+
+
+def explain_comparisons(explain: Callable[[str, object, object], str]) -> None:
+    """For a test that runs outside pytest's protocol, which would set this."""
+    assertion_hooks._reprcompare = explain

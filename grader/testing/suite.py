@@ -1,0 +1,247 @@
+"""The pytest plugin: collects an assignment's tests once, then runs any of them as often as asked."""
+
+import contextlib
+import copy
+import functools
+import gc
+import hashlib
+import inspect
+import random
+import sys
+import types
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pytest
+
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
+from grader.errors import GraderError
+from grader.sandbox.boundary.conversation import Conversation
+from grader.sandbox.process.watchdog import Watchdog
+from grader.testing import pytest_internals
+from grader.testing.collection import MARKERS, ModuleState, Test, read_tests
+from grader.testing.explain import COMPARED, Compared
+
+_UNUSED_PLUGINS = (
+    "cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
+    "threadexception unraisableexception"
+)
+
+
+class StudentModule:
+    """The `student` fixture: the student's module, in whichever test is running."""
+
+    def __init__(self, suite: "Suite") -> None:
+        object.__setattr__(self, "_suite", suite)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        conversation = self._suite.conversation
+        try:
+            return (
+                conversation.ask("getattr", conversation.module, name)
+                if name[0] == "_"
+                else getattr(conversation.module, name)
+            )
+        except AttributeError as error:
+            error.undefined = name  # type: ignore[attr-defined]
+            raise
+
+    def __setattr__(self, name: str, value: object) -> None:
+        conversation = self._suite.conversation
+        # A closure, a bound method or a Mock may be watching the calls. A plain definition just helps.
+        if inspect.isclass(value) or (inspect.isfunction(value) and not value.__closure__):
+            conversation.lent_helper = True
+            if conversation.keeps_own_helpers:
+                value = getattr(self, name)
+        setattr(conversation.module, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._suite.conversation.module, name)
+
+    def __repr__(self) -> str:
+        return "student"
+
+
+class Suite:
+    tests: list[Test]
+    conversation: Conversation
+
+    def __init__(self, assignment: Assignment, watchdog: Watchdog, serve: Callable[["Suite"], None]) -> None:
+        """`serve` is called once the tests are collected, and runs them through `run`."""
+        self._assignment, self._watchdog, self._serve = assignment, watchdog, serve
+        self._problem: GraderError | None = None
+        self._student = StudentModule(self)
+        self._seed = 0
+        self._error: BaseException | None = None
+        self.reporting = False
+        """Whether to make pytest's own reports, which take longer than most tests."""
+        self.compared: Compared | None = None
+
+    def main(self, folder: Path, json_report: Path | None) -> None:
+        home = self._assignment.folder
+        files = [str(home / name) for name in (PUBLIC_TESTS, HIDDEN_TESTS) if (home / name).is_file()]
+        if not files:
+            raise GraderError(f"{home} has neither {PUBLIC_TESTS} nor {HIDDEN_TESTS}.")
+        (settings := folder / "pytest.ini").write_text(
+            "[pytest]\ntmp_path_retention_policy = failed\n", encoding="utf-8"
+        )
+        options = [
+            "-qs",
+            "--import-mode=importlib",
+            "--strict-markers",
+            "--tb=short",
+            "-Wignore",
+            f"-c={settings}",
+        ]
+        options += [f"--rootdir={home}", f"--confcutdir={self._assignment.course.root}"]
+        options += [f"--basetemp={folder / 'tests'}", *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
+        if json_report:
+            options += ["-ppytest_jsonreport.plugin", "--json-report", f"--json-report-file={json_report}"]
+        status = pytest.main([*options, *files], plugins=[self])
+        if self._problem or not hasattr(self, "tests"):
+            raise self._problem or GraderError(f"pytest could not collect the tests in {home} ({status!r}).")
+
+    def run(self, test: Test, conversation: Conversation, seed: int) -> BaseException | None:
+        """Run one test. None means that its set-up, its body and its tear-down all ended well."""
+        self.conversation, self.compared, self._error = conversation, None, None
+        self._seed = stable_hash(test.case.id, seed if test.case.hidden else None)
+        random.seed(self._seed)
+        np.random.seed(self._seed % 2**32)  # noqa: NPY002
+        item = test.item
+        if test.parameters:
+            item.callspec.params.update(copy.deepcopy(test.parameters))
+        self._leave_scopes(item)
+        if test.is_plain and not self.reporting:
+            self._run_plain(item)
+        else:
+            pytest_internals.prepare_to_rerun(item)
+            self._hooks[item.path].pytest_runtest_protocol(item=item, nextitem=item.parent)
+        item.funcargs = {}
+        if isinstance(self._error, pytest.FixtureLookupError):
+            raise GraderError(
+                f"{item.path}: {item.name} asks for {self._error.argname!r}, which is no fixture."
+            )
+        return self._error
+
+    def release(self) -> None:
+        """Free whatever the last test holds, which may be all the memory that there is."""
+        vars(self).pop("conversation", None)
+        self.compared = self._error = sys.last_value = sys.last_traceback = None
+        gc.collect()
+
+    @contextlib.contextmanager
+    def fresh_state(self) -> Iterator[None]:
+        """Around one submission: no fixture and no module variable carries over to the next."""
+        self._modules.restore()
+        try:
+            yield
+        finally:
+            self._leave_scopes(None)
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        for marker in MARKERS:
+            config.addinivalue_line("markers", marker)
+
+        @pytest.fixture(scope="session")
+        def student() -> StudentModule:
+            return self._student
+
+        @pytest.fixture
+        def rng() -> np.random.Generator:
+            return np.random.default_rng(self._seed)
+
+        fixtures = types.ModuleType("fixtures")
+        vars(fixtures).update(student=student, rng=rng)
+        config.pluginmanager.register(fixtures, "grader fixtures")
+
+    def pytest_internalerror(self, excrepr: object) -> None:
+        self._problem = GraderError(f"The grader failed.\n{excrepr}")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            lines = [line for line in report.longreprtext.split("\n") if line.startswith("E ")]
+            cause = "\n".join(line[1:].rstrip() for line in lines) or report.longreprtext
+            self._problem = GraderError(
+                f"{self._assignment.folder / report.nodeid} cannot be loaded:\n{cause}"
+            )
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        try:
+            if not self._problem:
+                self._session = session
+                self._hooks = {item.path: item.ihook for item in session.items}
+                self.tests = read_tests(self._assignment, session.items)
+                self._modules = ModuleState(self.tests)
+                self._serve(self)
+        except GraderError as problem:
+            self._problem = problem
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item) -> bool:
+        hooks = self._hooks[item.path]
+        if not self.reporting:  # `tmp_path` cleans up by what a report says
+            hooks.pytest_runtest_makereport(item=item, call=pytest.CallInfo.from_call(lambda: None, "call"))
+        if self._phase(item, "setup", functools.partial(hooks.pytest_runtest_setup, item=item)):
+            self._phase(item, "call", functools.partial(hooks.pytest_runtest_call, item=item))
+        self._phase(
+            item, "teardown", functools.partial(hooks.pytest_runtest_teardown, item=item, nextitem=nextitem)
+        )
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str]:
+        self.compared = Compared(op, left, right)
+        return [COMPARED]
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        # The `subtests` fixture swallows a failure, and only reports it.
+        if call.excinfo:
+            self._error = self._error or call.excinfo.value
+
+    def _run_plain(self, item: pytest.Function) -> None:
+        """Call the test without pytest's set-up and tear-down, which take longer than a light test does."""
+        item.funcargs = {"student": self._student}
+        if "rng" in item.fixturenames:
+            item.funcargs["rng"] = np.random.default_rng(self._seed)
+        item.funcargs |= item.callspec.params if hasattr(item, "callspec") else {}
+        pytest_internals.explain_comparisons(lambda *sides: self.pytest_assertrepr_compare(*sides)[0])
+        with warnings.catch_warnings(action="ignore"):
+            self._phase(item, "call", item.runtest)
+
+    def _phase(
+        self, item: pytest.Item, when: Literal["setup", "call", "teardown"], run: Callable[[], None]
+    ) -> bool:
+        def interruptibly() -> None:
+            self._watchdog.interruptible = True
+            try:
+                run()
+            finally:
+                self._watchdog.interruptible = False
+
+        if self.reporting:
+            call = pytest.CallInfo.from_call(interruptibly, when)
+            item.ihook.pytest_runtest_logreport(
+                report=item.ihook.pytest_runtest_makereport(item=item, call=call)
+            )
+        else:
+            try:
+                interruptibly()
+            except BaseException as error:
+                self._error = self._error or error
+        return self._error is None
+
+    def _leave_scopes(self, item: pytest.Item | None) -> None:
+        """Tear down the wider fixtures that `item` does not share. A failure has no test to count against."""
+        with contextlib.suppress(BaseException):
+            pytest_internals.leave_scopes(self._session, item)
+
+
+def stable_hash(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:16])

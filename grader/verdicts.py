@@ -1,0 +1,104 @@
+"""What running the tests on one submission finds. Scores are worked out from these, later."""
+
+from enum import StrEnum
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    WRONG = "wrong"
+    ERROR = "error"
+    NOT_STARTED = "not started"
+    TIMEOUT = "timeout"
+    LIMIT = "over a limit"
+    CRASHED = "crashed"
+    SKIPPED = "skipped"
+
+
+class Case(Struct, frozen=True):
+    """One test with one set of parameters."""
+
+    id: str
+    """pytest's node id. That of a hidden case is secret: it can hold the parameters."""
+    question: str
+    hidden: bool
+    label: str
+    weight: float = 1.0
+
+
+class Place(Struct, frozen=True):
+    """A line of the student's code, quoted from the submission and never from the running process."""
+
+    source: str
+    line: int
+    code: str
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}"
+
+
+class Comparison(Struct, frozen=True, omit_defaults=True):
+    expected: str
+    actual: str
+    difference: str = ""
+    shape: tuple[int, ...] = ()
+    """With the two flat lists below, set where both sides are numbers of one shape that can be plotted."""
+    expected_values: tuple[float | None, ...] = ()
+    actual_values: tuple[float | None, ...] = ()
+
+
+class Detail(Struct, frozen=True, omit_defaults=True):
+    """All about a failure. For a hidden case, only instructors see it."""
+
+    message: str = ""
+    calls: tuple[str, ...] = ()
+    check: str = ""
+    """The test's line that failed."""
+    comparison: Comparison | None = None
+    trace: tuple[Place, ...] = ()
+    prints: str = ""
+
+
+class CaseResult(Struct, frozen=True, omit_defaults=True):
+    case: Case
+    verdict: Verdict
+    kind: str = ""
+    """The kind of error, in the grader's own words or as the name of a built-in exception."""
+    place: Place | None = None
+    hint: str = ""
+    detail: Detail | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASSED
+
+    def for_student(self) -> "CaseResult":
+        """A hidden case is rebuilt from the allowed fields, so a new field stays out by default."""
+        if not self.case.hidden:
+            return self
+        return CaseResult(replace(self.case, id=""), self.verdict, self.kind, self.place, self.hint)
+
+
+class Evaluation(Struct, frozen=True, omit_defaults=True):
+    """The tests' results on one answer."""
+
+    answer: str = field(name="work")
+    """The name of the file that was graded."""
+    results: tuple[CaseResult, ...]
+    notes: tuple[str, ...] = ()
+    mistakes: dict[str, tuple[str, ...]] = {}
+    """By question, the hints of the known mistakes that the outputs match."""
+    fingerprints: dict[str, str] = {}
+    """By failed question, a digest that is equal for students who gave the same outputs."""
+
+    def for_student(self) -> "Evaluation":
+        results = tuple(result.for_student() for result in self.results)
+        return Evaluation(self.answer, results, self.notes, self.mistakes)
+
+
+def scoring(cases: list[Case]) -> list[Case]:
+    """The cases that give points: a question's hidden ones, or its public ones if it has none hidden."""
+    with_hidden = {case.question for case in cases if case.hidden}
+    return [case for case in cases if case.hidden or case.question not in with_hidden]

@@ -1,0 +1,64 @@
+"""What the coordinator tells a worker."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.course.config import Assignment
+from grader.submissions.model import Answer
+
+PROGRESS = "progress"
+"""The file in which a worker keeps the index of the test that it is running, or -1."""
+
+
+class Job(Struct, frozen=True):
+    """Holds for a worker's whole life."""
+
+    assignment: Assignment
+    foreign: bool = False
+    """The code is other people's."""
+    confined: bool = False
+    withheld: tuple[Path, ...] = ()
+    """What confined code must not read, beyond the course: the class's submissions, for one."""
+    user: int | None = None
+    """Root runs the code as this user, under seccomp even if not `confined`, which needs Landlock."""
+    shared: Path | None = None
+    """Where the workers of a batch keep what `once` computes."""
+    pytest_json: Path | None = None
+    stay_warm: bool = False
+    """More work is coming, so have the next process ready."""
+
+
+class Task(Struct, frozen=True):
+    """Run the tests on one answer. The reply is an Evaluation, and whether to retire the worker."""
+
+    answer: Answer
+    question: str | None = None
+    seed: int | None = None
+    """In place of the course's."""
+    is_model: bool = False
+    diagnose: bool = True
+    scoring_until_failure: bool = False
+    """Run only the tests that give points, and stop at the first that fails."""
+    overdue: frozenset[str] = frozenset()
+
+
+class RecordMistakes(Struct, frozen=True):
+    """The reply is the content of a handout's file of recorded mistakes."""
+
+
+def job_for_others(
+    assignment: Assignment, source: Path, unconfined: bool, pytest_json: Path | None = None
+) -> Job:
+    """Other people's code runs confined or not at all, unless the user insists."""
+    if not unconfined:
+        from grader.sandbox.process.confinement import require_confinement
+
+        require_confinement()
+    return Job(
+        assignment,
+        foreign=True,
+        confined=not unconfined,
+        withheld=(source.resolve(),),
+        pytest_json=pytest_json,
+    )

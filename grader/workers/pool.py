@@ -1,0 +1,225 @@
+"""The coordinator's side: workers as child processes, restarted if they die, and several at once."""
+
+import contextlib
+import os
+import pickle
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from msgspec.structs import replace
+
+from grader.errors import GraderError
+from grader.verdicts import Case, Evaluation
+from grader.workers.jobs import PROGRESS, Job, RecordMistakes, Task
+from grader.workers.spawning import spawn_worker
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MAX_RESTARTS = 50
+_workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+
+
+class _Died(Exception):
+    pass
+
+
+class Worker:
+    """Starts at once and in the background, so create it before any other preparation."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._closed = False
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._cases: list[Case] | None = None
+        _workers.add(self)
+        self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def cases(self) -> list[Case]:
+        """The tests, once they are collected. Raises the course's fault, if it has one."""
+        if self._process is None:
+            self._start()
+        if self._cases is None:
+            try:
+                self._cases = self._receive()
+            except _Died:
+                raise self._failure() from None
+        return self._cases
+
+    def run(self, task: Task) -> Evaluation:
+        for _ in range(_MAX_RESTARTS):
+            cases, process = self.cases(), self._process
+            try:
+                evaluation, is_worn = self._request(task)
+                if is_worn:
+                    self._stop()
+                return evaluation
+            except _Died:
+                if sys.platform == "win32" or not process or process.wait() != -signal.SIGXCPU:
+                    raise self._failure() from None
+            # The kernel ended a check that was stuck on something that the student returned.
+            index = int((self._folder / PROGRESS).read_bytes() or -1)
+            if index < 0 and not task.diagnose:
+                break
+            task = (
+                replace(task, diagnose=False)
+                if index < 0
+                else replace(task, overdue=task.overdue | {cases[index].id})
+            )
+            self._stop()
+        raise self._failure()
+
+    def record_mistakes(self) -> bytes:
+        self.cases()
+        try:
+            return self._request(RecordMistakes())
+        except _Died:
+            raise self._failure() from None
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop()
+
+    def _start(self) -> None:
+        with self._lock:
+            if self._closed:
+                raise GraderError("Grading was stopped.")
+            self._cases = None
+            self._busy = True
+            self._process, self._folder = spawn_worker()
+            with contextlib.suppress(_Died):
+                self._send(self.job)
+
+    def _request(self, task: Task | RecordMistakes) -> Any:
+        self._send(task)
+        return self._receive()
+
+    def _send(self, message: object) -> None:
+        process, self._busy = self._process, True
+        try:
+            assert process and process.stdin
+            process.stdin.write(pickle.dumps(message))
+            process.stdin.flush()
+        except (OSError, ValueError, AssertionError):
+            raise _Died from None
+
+    def _receive(self) -> Any:
+        process = self._process
+        try:
+            assert process and process.stdout
+            reply = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, AssertionError, pickle.UnpicklingError):
+            raise _Died from None
+        self._busy = False
+        if isinstance(reply, GraderError):
+            self._stop()
+            raise reply
+        return reply
+
+    def _failure(self) -> GraderError:
+        with self._lock:
+            if self._process is None:
+                return GraderError("Grading was stopped.")
+            log = (self._folder / "errors").read_text(encoding="utf-8", errors="replace")[-3000:]
+            self._stop()
+        return GraderError(f"The process that runs the tests ended unexpectedly.\n{log}".strip())
+
+    def _stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+            if process is None:
+                return
+            assert process.stdin and process.stdout
+            if not self._busy:  # it ends by itself, and waits for its own children
+                with contextlib.suppress(OSError):
+                    process.stdin.close()
+                process.stdout.read()
+            with contextlib.suppress(OSError):
+                process.kill() if sys.platform == "win32" else os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            for stream in (process.stdin, process.stdout):
+                with contextlib.suppress(OSError):
+                    stream.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+class Pool:
+    """Workers for one job. Each takes the next item as soon as it is free."""
+
+    def __init__(self, job: Job, size: int) -> None:
+        self._shared = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
+        job = replace(job, shared=Path(self._shared.name) if size > 1 else None, stay_warm=True)
+        self.workers = [Worker(job) for _ in range(size)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for worker in self.workers:
+            worker.close()
+        self._shared.cleanup()
+
+    def map(
+        self,
+        function: Callable[[Worker, T], R],
+        items: Iterable[T],
+        prepare: Callable[[Worker], object] = Worker.cases,
+    ) -> Iterator[R]:
+        """Results as they finish. Items are drawn one at a time, so a class need not fit in memory."""
+        remaining, turn = iter(items), threading.Lock()
+        finished: queue.SimpleQueue[tuple[R] | BaseException | None] = queue.SimpleQueue()
+
+        def draw() -> tuple[T, ...]:
+            with turn:
+                return next(((item,) for item in remaining), ())
+
+        def work(worker: Worker) -> None:
+            try:
+                prepare(worker)
+                while drawn := draw():
+                    finished.put((function(worker, *drawn),))
+            except BaseException as error:
+                finished.put(error)
+            finished.put(None)
+
+        for worker in self.workers:
+            threading.Thread(target=work, args=(worker,), daemon=True).start()
+        for _ in self.workers:
+            while (outcome := finished.get()) is not None:
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                yield outcome[0]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def each_in_parallel(function: Callable[[T], R], items: list[T], size: int | None = None) -> Iterator[R]:
+    """Results in order, for a function that does its work in workers of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(size or available_cores()) as threads:
+        try:
+            yield from threads.map(function, items)
+        except BaseException:  # Ctrl-C must not wait for them
+            threads.shutdown(wait=False, cancel_futures=True)
+            for worker in list(_workers):
+                worker.close()
+            raise

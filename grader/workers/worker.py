@@ -1,0 +1,61 @@
+"""The trusted process: it holds one assignment's collected tests, and grades whatever it is sent."""
+
+import contextlib
+import gc
+import os
+import pickle
+import shutil
+import sys
+import traceback
+from pathlib import Path
+from typing import IO, NoReturn
+
+from grader.errors import GraderError
+
+
+def main(folder: str) -> NoReturn:
+    gc.disable()  # importing makes little garbage, and collecting it would take a fifth of the time
+    tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+    try:
+        _work(Path(folder), tasks, replies)
+    except GraderError as error:
+        with contextlib.suppress(OSError):
+            pickle.dump(error, replies)
+            replies.flush()
+    except Exception:
+        traceback.print_exc()
+    os._exit(0)
+
+
+def _work(folder: Path, tasks: IO[bytes], replies: IO[bytes]) -> None:
+    from grader.sandbox.process.launch import ForkingLauncher, SpawningLauncher, can_fork
+
+    try:
+        job = pickle.load(tasks)
+    except EOFError:  # started early, and not needed after all
+        shutil.rmtree(folder, ignore_errors=True)
+        return
+    assignment, course = job.assignment, job.assignment.course
+    os.chdir(course.root)
+    sys.path.insert(0, str(course.root))
+    sys.path.append(str(assignment.folder))
+    coordinator = os.getppid()
+    # The student's side starts first, and does its imports while this process does its own.
+    preload = course.preload if job.foreign else ()
+    launcher = (
+        ForkingLauncher(assignment, folder, preload, job.withheld if job.confined else None, job.user)
+        if can_fork()
+        else SpawningLauncher(assignment, folder, preload)
+    )
+    try:
+        launcher.warm()
+        from grader.workers.service import Service
+
+        Service(job, folder, launcher, tasks, replies).main()
+    finally:
+        launcher.close()
+        if os.getppid() != coordinator:  # it was killed, and cannot clean up
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,114 @@
+"""Grading one person's work where it lies: in `assignments/`, or at a path."""
+
+import contextlib
+from pathlib import Path
+
+from grader.course.config import Assignment, Course
+from grader.course.stubs import stub_of
+from grader.errors import GraderError, MissingError, UnreadableError
+from grader.results.scores import QuestionScore, Result, Status, ungraded
+from grader.submissions.files import ListedFile, gather, read_submission, student_name
+from grader.workers.grading import grade
+from grader.workers.jobs import Job, job_for_others
+from grader.workers.pool import Worker, each_in_parallel
+
+
+def zip_name(assignment: Assignment) -> str:
+    return f"{assignment.name}-submission.zip"
+
+
+def grade_one(
+    assignment: Assignment,
+    question: str | None = None,
+    path: Path | None = None,
+    unconfined: bool = False,
+    pytest_json: Path | None = None,
+) -> Result:
+    """The work at `path` is someone else's, and so is confined."""
+    if question is not None:
+        assignment.question(question)
+    report = pytest_json and pytest_json.resolve()
+    job = (
+        job_for_others(assignment, path, unconfined, report) if path else Job(assignment, pytest_json=report)
+    )
+    with Worker(job) as worker:
+        return grade_path(worker, path or assignment.workspace, question)
+
+
+def grade_path(worker: Worker, path: Path, question: str | None = None) -> Result:
+    assignment = worker.job.assignment
+    try:
+        submission = read_submission(assignment, path)
+    except MissingError as error:
+        remedy = " `grader build` writes the stub." * (
+            path == assignment.workspace and not assignment.course.is_handout
+        )
+        raise MissingError(f"{error}{remedy}") from None
+    except UnreadableError as error:
+        return ungraded(assignment, student_name(path), Status.UNREADABLE, str(error))
+    return grade(worker, submission, question)
+
+
+def grade_files(assignment: Assignment, files: dict[str, bytes]) -> Result:
+    entries = {name: ListedFile(len(data), data.__bytes__) for name, data in files.items()}
+    with Worker(Job(assignment)) as worker:
+        return grade(worker, gather(assignment, assignment.name, entries, "The upload"))
+
+
+def grade_all(course: Course) -> list[tuple[Assignment, Result]]:
+    def result_for(assignment: Assignment) -> Result:
+        if is_untouched(assignment):  # it earns nothing, as `grader verify` proves, so nothing need run
+            nothing = {name: QuestionScore(0.0, float(q.points)) for name, q in assignment.questions.items()}
+            return Result(
+                assignment=assignment.name,
+                student=assignment.name,
+                status=Status.GRADED,
+                score=0.0,
+                max_score=assignment.max_score,
+                questions=nothing,
+                estimate=course.is_handout,
+            )
+        try:
+            return grade_one(assignment)
+        except MissingError as error:
+            return ungraded(assignment, assignment.name, Status.UNREADABLE, str(error))
+
+    assignments = course.assignments()
+    return list(zip(assignments, each_in_parallel(result_for, assignments), strict=True))
+
+
+def is_untouched(assignment: Assignment) -> bool:
+    with contextlib.suppress(UnreadableError):
+        answers = read_submission(assignment, assignment.workspace).answers
+        return [source.text for answer in answers for source in answer.sources] == [stub_of(assignment)]
+    return False
+
+
+def current(course: Course) -> Assignment:
+    """The assignment that the student last worked on, or else the first."""
+    assignments = course.assignments()
+    if not assignments:
+        raise GraderError(f"{course.root} has no assignments yet.")
+
+    def last_saved(assignment: Assignment) -> float:
+        paths = (assignment.workspace / name for name in (assignment.file, assignment.notebook))
+        return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
+
+    return max((a for a in assignments if not is_untouched(a)), key=last_saved, default=assignments[0])
+
+
+def implied_assignment(course: Course, submission: Path | None) -> Assignment:
+    """The assignment that a command without one is about."""
+    if submission is None:
+        return current(course)
+    if not submission.exists():
+        raise MissingError(f"There is no file or folder {submission}.")
+    assignments = course.assignments()
+    names = {path.name.lower() for path in (submission, *submission.glob("*"))}
+    matching = [a for a in assignments if names & {a.file.lower(), a.notebook.lower(), zip_name(a).lower()}]
+    matching = matching or assignments
+    if len(matching) != 1:
+        raise GraderError(
+            f"Say which assignment {submission} answers: grader grade ASSIGNMENT --submission PATH"
+        )
+    return matching[0]
