@@ -92,6 +92,8 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     """By question, the hints of the known mistakes that the outputs match."""
     fingerprints: dict[str, str] = {}
     """By failed question, a digest that is equal for students who gave the same outputs."""
+    flags: tuple[str, ...] = ()
+    """What the instructor should check before trusting the score. Students do not see these."""
 
     def for_student(self) -> "Evaluation":
         results = tuple(result.for_student() for result in self.results)

@@ -73,6 +73,7 @@ class TimedGrader:
                 results=whole.results + part.results,
                 notes=tuple(dict.fromkeys(whole.notes + part.notes)),
                 mistakes=whole.mistakes | part.mistakes,
+                flags=tuple(dict.fromkeys(whole.flags + part.flags)),
             )
         return whole
 

@@ -71,7 +71,9 @@ def best_evaluation(assignment: Assignment, evaluations: Sequence[Evaluation]) -
     best = max(evaluations, key=lambda evaluation: total(score_questions(assignment, evaluation)))
     names = " and ".join(evaluation.answer for evaluation in evaluations)
     note = f"Both {names} hold work. {best.answer} counts: it scores no less."
-    return replace(best, notes=(note, *best.notes))
+    # What is in doubt about the other answer may be why it scores less.
+    flags = dict.fromkeys(flag for evaluation in evaluations for flag in evaluation.flags)
+    return replace(best, notes=(note, *best.notes), flags=tuple(flags))
 
 
 def score(assignment: Assignment, student: str, evaluation: Evaluation, only: str | None = None) -> Result:

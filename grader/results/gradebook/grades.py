@@ -106,6 +106,7 @@ class AssignmentRecords:
             late = Lateness(late.handed_in, late.deadline)
         raw_score = total(questions) if questions else None
         penalty = min(raw_score or 0.0, late.deduction)
+        flags += evaluation.flags if evaluation else ()
         flags += [*hand_in.receipt.notes, *late.flags, *self._doubts(history, run, decided.values())]
         by_tests = any(not q.manual and name not in marks for name, q in assignment.questions.items())
         needs_tests = by_tests and hand_in.submission and status is not Status.EXCUSED
