@@ -14,7 +14,7 @@ grader.inplace = lambda value: value  # without a boundary, every argument is sh
 
 
 def pytest_configure(config):
-    for marker in ("question", "weight", "hint", "stochastic"):
+    for marker in ("question", "weight", "hint", "stochastic", "may_be_empty"):
         config.addinivalue_line("markers", marker)
 
 

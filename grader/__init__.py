@@ -1,9 +1,9 @@
 """Grades Python assignments with hidden pytest suites. These are the names that course files import."""
 
-from grader.markers import inplace, mistake, once
+from grader.markers import inplace, lend, mistake, once
 
 __version__ = "0.2.0"
-__all__ = ["check", "inplace", "mistake", "once"]
+__all__ = ["check", "inplace", "lend", "mistake", "once"]
 
 
 def check(assignment: str, question: str | None = None) -> None:

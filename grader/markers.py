@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -19,6 +19,12 @@ def inplace(value: object) -> InPlace:
     return InPlace(value)
 
 
+def lend(student: object, /, **helpers: object) -> None:
+    """Until this test ends, replace each of these helpers of the student's that has failed its own tests."""
+    for name, helper in helpers.items():
+        getattr(type(student), "_lend", setattr)(student, name, helper)
+
+
 def mistake(question: str, *, replaces: str, hint: str) -> Callable[[T], T]:
     """Mark a plausible wrong version of one definition in the model answer.
 
@@ -31,12 +37,12 @@ class once(Generic[P, T]):
     """Compute an expected value once per batch for each set of arguments, and hand out copies."""
 
     # The test runner puts its cache here, which also keeps the time off the student's clock.
-    recall: Callable[[object, Callable[[], object]], object] = staticmethod(lambda key, compute: compute())
+    recall: Callable[[Any, Callable[[], object]], object] = staticmethod(lambda key, compute: compute())
 
     def __init__(self, function: Callable[P, T]) -> None:
         self._function = function
         functools.update_wrapper(self, function)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (self._function.__module__, self._function.__qualname__, args, kwargs)
+        key = (self._function, args, kwargs)
         return copy.deepcopy(once.recall(key, lambda: self._function(*args, **kwargs)))  # type: ignore[return-value]

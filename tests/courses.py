@@ -209,3 +209,30 @@ def answer(**bodies):
         lines = dedent(body).strip("\n").split("\n")
         code = code[:start] + "".join(f"    {line}\n" for line in lines) + code[end:]
     return code
+
+
+HEAD = """\
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from grader import inplace, lend, once
+pytestmark = pytest.mark.question("mean")
+"""
+
+
+def course_with(folder, hidden_tests, public_tests="", model=MODEL, questions=("mean",), settings=""):
+    """The course with other tests. Unless they are marked otherwise, they test `mean`."""
+    tables = "".join(f"[questions.{name}]\npoints = 1\n" for name in questions)
+    files = {
+        "assignment.toml": f'title = "T"\nfile = "stats.py"\n{settings}\n{tables}',
+        "stats.py": model if model == MODEL else f"# BEGIN SOLUTION\n{dedent(model)}\n# END SOLUTION\n",
+        "test_hidden.py": HEAD + dedent(hidden_tests),
+        "test_public.py": HEAD + dedent(public_tests),
+        "mistakes.py": "",
+    }
+    return statistics_course(folder, {f"solutions/stats/{name}": text for name, text in files.items()})
+
+
+def passes(worker, code, **options):
+    """By the test's name, whether this code passes it."""
+    return {r.case.id.partition("::test_")[2]: r.passed for r in attempt(worker, code, **options).results}

@@ -5,6 +5,8 @@ import dataclasses
 import datetime
 import decimal
 import fractions
+import pathlib
+import uuid
 
 import msgspec
 import numpy as np
@@ -16,6 +18,7 @@ from grader.sandbox.guest import wire
 from grader.sandbox.guest.encode import Encoder
 
 HANDLE = object()
+_OTHERS = (datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath, uuid.UUID, slice)
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, fractions.Fraction, decimal.Decimal)
 
 
@@ -52,6 +55,8 @@ def sample_messages():
         collections.defaultdict(list, a=collections.deque([range(3), datetime.date(2027, 1, 2)])),
         [np.eye(2), np.float32(1), np.array(["ab"]), np.array([None]), np.array([True])],
         scipy.sparse.csr_array(np.eye(2)),
+        [np.ma.masked_less([1, -1], 0), np.timedelta64(3, "s"), datetime.timedelta(1), datetime.time(1)],
+        [pathlib.PurePosixPath("a"), uuid.UUID(int=1), slice(1, None)],
         collections.namedtuple("Pair", "a b")(1, print),
         dataclasses.make_dataclass("Record", ["a"])(1),
         sympy.Matrix([1.5 * sympy.sin(x) ** 2, sympy.Function("f")(x).diff(x), sympy.Piecewise((1, x > 0))]),
@@ -76,7 +81,7 @@ def assert_plain(value):
         assert (
             value is HANDLE
             or type(value) in _ATOMS
-            or isinstance(value, datetime.date)
+            or isinstance(value, _OTHERS)
             or scipy.sparse.issparse(value)
         )
         parts = ()

@@ -8,19 +8,19 @@ from grader.authoring.build import student_files
 from grader.authoring.install import Changes, install
 from grader.authoring.leaks import find_leaks
 from grader.authoring.scaffold import TEMPLATES
-from grader.course.config import RECORDED_MISTAKES, Assignment, Course, read_text
+from grader.course.config import Assignment, Course, read_text
 from grader.course.libraries import handout_requirements
 from grader.course.stubs import MANIFEST, stub_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
 
 
-def write_handout(course: Course, recorded: dict[str, bytes], folder: Path) -> Changes:
-    """`recorded` has, for each assignment to hand out, its mistakes' outputs on the public tests."""
+def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder: Path) -> Changes:
+    """`recorded` has, for each assignment to hand out, what `record_for_handout` gives."""
     _check_target(course, folder)
     assignments = [course.assignment(name) for name in recorded]
     shared = _shared_files(course)
-    own = {a.name: student_files(a) | {RECORDED_MISTAKES: recorded[a.name]} for a in assignments}
+    own = {a.name: student_files(a) | recorded[a.name] for a in assignments}
     everything = shared | {
         f"assignments/{name}/{path}": data for name in own for path, data in own[name].items()
     }
@@ -57,12 +57,12 @@ def _check_target(course: Course, folder: Path) -> None:
         raise GraderError(f"{folder} holds other files, which students would get too. {advice}")
 
 
-def record_mistakes(assignment: Assignment) -> bytes:
+def record_for_handout(assignment: Assignment) -> dict[str, bytes]:
     from grader.workers.jobs import Job
     from grader.workers.pool import Worker
 
     with Worker(Job(assignment)) as worker:
-        return worker.record_mistakes()
+        return worker.record_for_handout()
 
 
 def _shared_files(course: Course) -> dict[str, bytes]:

@@ -58,7 +58,11 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
                     )
                 )
                 if not found and not model_only:
-                    found = [*_stub_faults(worker, seed), *_mistake_faults(worker, known, seed, remarks)]
+                    found = [
+                        *_lending_faults(worker, seed),
+                        *_stub_faults(worker, seed),
+                        *_mistake_faults(worker, known, seed, remarks),
+                    ]
                 for fault in found:
                     faults.setdefault(fault, []).append(turn)
                 if faults and not model_only:
@@ -68,7 +72,7 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
                 for fault, turns in faults.items()
             ]
             if not listed and not model_only:
-                listed = list(_handout_faults(assignment, worker.record_mistakes()))
+                listed = list(_handout_faults(assignment, worker.record_for_handout()))
             if not model_only:
                 listed += lint_assignment(assignment)
             summary = f"tests: {len(worker.cases())}, known mistakes: {len(known.all)}, seeds: {seeds}"
@@ -92,6 +96,15 @@ def _model_faults(evaluation: Evaluation, where: str = "") -> Iterator[str]:
     yield from (remedy for sign, remedy in _REMEDIES.items() if any(re.search(sign, f) for f in faults))
 
 
+def _lending_faults(worker: Worker, seed: int) -> Iterator[str]:
+    """A student whose helpers fail gets the tests', so right code must pass with those."""
+    if worker.model and worker.model.lends:
+        task = Task(
+            model_as_answer(worker.job.assignment), seed=seed, diagnose=False, lent=worker.model.lends
+        )
+        yield from _model_faults(worker.run(task), " with the helpers that the tests lend")
+
+
 def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
     assignment = worker.job.assignment
     evaluation = worker.run(Task(Answer.of(assignment.file, stub_of(assignment)), seed=seed, diagnose=False))
@@ -109,7 +122,12 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
     counted = scoring(worker.cases())
     for mistake in known.all:
         evaluation = worker.run(
-            Task(Answer.of(assignment.file, known.source(mistake)), mistake.question, seed)
+            Task(
+                Answer.of(assignment.file, known.source(mistake)),
+                mistake.question,
+                seed,
+                lent=[mistake.wrong_name],
+            )
         )
         failed = [result for result in evaluation.results if not result.passed and result.case in counted]
         hints = evaluation.mistakes.get(mistake.question, ())
@@ -138,7 +156,7 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
             remarks.append(f"{subject} raises an error in every test. Is that meant? {one_line(failed[0])}")
 
 
-def _handout_faults(assignment: Assignment, recorded: bytes) -> Iterator[str]:
+def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="grader-") as folder:
         write_handout(assignment.course, {assignment.name: recorded}, Path(folder))
         try:

@@ -115,7 +115,7 @@ def verify(
 @click.argument("assignments", nargs=-1)
 def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     """Write what students receive: all assignments, or those named."""
-    from grader.authoring.handout import record_mistakes, write_handout
+    from grader.authoring.handout import record_for_handout, write_handout
     from grader.course.config import find_course
     from grader.errors import GraderError
     from grader.reports.terminal import say
@@ -125,7 +125,7 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     if str(folder) in course.names():  # or every assignment would be released, under this one's name
         raise GraderError(f"{folder} is an assignment. Name the folder first: grader handout DIR {folder}")
     chosen = [course.assignment(name) for name in assignments] or course.assignments()
-    recorded = dict(zip((a.name for a in chosen), each_in_parallel(record_mistakes, chosen), strict=True))
+    recorded = dict(zip((a.name for a in chosen), each_in_parallel(record_for_handout, chosen), strict=True))
     _report(write_handout(course, recorded, folder.resolve()))
     say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
 

@@ -24,6 +24,7 @@ PUBLIC_TESTS = "test_public.py"
 HIDDEN_TESTS = "test_hidden.py"
 MISTAKES = "mistakes.py"
 RECORDED_MISTAKES = ".mistakes"
+RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
 
 

@@ -19,6 +19,11 @@ class Mistake(Struct, frozen=True):
     replaces: str
     hint: str
 
+    @property
+    def wrong_name(self) -> str:
+        """The function or class of the model answer's that it changes."""
+        return self.replaces.partition(".")[0]
+
 
 class KnownMistakes:
     def __init__(self, assignment: Assignment) -> None:

@@ -14,7 +14,7 @@ from grader.submissions.model import Answer, Submission
 from grader.verdicts import Case, CaseResult, Evaluation, Verdict
 from grader.workers.grading import prove_model_answer
 from grader.workers.jobs import Job, Task
-from grader.workers.pool import Worker
+from grader.workers.pool import ModelRun, Worker
 
 _OVERRAN = "this question used up its share of the time for grading"
 
@@ -30,6 +30,7 @@ class TimedGrader:
         self._job, self._end = job, time.monotonic() + seconds
         self._worker: Worker | None = Worker(job)
         self._cases: list[Case] = []
+        self._model: ModelRun | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -42,6 +43,7 @@ class TimedGrader:
         try:
             with self._share(1 / 2) as worker:
                 prove_model_answer(worker)
+                self._model = worker.model
         except _Overran:
             raise GraderError("The model answer takes more than half the time for grading.") from None
 
@@ -82,7 +84,7 @@ class TimedGrader:
         """A worker that is stopped once this much of the remaining time has passed."""
         if time.monotonic() >= self._end:
             raise _Overran
-        worker = self._worker = self._worker or Worker(self._job)
+        worker = self._worker = self._worker or Worker(self._job, self._model)
         self._cases = worker.cases()  # starting takes nothing from one question's share alone
 
         def stop() -> None:

@@ -5,7 +5,6 @@ import contextlib
 import copy
 import inspect
 import math
-import types
 import unittest
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ MARKERS = (
     "weight(share): this test's share of the question's points, 1 by default",
     "hint(text): shown to the student when this test fails",
     "stochastic: the outputs depend on how random numbers are used, so known mistakes need not match them",
+    "may_be_empty: a right result may be empty or masked where the model answer's holds numbers",
 )
 
 
@@ -29,6 +29,7 @@ class Test(NamedTuple):
     item: pytest.Function
     hint: str
     is_stochastic: bool
+    may_be_empty: bool
     parameters: dict[str, object]
     """The mutable ones, as they were when collected."""
     is_plain: bool
@@ -56,9 +57,12 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
             raise GraderError(f"{_where(item)} has the weight {weight!r}. A weight is a positive number.")
         case = Case(item.nodeid, _question(assignment, item), item.path.name == HIDDEN_TESTS, label, weight)
         parameters = _mutable(item.callspec.params) if hasattr(item, "callspec") else {}
-        is_stochastic = item.get_closest_marker("stochastic") is not None
+        marks = {mark.name for mark in item.iter_markers()}
+        hint = str(_argument(item, "hint", ""))
         tests.append(
-            Test(case, item, str(_argument(item, "hint", "")), is_stochastic, parameters, _is_plain(item))
+            Test(
+                case, item, hint, "stochastic" in marks, "may_be_empty" in marks, parameters, _is_plain(item)
+            )
         )
 
     tested = {test.case.question for test in tests}
@@ -72,31 +76,14 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
     return sorted(tests, key=lambda test: (test.case.hidden, order.index(test.case.question)))
 
 
-class ModuleState:
-    """The test modules' own variables. One student's run must not change them for the next."""
-
-    def __init__(self, tests: list[Test]) -> None:
-        modules = {test.item.module for test in tests}
-        self._pristine = [(vars(module), _mutable(vars(module))) for module in modules]
-
-    def restore(self) -> None:
-        for namespace, values in self._pristine:
-            if values:
-                namespace.update(copy.deepcopy(values))
-
-
-def _mutable(values: dict[str, object]) -> dict[str, object]:
+def _mutable(parameters: dict[str, object]) -> dict[str, object]:
     """Copies of the values that can change and can be copied."""
     copies: dict[str, object] = {}
     memo: dict[int, object] = {}
-    for name, value in values.items():
-        is_machinery = str(type(value).__module__).startswith(
-            ("_pytest", "grader", "sympy.core", "__future__")
-        )
-        if name.startswith(("__", "@", "pytestmark")) or is_machinery or isinstance(value, types.ModuleType):
-            continue
+    for name, value in parameters.items():
+        is_fixed = type(value) is object or str(type(value).__module__).startswith("sympy.core")
         with contextlib.suppress(Exception):
-            if type(value) is not object and (duplicate := copy.deepcopy(value, memo)) is not value:
+            if not is_fixed and (duplicate := copy.deepcopy(value, memo)) is not value:
                 copies[name] = duplicate
     return copies
 

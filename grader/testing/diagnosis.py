@@ -1,12 +1,13 @@
-"""Compares a student's outputs with those of the model answer and of each known mistake.
+"""Names a student's mistake by comparing their outputs with those of each known mistake.
 
 Those run like any submission, only when first needed, and only as far as needed. A handout has no such code,
 so it carries the mistakes' outputs on the public tests.
 """
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from grader.course.config import RECORDED_MISTAKES, Assignment
 from grader.course.mistakes import KnownMistakes, Mistake
@@ -15,8 +16,8 @@ from grader.sandbox.boundary.outputs import Observation
 from grader.sandbox.process.watchdog import Watchdog
 from grader.submissions.model import Answer
 from grader.testing.collection import Test
-from grader.testing.runner import CaseRunner, ObservedRun
-from grader.verdicts import CaseResult, Detail, Verdict, scoring
+from grader.testing.runner import ObservedRun, Plan
+from grader.verdicts import Verdict, scoring
 
 _TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
 
@@ -31,43 +32,30 @@ class Signature(Struct):
     """For a failed case, whether the outputs differ from the model answer's."""
 
 
+RunAnswer = Callable[[Answer, Plan], ObservedRun]
+
+
 class Diagnosis:
-    def __init__(self, assignment: Assignment, runner: CaseRunner, watchdog: Watchdog, seed: int) -> None:
-        self._assignment, self._runner, self._watchdog, self._seed = assignment, runner, watchdog, seed
+    def __init__(self, assignment: Assignment, watchdog: Watchdog) -> None:
+        self._assignment, self._watchdog = assignment, watchdog
         self._known = KnownMistakes(assignment)
-        self._signatures: list[tuple[Mistake | None, Signature]] = [
-            (mistake, Signature(mistake.question, mistake.hint)) for mistake in self._known.all
-        ]
+        self._model: dict[str, Observation] = {}
+        self._seed = 0
+        self.signatures: list[tuple[Mistake | None, Signature]] = []
         recorded = assignment.folder / RECORDED_MISTAKES
         if assignment.course.is_handout and recorded.is_file():
             signatures = msgspec.msgpack.decode(recorded.read_bytes(), type=list[Signature])
-            self._signatures = [(None, signature) for signature in signatures]
-        self.model: dict[str, Observation] = {}
+            self.signatures = [(None, signature) for signature in signatures]
 
-    def void_hollow_passes(self, run: ObservedRun, tests: list[Test], suspect_objects: bool) -> None:
-        """Fail the passes that only an empty result or a student's own object made possible."""
-        suspects = [
-            test
-            for test in tests
-            if (seen := run.observations.get(test.case.id))
-            and seen.passed
-            and (seen.saw_empty or (seen.saw_object and suspect_objects))
+    def begin(self, seed: int, model: dict[str, Observation]) -> None:
+        """With the model answer's outputs under this seed."""
+        self._seed, self._model = seed, model
+        self.signatures = [
+            (mistake, Signature(mistake.question, mistake.hint)) for mistake in self._known.all
         ]
-        if not suspects or self._assignment.course.is_handout:
-            return
-        self._observe_model(suspects)
-        for test in suspects:
-            seen, reason = run.observations[test.case.id], None
-            if seen.outputs == self.model[test.case.id].outputs:
-                continue
-            with self._watchdog.watching(None), self._watchdog.may_interrupt():
-                reason = outputs.hollow_output(seen, self.model[test.case.id])
-            if reason:
-                run.results[test.case.id] = CaseResult(test.case, Verdict.WRONG, reason, detail=Detail())
-                run.observations[test.case.id] = replace(seen, passed=False)
 
     def name_mistakes(
-        self, run: ObservedRun, tests: list[Test]
+        self, run: ObservedRun, tests: list[Test], run_answer: RunAnswer
     ) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
         """By failed question: the hints of the mistakes that match, and a digest of the outputs."""
         hints, fingerprints = {}, {}
@@ -78,8 +66,8 @@ class Diagnosis:
             own = [test for test in tests if test.case.question == question]
             matching = [
                 signature.hint
-                for mistake, signature in self._signatures
-                if signature.question == question and self._matches(run, own, mistake, signature)
+                for mistake, signature in self.signatures
+                if signature.question == question and self._matches(run, own, mistake, signature, run_answer)
             ]
             if matching:
                 hints[question] = tuple(dict.fromkeys(matching))
@@ -88,13 +76,13 @@ class Diagnosis:
                 fingerprints[question] = outputs.fingerprint([run.observations[case.id] for case in counted])
         return hints, fingerprints
 
-    def record(self, tests: list[Test]) -> bytes:
+    def record(self, tests: list[Test], run_answer: RunAnswer) -> bytes:
         """The signatures on the public tests, for a handout."""
         signatures = []
         for mistake in self._known.all:
             own = [test for test in tests if test.case.question == mistake.question and not test.case.hidden]
             signature = Signature(mistake.question, mistake.hint)
-            self._observe(mistake, signature, own)
+            self._observe(mistake, signature, own, run_answer)
             # Where it passes, its outputs may be the answer itself. That it passes is enough to know.
             for case, seen in signature.observations.items():
                 if seen.passed:
@@ -104,7 +92,12 @@ class Diagnosis:
         return msgspec.msgpack.encode(signatures)
 
     def _matches(
-        self, run: ObservedRun, tests: list[Test], mistake: Mistake | None, signature: Signature
+        self,
+        run: ObservedRun,
+        tests: list[Test],
+        mistake: Mistake | None,
+        signature: Signature,
+        run_answer: RunAnswer,
     ) -> bool:
         """All deterministic cases agree and one of them shows the mistake, or every case agrees."""
         steady = [test for test in tests if not run.observations[test.case.id].is_random]
@@ -112,7 +105,7 @@ class Diagnosis:
             failed = [test for test in group if not run.observations[test.case.id].passed]
             # One failed case rules out most mistakes, and costs less than all.
             for part in (failed[:1], group):
-                self._observe(mistake, signature, part)
+                self._observe(mistake, signature, part, run_answer)
                 if not all(self._agrees(run.observations[t.case.id], signature, t.case.id) for t in part):
                     return False
             if any(self._shows(run.observations[t.case.id], signature, t.case.id) for t in failed):
@@ -137,19 +130,17 @@ class Diagnosis:
             return bool(seen.callbacks) and outputs.same_callbacks(seen, signature.observations[case])
         return False
 
-    def _observe(self, mistake: Mistake | None, signature: Signature, tests: list[Test]) -> None:
+    def _observe(
+        self, mistake: Mistake | None, signature: Signature, tests: list[Test], run_answer: RunAnswer
+    ) -> None:
         missing = [test for test in tests if test.case.id not in signature.observations]
         if mistake is None or not missing:
             return
         answer = Answer.of(self._assignment.file, self._known.source(mistake))
-        signature.observations |= self._runner.run(answer, missing, self._seed).observations
-        failed = [test for test in missing if not signature.observations[test.case.id].passed]
-        self._observe_model(failed)
-        for test in failed:
-            wrong, right = signature.observations[test.case.id], self.model[test.case.id]
-            signature.telling[test.case.id] = not outputs.same_outputs(wrong, right, as_far_as_both_go=True)
-
-    def _observe_model(self, tests: list[Test]) -> None:
-        if missing := [test for test in tests if test.case.id not in self.model]:
-            answer = Answer.of(self._assignment.file, self._assignment.model_answer())
-            self.model |= self._runner.run(answer, missing, self._seed).observations
+        observed = run_answer(answer, Plan(missing, self._seed, lent=[mistake.wrong_name])).observations
+        signature.observations |= observed
+        for case, wrong in observed.items():
+            if not wrong.passed:
+                signature.telling[case] = not outputs.same_outputs(
+                    wrong, self._model[case], as_far_as_both_go=True
+                )

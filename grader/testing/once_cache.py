@@ -1,47 +1,81 @@
-"""The store behind `grader.once`."""
+"""The store behind `grader.once`.
+
+Only the model answer's run fills it, so what one student's code asks for saves the next no time.
+"""
 
 import hashlib
+import inspect
 import pickle
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
-from grader.sandbox.process.watchdog import Watchdog
+_UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 
 class OnceCache:
-    def __init__(self, shared: Path | None, watchdog: Watchdog) -> None:
-        self._shared, self._watchdog = shared, watchdog
-        self._values: dict[str, object] = {}
+    def __init__(
+        self, shared: Path | None, computing: Callable[[str], AbstractContextManager[object]]
+    ) -> None:
+        """`computing` surrounds the computation of the value of that name."""
+        self._shared, self._computing = shared, computing
+        self.values: dict[str, bytes] = {}
+        """Pickled, by the name of the call."""
+        self.is_filling = False
+        self._at_hand: dict[str, object] = {}
 
-    def recall(self, key: object, compute: Callable[[], object]) -> object:
+    def recall(self, call: tuple[Any, object, object], compute: Callable[[], object]) -> object:
+        name = _name_of(*call)
+        if name in self.values and name not in self._at_hand:
+            self._at_hand[name] = pickle.loads(self.values[name])
+        if name not in self._at_hand:
+            with self._computing(name):
+                self._at_hand[name] = self._fill(name, compute) if self.is_filling else compute()
+        return self._at_hand[name]
+
+    def _fill(self, name: str, compute: Callable[[], object]) -> object:
+        """The first worker to ask computes the value, while the others wait for it."""
+        if self._shared is None:
+            return self._keep(name, compute())
+        from filelock import FileLock
+
+        path = self._shared / name
+        with FileLock(path.with_suffix(".lock")):
+            if path.exists():
+                return self._keep(name, pickle.loads(path.read_bytes()))
+            value = self._keep(name, compute())
+            path.with_suffix(".part").write_bytes(self.values[name])
+            path.with_suffix(".part").replace(path)
+            return value
+
+    def _keep(self, name: str, value: object) -> object:
+        import cloudpickle
+
         try:
-            pickled = pickle.dumps(key)
-        except (pickle.PicklingError, TypeError, AttributeError) as error:
-            raise TypeError(f"the arguments of a @once function must be plain values: {error}") from None
-        if b"__generator_ctor" in pickled:
-            raise TypeError(
-                "a @once function cannot take a generator, which only its first call would advance"
-            )
-        name = hashlib.sha256(pickled).hexdigest()
-        if name not in self._values:
-            with self._watchdog.paused():
-                self._values[name] = (
-                    _through_file(self._shared / name, compute) if self._shared else compute()
-                )
-        return self._values[name]
-
-
-def _through_file(path: Path, compute: Callable[[], object]) -> object:
-    """The first worker to ask computes the value, while the others wait for it."""
-    from filelock import FileLock
-
-    with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            return pickle.loads(path.read_bytes())
-        value = compute()
-        try:
-            path.with_suffix(".part").write_bytes(pickle.dumps(value))
-        except (pickle.PicklingError, TypeError, AttributeError):
-            return value  # each worker then computes its own
-        path.with_suffix(".part").replace(path)
+            self.values[name] = cloudpickle.dumps(value)
+        except _UNPICKLABLE as error:
+            raise TypeError(f"a @once function must return something that can be copied: {error}") from None
         return value
+
+
+def _name_of(function: Any, args: object, kwargs: object) -> str:
+    """A function that is defined inside another depends on that one's variables too."""
+    function = inspect.unwrap(function)
+    enclosed = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+    call = (
+        function.__module__,
+        function.__qualname__,
+        line,
+        [v for v in enclosed if not callable(v)],
+        args,
+        kwargs,
+    )
+    try:
+        pickled = pickle.dumps(call)
+    except _UNPICKLABLE as error:
+        raise TypeError(f"the arguments of a @once function must be plain values: {error}") from None
+    if b"__generator_ctor" in pickled:
+        raise TypeError("a @once function cannot take a generator, which only its first call would advance")
+    return hashlib.sha256(pickled).hexdigest()

@@ -1,13 +1,15 @@
 """Runs tests on one submission, and turns what happens into results."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.sandbox.boundary.conversation import Conversation
+from grader.sandbox.boundary.kind_check import OWN_OBJECT, KindCheck
+from grader.sandbox.boundary.kinds import Kind, KindLearner
 from grader.sandbox.boundary.outputs import Observation, Recorder
 from grader.sandbox.failures import Stopped, StudentError
 from grader.sandbox.process.launch import Launcher
@@ -16,105 +18,177 @@ from grader.submissions.model import Answer
 from grader.submissions.program import Program
 from grader.testing import explain
 from grader.testing.collection import Test
+from grader.testing.expectations import Expectation, Lending
+from grader.testing.student_module import Access
 from grader.testing.student_process import LOADING, StudentProcess
 from grader.testing.suite import Suite, stable_hash
-from grader.verdicts import CaseResult, Detail, Verdict
+from grader.verdicts import Case, CaseResult, Detail, Verdict
 
 MAX_TIMEOUTS = 2
 _NOT_RUN = Recorder().observation(passed=False, is_random=False, is_whole=False)
 
 
+class Plan(NamedTuple):
+    """Which tests to run on an answer, and how."""
+
+    tests: list[Test]
+    seed: int
+    lent: Collection[str] | None = None
+    """The helpers to lend, in place of deciding that by their tests."""
+    is_model: bool = False
+    always_lends: Collection[str] = ()
+    """For the model answer: the cases in which it cannot keep its own helpers."""
+    overdue: Collection[str] = ()
+    """The cases whose check is known to outrun the time limit."""
+    until_failure: bool = False
+
+
 class ObservedRun(NamedTuple):
-    """Results and observations, by the case's id."""
+    """Results, observations and, of the model answer, expectations, each by the case's id."""
 
     results: dict[str, CaseResult]
     observations: dict[str, Observation]
+    expectations: dict[str, Expectation]
     notes: tuple[str, ...]
+    flags: tuple[str, ...]
+    needs_lending: frozenset[str]
+
+
+class _Outcome(NamedTuple):
+    result: CaseResult
+    observation: Observation = _NOT_RUN
+    expectation: Expectation | None = None
+    doubt: str = ""
+    """Why plain pytest may have given another verdict."""
+    needs_lending: bool = False
 
 
 class CaseRunner:
-    def __init__(self, assignment: Assignment, suite: Suite, launcher: Launcher, watchdog: Watchdog) -> None:
+    """A test may leave anything behind, so `run` belongs in a process that runs no other answer."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        suite: Suite,
+        launcher: Launcher,
+        watchdog: Watchdog,
+        before_each: Callable[[Test], None],
+    ) -> None:
         self._assignment, self._suite, self._launcher, self._watchdog = assignment, suite, launcher, watchdog
+        self._before_each = before_each
         self._given = assignment.given_files()
         # The student's randomness is seeded by what a student may know of the test.
         self._tokens = {
             test.case.id: LOADING + 1 + stable_hash(test.case.id.split("[")[0], test.case.label) % 2**62
             for test in suite.tests
         }
+        self.expect({})
 
-    def run(
-        self,
-        answer: Answer,
-        tests: list[Test],
-        seed: int,
-        before_each: Callable[[Test], None] = lambda test: None,
-        overdue: frozenset[str] = frozenset(),
-        until_failure: bool = False,
-    ) -> ObservedRun:
-        """`overdue` are the cases whose check is known to outrun the time limit."""
+    def expect(self, expectations: dict[str, Expectation]) -> None:
+        self._expectations = expectations
+        cases = [test.case for test in self._suite.tests]
+        self._lending = Lending(cases, list(self._assignment.questions), expectations)
+
+    def run(self, answer: Answer, plan: Plan) -> ObservedRun:
         program = Program(replace(answer, files=answer.files | self._given))
         student = StudentProcess(self._assignment, program, self._launcher, self._watchdog)
-        results, observations = {}, {}
+        wanted = {test.case.id for test in plan.tests}
+        needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted
+        outcomes: dict[str, _Outcome] = {}
+        passed: set[str] = set()
         timeouts: Counter[tuple[str, bool]] = Counter()
         try:
-            with self._suite.fresh_state():
-                for test in tests:
-                    case = test.case
-                    # Public and hidden tests count apart, so a public test's time-out costs no point.
-                    group = case.question, case.hidden
-                    if timeouts[group] >= MAX_TIMEOUTS:
-                        result = CaseResult(
-                            case, Verdict.SKIPPED, "two tests of this question ran out of time"
-                        )
-                        observation = _NOT_RUN
-                    elif case.id in overdue:
-                        result = CaseResult(case, Verdict.TIMEOUT, self._watchdog.out_of_time().kind)
-                        observation = _NOT_RUN
-                    else:
-                        before_each(test)
-                        result, observation = self._run_one(student, test, seed)
-                    if result.verdict is Verdict.LIMIT:
-                        self._suite.release()
-                    timeouts[group] += result.verdict is Verdict.TIMEOUT
-                    results[case.id], observations[case.id] = result, observation
-                    if until_failure and not result.passed:
+            for test in (test for test in self._suite.tests if test.case.id in needed):
+                case = test.case
+                # Public and hidden tests count apart, so a public test's time-out costs no point.
+                group = case.question, case.hidden
+                if timeouts[group] >= MAX_TIMEOUTS:
+                    outcome = _Outcome(
+                        CaseResult(case, Verdict.SKIPPED, "two tests of this question ran out of time")
+                    )
+                elif case.id in plan.overdue:
+                    outcome = _Outcome(CaseResult(case, Verdict.TIMEOUT, self._watchdog.out_of_time().kind))
+                else:
+                    self._before_each(test)
+                    outcome = self._run_one(student, test, plan, self._keeps_own(case, plan, passed))
+                if outcome.result.verdict is Verdict.LIMIT:
+                    self._suite.release()
+                timeouts[group] += outcome.result.verdict is Verdict.TIMEOUT
+                if outcome.result.passed:
+                    passed.add(case.id)
+                if case.id in wanted:
+                    outcomes[case.id] = outcome
+                    if plan.until_failure and not outcome.result.passed:
                         break
         finally:
+            self._suite.finish()
             student.stop()
-        return ObservedRun(results, observations, student.notes)
+        doubts = {(o.result.case.question, o.doubt): None for o in outcomes.values() if o.doubt}
+        return ObservedRun(
+            {case: outcome.result for case, outcome in outcomes.items()},
+            {case: outcome.observation for case, outcome in outcomes.items()},
+            {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
+            student.notes,
+            tuple(
+                f"A test of `{question}` failed because {doubt}. Plain pytest might pass it."
+                for question, doubt in doubts
+            ),
+            frozenset(case for case, outcome in outcomes.items() if outcome.needs_lending),
+        )
 
-    def _run_one(self, student: StudentProcess, test: Test, seed: int) -> tuple[CaseResult, Observation]:
-        token = self._tokens[test.case.id]
-        conversation = student.converse(token)
-        outcome = self._judge(student, test, conversation, seed)
-        if outcome[0].verdict is Verdict.CRASHED and outcome[0].place is None:
-            # A kill without a trace may be the machine's doing. If it is the code's, it happens again.
-            conversation = student.converse(token)
-            outcome = self._judge(student, test, conversation, seed)
-        if conversation.lent_helper and outcome[0].verdict not in (Verdict.PASSED, Verdict.NOT_STARTED):
-            # Lending must cost nothing. Right code may need its own helper: for an extra parameter, say.
-            conversation = student.converse(token + 1)
-            conversation.keeps_own_helpers = True
-            if (unaided := self._judge(student, test, conversation, seed))[0].passed:
-                return unaided
-        return outcome
+    def _keeps_own(self, case: Case, plan: Plan, passed: set[str]) -> Callable[[str], bool]:
+        if plan.is_model:
+            return lambda name: case.id not in plan.always_lends
+        if plan.lent is not None:
+            return (self._lending.lends(case) - set(plan.lent)).__contains__
+        return self._lending.own_helpers(case, passed).__contains__
 
-    def _judge(
-        self, student: StudentProcess, test: Test, conversation: Conversation, seed: int
-    ) -> tuple[CaseResult, Observation]:
+    def _run_one(
+        self, student: StudentProcess, test: Test, plan: Plan, keeps_own: Callable[[str], bool]
+    ) -> _Outcome:
+        conversation = student.converse(self._tokens[test.case.id])
+        access = Access(conversation, keeps_own)
+        expected = self._expectations.get(test.case.id)
+        learner, check = KindLearner(), KindCheck(expected.kind if expected else Kind(), test.may_be_empty)
+        conversation.follow_kinds(learner if plan.is_model else check)
         with self._watchdog.watching(student.pid) as watch:
-            error = self._suite.run(test, conversation, seed)
+            error = self._suite.run(test, access, plan.seed)
+            is_random = test.is_stochastic or conversation.is_random
+            # The model answer must not have passed with its own helper by luck.
+            needs_lending = (
+                plan.is_model
+                and bool(access.kept)
+                and bool(error or (access.assigns and (is_random or conversation.ask("has drawn", None))))
+            )
             conversation.closed = True
             error = conversation.failure or error
-            detail = self._describe(error, conversation) if error else Detail()
+            detail = (
+                self._describe(error or AssertionError(), conversation) if error or check.fault else Detail()
+            )
         error = student.conclude(conversation, watch, error)
-        is_random = test.is_stochastic or conversation.is_random
-        observation = conversation.recorder.observation(
-            error is None, is_random, not isinstance(error, Stopped)
-        )
-        if error is None:
-            return CaseResult(test.case, Verdict.PASSED), observation
 
+        if error is not None:
+            result = self._failure(student, test, error, detail, conversation.prints)
+        else:
+            result = CaseResult(test.case, Verdict.PASSED)
+        # A test that fails on an empty result has said all there is. One that fails on a handle has not.
+        is_doubtful = check.fault and (
+            result.passed or (result.verdict is Verdict.WRONG and check.fault == OWN_OBJECT)
+        )
+        if is_doubtful:
+            detail = Detail(calls=detail.calls) if result.passed else result.detail or detail
+            result = CaseResult(test.case, Verdict.WRONG, check.fault, None, test.hint, detail)
+        return _Outcome(
+            result,
+            conversation.recorder.observation(result.passed, is_random, not isinstance(error, Stopped)),
+            Expectation(learner.learnt(), access.uses, access.kept) if plan.is_model else None,
+            check.fault if is_doubtful else "",
+            needs_lending,
+        )
+
+    def _failure(
+        self, student: StudentProcess, test: Test, error: BaseException, detail: Detail, prints: str
+    ) -> CaseResult:
         if name := getattr(error, "undefined", None):
             error = student.undefined(name)
         raised: StudentError | None = getattr(error, "student_error", None)
@@ -122,17 +196,17 @@ class CaseRunner:
             verdict, kind, frames = error.verdict, error.kind, error.frames
             detail = Detail(error.message, detail.calls)
         elif raised:
-            verdict = Verdict.NOT_STARTED if raised.kind == "NotImplementedError" else Verdict.ERROR
-            kind, frames = raised.kind, raised.frames
+            verdict, kind, frames = Verdict.ERROR, raised.kind, raised.frames
             detail = Detail(str(raised), detail.calls)
+            if any(
+                place.code.startswith("raise NotImplementedError") for place in student.places(frames[-1:])
+            ):
+                verdict = Verdict.NOT_STARTED
         else:
             verdict, kind, frames = Verdict.WRONG, _kind_of_check(error), []
         trace = student.places(frames)
-        prints = conversation.prints[: int(self._assignment.output_kb * 1024) + 100]
-        detail = replace(detail, trace=trace, prints=prints)
-        return CaseResult(
-            test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail
-        ), observation
+        detail = replace(detail, trace=trace, prints=prints[: int(self._assignment.output_kb * 1024) + 100])
+        return CaseResult(test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail)
 
     def _describe(self, error: BaseException, conversation: Conversation) -> Detail:
         """Showing a student's value can take as long as checking it, so this runs under the same limits."""

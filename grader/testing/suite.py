@@ -5,25 +5,24 @@ import copy
 import functools
 import gc
 import hashlib
-import inspect
-import random
 import sys
 import types
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pytest
 
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
 from grader.errors import GraderError
-from grader.sandbox.boundary.conversation import Conversation
+from grader.sandbox.guest.randomness import fix_randomness, own_randomness, tame_entropy
 from grader.sandbox.process.watchdog import Watchdog
 from grader.testing import pytest_internals
-from grader.testing.collection import MARKERS, ModuleState, Test, read_tests
+from grader.testing.collection import MARKERS, Test, read_tests
 from grader.testing.explain import COMPARED, Compared
+from grader.testing.student_module import Access, AnswerImporter, StudentModule
 
 _UNUSED_PLUGINS = (
     "cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
@@ -31,51 +30,15 @@ _UNUSED_PLUGINS = (
 )
 
 
-class StudentModule:
-    """The `student` fixture: the student's module, in whichever test is running."""
-
-    def __init__(self, suite: "Suite") -> None:
-        object.__setattr__(self, "_suite", suite)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        conversation = self._suite.conversation
-        try:
-            return (
-                conversation.ask("getattr", conversation.module, name)
-                if name[0] == "_"
-                else getattr(conversation.module, name)
-            )
-        except AttributeError as error:
-            error.undefined = name  # type: ignore[attr-defined]
-            raise
-
-    def __setattr__(self, name: str, value: object) -> None:
-        conversation = self._suite.conversation
-        # A closure, a bound method or a Mock may be watching the calls. A plain definition just helps.
-        if inspect.isclass(value) or (inspect.isfunction(value) and not value.__closure__):
-            conversation.lent_helper = True
-            if conversation.keeps_own_helpers:
-                value = getattr(self, name)
-        setattr(conversation.module, name, value)
-
-    def __delattr__(self, name: str) -> None:
-        delattr(self._suite.conversation.module, name)
-
-    def __repr__(self) -> str:
-        return "student"
-
-
 class Suite:
     tests: list[Test]
-    conversation: Conversation
 
     def __init__(self, assignment: Assignment, watchdog: Watchdog, serve: Callable[["Suite"], None]) -> None:
         """`serve` is called once the tests are collected, and runs them through `run`."""
         self._assignment, self._watchdog, self._serve = assignment, watchdog, serve
         self._problem: GraderError | None = None
-        self._student = StudentModule(self)
+        self.access: Access | None = None
+        self._student = StudentModule(lambda: self.access)
         self._seed = 0
         self._error: BaseException | None = None
         self.reporting = False
@@ -102,16 +65,18 @@ class Suite:
         options += [f"--basetemp={folder / 'tests'}", *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
         if json_report:
             options += ["-ppytest_jsonreport.plugin", "--json-report", f"--json-report-file={json_report}"]
+        AnswerImporter(self._assignment, lambda: self.access).install()
+        tame_entropy()
+        self._seed_collection("conftest.py")
         status = pytest.main([*options, *files], plugins=[self])
         if self._problem or not hasattr(self, "tests"):
             raise self._problem or GraderError(f"pytest could not collect the tests in {home} ({status!r}).")
 
-    def run(self, test: Test, conversation: Conversation, seed: int) -> BaseException | None:
+    def run(self, test: Test, access: Access, seed: int) -> BaseException | None:
         """Run one test. None means that its set-up, its body and its tear-down all ended well."""
-        self.conversation, self.compared, self._error = conversation, None, None
+        self.access, self.compared, self._error = access, None, None
         self._seed = stable_hash(test.case.id, seed if test.case.hidden else None)
-        random.seed(self._seed)
-        np.random.seed(self._seed % 2**32)  # noqa: NPY002
+        fix_randomness(self._seed)
         item = test.item
         if test.parameters:
             item.callspec.params.update(copy.deepcopy(test.parameters))
@@ -130,18 +95,22 @@ class Suite:
 
     def release(self) -> None:
         """Free whatever the last test holds, which may be all the memory that there is."""
-        vars(self).pop("conversation", None)
-        self.compared = self._error = sys.last_value = sys.last_traceback = None
+        self.access = self.compared = self._error = sys.last_value = sys.last_traceback = None
         gc.collect()
 
+    def finish(self) -> None:
+        """After one submission's tests."""
+        self._leave_scopes(None)
+
     @contextlib.contextmanager
-    def fresh_state(self) -> Iterator[None]:
-        """Around one submission: no fixture and no module variable carries over to the next."""
-        self._modules.restore()
+    def apart(self, name: str) -> Iterator[None]:
+        """Around what must come out the same whichever test asks: it gets no student, and its own seed."""
+        access, self.access = self.access, None
         try:
-            yield
+            with own_randomness(stable_hash(name, self._assignment.course.seed)):
+                yield
         finally:
-            self._leave_scopes(None)
+            self.access = access
 
     def pytest_configure(self, config: pytest.Config) -> None:
         for marker in MARKERS:
@@ -162,6 +131,10 @@ class Suite:
     def pytest_internalerror(self, excrepr: object) -> None:
         self._problem = GraderError(f"The grader failed.\n{excrepr}")
 
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._seed_collection(collector.path.name)
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
             lines = [line for line in report.longreprtext.split("\n") if line.startswith("E ")]
@@ -177,7 +150,6 @@ class Suite:
                 self._session = session
                 self._hooks = {item.path: item.ihook for item in session.items}
                 self.tests = read_tests(self._assignment, session.items)
-                self._modules = ModuleState(self.tests)
                 self._serve(self)
         except GraderError as problem:
             self._problem = problem
@@ -204,6 +176,10 @@ class Suite:
         # The `subtests` fixture swallows a failure, and only reports it.
         if call.excinfo:
             self._error = self._error or call.excinfo.value
+
+    def _seed_collection(self, file: str) -> None:
+        """A file may draw its parameters as it is imported, and every worker must get the same ones."""
+        fix_randomness(stable_hash(file, None if file == PUBLIC_TESTS else self._assignment.course.seed))
 
     def _run_plain(self, item: pytest.Function) -> None:
         """Call the test without pytest's set-up and tear-down, which take longer than a light test does."""

@@ -6,7 +6,7 @@ from grader.course.config import Assignment
 from grader.errors import GraderError
 from grader.results.scores import Result, best_evaluation, score
 from grader.submissions.model import Answer, Submission
-from grader.verdicts import CaseResult, Evaluation
+from grader.verdicts import CaseResult, Evaluation, scoring
 from grader.workers.jobs import Task
 from grader.workers.pool import Worker
 
@@ -34,7 +34,22 @@ def prove_model_answer(worker: Worker) -> Evaluation:
             f"{assignment.folder / assignment.file} fails its own tests, so nobody was graded.\n"
             + "\n".join(f"  {line}" for line in lines)
         )
+    if questions := _unearned_questions(worker):
+        raise GraderError(
+            f"The tests of {questions[0]!r} in {assignment.folder} never reach the student's code: "
+            "an empty file passes them. Nobody was graded. A test must check what `student` returns."
+        )
     return evaluation
+
+
+def _unearned_questions(worker: Worker) -> list[str]:
+    """Those that ask nothing of an answer. A test may still depend on it through a fixture or a cache."""
+    if not (worker.model and worker.model.unreached):
+        return []
+    nothing = Task(Answer.of(worker.job.assignment.file, ""), diagnose=False)
+    counted = scoring(worker.cases())
+    passed = {r.case.question for r in worker.run(nothing).results if r.passed and r.case in counted}
+    return sorted(passed & worker.model.unreached)
 
 
 def one_line(result: CaseResult) -> str:

@@ -1,11 +1,13 @@
 """What the coordinator tells a worker."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.course.config import Assignment
 from grader.submissions.model import Answer
+from grader.verdicts import Evaluation
 
 PROGRESS = "progress"
 """The file in which a worker keeps the index of the test that it is running, or -1."""
@@ -30,21 +32,39 @@ class Job(Struct, frozen=True):
 
 
 class Task(Struct, frozen=True):
-    """Run the tests on one answer. The reply is an Evaluation, and whether to retire the worker."""
+    """Run the tests on one answer."""
 
     answer: Answer
     question: str | None = None
     seed: int | None = None
     """In place of the course's."""
     is_model: bool = False
+    """The worker learns from this run what to expect of every other answer."""
     diagnose: bool = True
     scoring_until_failure: bool = False
     """Run only the tests that give points, and stop at the first that fails."""
+    lent: Collection[str] | None = None
+    """The helpers to lend, in place of deciding that by their tests."""
+    always_lends: frozenset[str] = frozenset()
     overdue: frozenset[str] = frozenset()
 
 
-class RecordMistakes(Struct, frozen=True):
-    """The reply is the content of a handout's file of recorded mistakes."""
+class Reply(Struct, frozen=True):
+    evaluation: Evaluation
+    is_spent: bool
+    """The tests ran in the worker itself, so it must be replaced."""
+    model: bytes = b""
+    """What a worker needs to know of the model answer's run. The coordinator only keeps it."""
+    needs_lending: frozenset[str] = frozenset()
+    """The cases that must run again, with the tests' helpers in place of the model answer's own."""
+    unreached: frozenset[str] = frozenset()
+    """The questions whose scoring tests asked nothing of the model answer."""
+    lends: frozenset[str] = frozenset()
+    """The helpers that any test lends."""
+
+
+class RecordForHandout(Struct, frozen=True):
+    """The reply is the files, by name, that stand in for the model answer and the known mistakes."""
 
 
 def job_for_others(

@@ -13,19 +13,30 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.verdicts import Case, Evaluation
-from grader.workers.jobs import PROGRESS, Job, RecordMistakes, Task
+from grader.sandbox.process.launch import can_fork
+from grader.submissions.model import Answer
+from grader.verdicts import Case, Evaluation, Verdict
+from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
 from grader.workers.spawning import spawn_worker
 
 T = TypeVar("T")
 R = TypeVar("R")
 _MAX_RESTARTS = 50
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+
+
+class ModelRun(NamedTuple):
+    """It outlives the process that learnt it."""
+
+    seed: int
+    data: bytes
+    unreached: frozenset[str]
+    lends: frozenset[str]
 
 
 class _Died(Exception):
@@ -35,8 +46,8 @@ class _Died(Exception):
 class Worker:
     """Starts at once and in the background, so create it before any other preparation."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, model: ModelRun | None = None) -> None:
+        self.job, self.model = job, model
         self._closed = False
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -62,13 +73,54 @@ class Worker:
         return self._cases
 
     def run(self, task: Task) -> Evaluation:
+        if task.is_model:
+            return self._run_model(task)
+        self._know_model(task.seed)
+        evaluation = self._run(task).evaluation
+        # A kill without a trace may be the machine's doing. If it is the code's, it happens again.
+        if any(result.verdict is Verdict.CRASHED and result.place is None for result in evaluation.results):
+            return self._run(task).evaluation
+        return evaluation
+
+    def record_for_handout(self) -> dict[str, bytes]:
+        self._know_model(None)
+        try:
+            return self._request(RecordForHandout())
+        except _Died:
+            raise self._failure() from None
+        finally:
+            if not can_fork():
+                self._stop()
+
+    def _know_model(self, seed: int | None) -> None:
+        """Every answer is held to what the model answer does. A handout has that on record."""
+        assignment = self.job.assignment
+        if not assignment.course.is_handout and (self.model is None or self.model.seed != self._seed(seed)):
+            self._run_model(
+                Task(Answer.of(assignment.file, assignment.model_answer()), seed=seed, is_model=True)
+            )
+
+    def _run_model(self, task: Task) -> Evaluation:
+        reply = self._run(task)
+        if reply.needs_lending:
+            reply = self._run(replace(task, always_lends=reply.needs_lending))
+        self.model, self._has_model = (
+            ModelRun(self._seed(task.seed), reply.model, reply.unreached, reply.lends),
+            False,
+        )
+        return reply.evaluation
+
+    def _seed(self, seed: int | None) -> int:
+        return self.job.assignment.course.seed if seed is None else seed
+
+    def _run(self, task: Task) -> Reply:
         for _ in range(_MAX_RESTARTS):
             cases, process = self.cases(), self._process
             try:
-                evaluation, is_worn = self._request(task)
-                if is_worn:
-                    self._stop()
-                return evaluation
+                reply: Reply = self._request(task)
+                if reply.is_spent:
+                    self._replace()
+                return reply
             except _Died:
                 if sys.platform == "win32" or not process or process.wait() != -signal.SIGXCPU:
                     raise self._failure() from None
@@ -84,12 +136,10 @@ class Worker:
             self._stop()
         raise self._failure()
 
-    def record_mistakes(self) -> bytes:
-        self.cases()
-        try:
-            return self._request(RecordMistakes())
-        except _Died:
-            raise self._failure() from None
+    def _replace(self) -> None:
+        self._stop()
+        if self.job.stay_warm:
+            self._start()
 
     def close(self) -> None:
         with self._lock:
@@ -100,14 +150,17 @@ class Worker:
         with self._lock:
             if self._closed:
                 raise GraderError("Grading was stopped.")
-            self._cases = None
+            self._cases, self._has_model = None, False
             self._busy = True
             self._process, self._folder = spawn_worker()
             with contextlib.suppress(_Died):
                 self._send(self.job)
 
-    def _request(self, task: Task | RecordMistakes) -> Any:
-        self._send(task)
+    def _request(self, request: Task | RecordForHandout) -> Any:
+        self.cases()
+        news = self.model.data if self.model and not self._has_model else b""
+        self._has_model = True
+        self._send((news, request))
         return self._receive()
 
     def _send(self, message: object) -> None:

@@ -1,109 +1,240 @@
-"""A worker's loop: one task in, one reply out."""
+"""A worker's loop: one request in, one reply out.
 
+The worker itself runs no test. Each answer gets a fork of it, so nothing carries over from one to the next.
+Where there is no `fork`, the worker runs one answer and is replaced.
+"""
+
+import contextlib
 import gc
+import importlib
 import pickle
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple, TypeVar
 
-from grader.course.config import MEGABYTE
+import msgspec
+
+from grader.course.config import MEGABYTE, RECORDED_EXPECTATIONS, RECORDED_MISTAKES
+from grader.course.visibility import site_folders
 from grader.errors import GraderError
 from grader.markers import once
 from grader.sandbox.boundary import text_guard
+from grader.sandbox.boundary.outputs import Observation
 from grader.sandbox.guest.limits import data_in_use, set_limits
-from grader.sandbox.process.launch import Launcher
+from grader.sandbox.process.launch import Launcher, can_fork
 from grader.sandbox.process.watchdog import Watchdog
+from grader.submissions.model import Answer
 from grader.testing.collection import Test
-from grader.testing.diagnosis import Diagnosis
+from grader.testing.diagnosis import Diagnosis, RunAnswer
+from grader.testing.expectations import Expectation
 from grader.testing.once_cache import OnceCache
-from grader.testing.runner import CaseRunner
+from grader.testing.runner import CaseRunner, ObservedRun, Plan
 from grader.testing.suite import Suite
 from grader.verdicts import Evaluation, scoring
-from grader.workers.jobs import PROGRESS, Job, RecordMistakes, Task
+from grader.workers.forking import in_fork
+from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
 
-MAX_GROWTH = 256 * MEGABYTE
+T = TypeVar("T")
+_OWN_MEMORY = 256 * MEGABYTE
+"""For the grader's records, beyond what one check may take."""
+
+
+class _Learnt(NamedTuple):
+    seed: int
+    expectations: dict[str, Expectation]
+    observations: dict[str, Observation]
+    once_values: dict[str, bytes]
+    libraries: list[str]
+    """The installed modules that it imported."""
+
+
+class _NotYetObserved(Exception):
+    pass
 
 
 class Service:
     def __init__(
         self, job: Job, folder: Path, launcher: Launcher, tasks: IO[bytes], replies: IO[bytes]
     ) -> None:
-        self._job, self._folder, self._launcher, self._tasks, self._replies = (
-            job,
-            folder,
-            launcher,
-            tasks,
-            replies,
-        )
+        self._job, self._folder, self._launcher = job, folder, launcher
+        self._tasks, self._replies = tasks, replies
         self._assignment = job.assignment
         self._watchdog = Watchdog(job.assignment, launcher)
         self._suite = Suite(job.assignment, self._watchdog, self._serve)
-        self._diagnoses: dict[int, Diagnosis] = {}
         self._progress = (folder / PROGRESS).open("wb", buffering=0)
-        once.recall = OnceCache(job.shared, self._watchdog).recall
+        self._once = OnceCache(job.shared, self._computing_once)
+        self._expectations: dict[str, Expectation] = {}
+        self._is_spent = False
+        once.recall = self._once.recall
         text_guard.install(self._is_from_student)
 
     def main(self) -> None:
         self._suite.main(self._folder, self._job.pytest_json)
 
     def _serve(self, suite: Suite) -> None:
-        self._runner = CaseRunner(self._assignment, suite, self._launcher, self._watchdog)
+        self._runner = CaseRunner(self._assignment, suite, self._launcher, self._watchdog, self._note)
+        self._diagnosis = Diagnosis(self._assignment, self._watchdog)
         self._indices = {test.case.id: index for index, test in enumerate(suite.tests)}
-        self._diagnosis(self._assignment.course.seed)  # a fault in mistakes.py shows now, not on a student
-        gc.freeze()
-        gc.enable()
-        self._baseline = data_in_use()
-        allowance = int(self._assignment.memory_mb * MEGABYTE) + MAX_GROWTH
-        set_limits(final=False, DATA=self._baseline + allowance, CORE=0)
+        recorded = self._assignment.folder / RECORDED_EXPECTATIONS
+        if self._assignment.course.is_handout and recorded.is_file():
+            self._runner.expect(msgspec.msgpack.decode(recorded.read_bytes(), type=dict[str, Expectation]))
+        self._settle()
         self._reply([test.case for test in suite.tests])
         while self._tasks.peek(1):  # type: ignore[attr-defined]
-            task = pickle.load(self._tasks)
-            if isinstance(task, RecordMistakes):
-                self._reply(self._diagnosis(self._assignment.course.seed).record(suite.tests))
+            model, request = pickle.load(self._tasks)
+            if model:
+                self._adopt(pickle.loads(model))
+            if isinstance(request, RecordForHandout):
+                self._reply(self._apart(self._record))
             else:
-                self._reply((self._grade(task), self._is_worn()))
+                self._reply(self._learn(request) if request.is_model else self._grade(request))
             if self._job.stay_warm:
                 self._launcher.warm()
         if not self._job.pytest_json:  # pytest's own shutdown is slow, and has nothing to do
             raise GraderError("There is no more work.")
 
-    def _grade(self, task: Task) -> Evaluation:
-        seed = self._assignment.course.seed if task.seed is None else task.seed
+    def _learn(self, task: Task) -> Reply:
+        def run_model() -> Reply:
+            loaded, self._once.is_filling = set(sys.modules), True
+            run = self._run(task.answer, plan)
+            libraries = [name for name in list(sys.modules) if name not in loaded and _is_installed(name)]
+            model = _Learnt(plan.seed, run.expectations, run.observations, self._once.values, libraries)
+            counted = scoring([test.case for test in plan.tests])
+            asking = {case for case, expectation in run.expectations.items() if expectation.uses}
+            return Reply(
+                self._evaluation(task, run),
+                self._is_spent,
+                pickle.dumps(model),
+                run.needs_lending,
+                frozenset({c.question for c in counted} - {c.question for c in counted if c.id in asking}),
+                frozenset(name for seen in run.expectations.values() for name in seen.lends),
+            )
+
+        plan = self._plan(task)
+        return self._apart(run_model)
+
+    def _adopt(self, model: _Learnt) -> None:
+        self._expectations, self._once.values = model.expectations, model.once_values
+        self._runner.expect(model.expectations)
+        self._diagnosis.begin(model.seed, model.observations)
+        if self._job.stay_warm:  # or each fork would import them anew
+            for name in (*model.libraries, "psutil"):
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(name)
+            self._settle()
+
+    def _grade(self, task: Task) -> Reply:
+        def run_and_diagnose() -> Evaluation | ObservedRun:
+            run = self._run(task.answer, plan)
+            self._suite.reporting = False
+            try:
+                return self._diagnosed(task, run, self._run if self._is_spent else _not_here)
+            except _NotYetObserved:
+                return run
+
+        def diagnose() -> tuple[Evaluation, list]:
+            assert isinstance(outcome, ObservedRun)
+            return self._diagnosed(task, outcome, self._run_apart), self._diagnosis.signatures
+
+        plan = self._plan(task)
+        self._suite.reporting = self._job.pytest_json is not None
+        outcome = self._apart(run_and_diagnose)
+        if isinstance(outcome, Evaluation):
+            return Reply(outcome, self._is_spent)
+        # A known mistake has yet to run, and needs a process in which no test has.
+        evaluation, self._diagnosis.signatures = self._apart(diagnose)
+        return Reply(evaluation, self._is_spent)
+
+    def _record(self) -> dict[str, bytes]:
+        public = [test for test in self._suite.tests if not test.case.hidden]
+        expectations = {test.case.id: self._expectations.get(test.case.id) for test in public}
+        return {
+            RECORDED_MISTAKES: self._diagnosis.record(public, self._run_apart),
+            RECORDED_EXPECTATIONS: msgspec.msgpack.encode(
+                {case: expected for case, expected in expectations.items() if expected}, order="sorted"
+            ),
+        }
+
+    def _plan(self, task: Task) -> Plan:
         tests = [test for test in self._suite.tests if task.question in (None, test.case.question)]
         if task.scoring_until_failure:
             counted = scoring([test.case for test in tests])
             tests = [test for test in tests if test.case in counted]
-        self._suite.reporting = self._job.pytest_json is not None and not task.is_model
-        run = self._runner.run(task.answer, tests, seed, self._note, task.overdue, task.scoring_until_failure)
-        self._suite.reporting = False
+        seed = self._assignment.course.seed if task.seed is None else task.seed
+        return Plan(
+            tests, seed, task.lent, task.is_model, task.always_lends, task.overdue, task.scoring_until_failure
+        )
+
+    def _run(self, answer: Answer, plan: Plan) -> ObservedRun:
+        run = self._runner.run(answer, plan)
         self._note(None)
+        return run
 
-        diagnosis = self._diagnosis(seed)
-        if task.is_model:
-            diagnosis.model |= run.observations
-        diagnosis.void_hollow_passes(run, tests, suspect_objects=self._job.foreign)
-        mistakes, fingerprints = diagnosis.name_mistakes(run, tests) if task.diagnose else ({}, {})
-        return Evaluation(task.answer.name, tuple(run.results.values()), run.notes, mistakes, fingerprints)
+    def _run_apart(self, answer: Answer, plan: Plan) -> ObservedRun:
+        return self._apart(lambda: self._run(answer, plan))
 
-    def _is_worn(self) -> bool:
-        """Whether to be replaced: what one student's values left in caches must not cost the next a test."""
-        if data_in_use() > self._baseline + MAX_GROWTH:
-            self._suite.release()
-        return data_in_use() > self._baseline + MAX_GROWTH
+    def _apart(self, function: Callable[[], T]) -> T:
+        """In a fork, unless there is none, or pytest's own report of this run is wanted."""
 
-    def _diagnosis(self, seed: int) -> Diagnosis:
-        if seed not in self._diagnoses:
-            self._diagnoses = {seed: Diagnosis(self._assignment, self._runner, self._watchdog, seed)}
-        return self._diagnoses[seed]
+        def watched() -> T:
+            self._watchdog.start()
+            return function()
+
+        if self._is_spent:
+            return function()
+        self._is_spent = not can_fork() or self._suite.reporting
+        return watched() if self._is_spent else in_fork(watched, abandon_on=self._tasks.fileno())
+
+    def _diagnosed(self, task: Task, run: ObservedRun, run_answer: RunAnswer) -> Evaluation:
+        evaluation = self._evaluation(task, run)
+        if not task.diagnose:
+            return evaluation
+        tests = [test for test in self._suite.tests if test.case.id in run.results]
+        mistakes, fingerprints = self._diagnosis.name_mistakes(run, tests, run_answer)
+        return msgspec.structs.replace(evaluation, mistakes=mistakes, fingerprints=fingerprints)
+
+    def _evaluation(self, task: Task, run: ObservedRun) -> Evaluation:
+        return Evaluation(task.answer.name, tuple(run.results.values()), run.notes, flags=run.flags)
+
+    @contextlib.contextmanager
+    def _computing_once(self, name: str) -> Iterator[None]:
+        """Off the student's clock, unless their code asks for it. What the model answer asks is stored."""
+        access, is_model = self._suite.access, self._once.is_filling
+        is_theirs = access is not None and access.conversation.is_in_callback and not is_model
+        with (
+            self._suite.apart(name),
+            contextlib.nullcontext() if is_theirs else self._watchdog.paused(is_model),
+        ):
+            yield
+
+    def _settle(self) -> None:
+        """Make forks cheap, and measure the memory limit from here."""
+        gc.freeze()  # a collection in a fork would otherwise touch, and so copy, every page
+        gc.enable()
+        allowance = int(self._assignment.memory_mb * MEGABYTE) + _OWN_MEMORY
+        set_limits(final=False, DATA=data_in_use() + allowance, CORE=0)
 
     def _note(self, test: Test | None) -> None:
         self._progress.seek(0)
         self._progress.write(b"%8d" % (self._indices[test.case.id] if test else -1))
 
     def _is_from_student(self, text: str) -> bool:
-        conversation = getattr(self._suite, "conversation", None)
+        access = self._suite.access
         # Python keeps one copy of each single character, so there identity proves nothing.
-        return conversation is not None and len(text) > 1 and id(text) in conversation.texts
+        return access is not None and len(text) > 1 and id(text) in access.conversation.texts
 
     def _reply(self, reply: object) -> None:
         self._replies.write(pickle.dumps(reply))
         self._replies.flush()
+
+
+def _not_here(answer: Answer, plan: Plan) -> ObservedRun:
+    raise _NotYetObserved
+
+
+def _is_installed(module: str) -> bool:
+    """A module of the course's may keep state, so each fork imports it anew."""
+    file = getattr(sys.modules[module], "__file__", None)
+    is_standard = module.partition(".")[0] in sys.stdlib_module_names
+    return file is not None and (is_standard or any(map(Path(file).is_relative_to, site_folders())))

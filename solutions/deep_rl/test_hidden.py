@@ -6,6 +6,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
+from grader import lend
 from irlc.models.network import Adam, Network
 from irlc.rl import deep, rules
 from irlc.rl.recording import Episode, Playback
@@ -167,7 +168,7 @@ class LatestFirst:
 
 
 def check_agent(student, rng, ending, batch_size, update_every, target_every):
-    student.ReplayBuffer, student.dqn_targets, student.dqn_loss = LatestFirst, right_targets, right_loss
+    lend(student, ReplayBuffer=LatestFirst, dqn_targets=right_targets, dqn_loss=right_loss)
     network, gamma = random_network(rng), rng.uniform(0.6, 0.95)
     agent = student.DQNAgent(network, gamma, 0.05, 0.1, 100, batch_size, update_every, target_every, 0)
     target, optimiser, replay = network.copy(), Adam(network, 0.05), LatestFirst(100)
@@ -263,7 +264,7 @@ def random_episode(rng, T):
 @pytest.mark.parametrize(("T", "gamma", "b"), [(1, 0.9, 1.5), (6, 1.0, 0.0), (3, 0.73, 0.0), (9, 0.87, -2.5)])
 def test_gradient(student, rng, T, gamma, b):
     """Random episodes: one step, no discount, no baseline, and everything at once."""
-    student.softmax = right_softmax
+    lend(student, softmax=right_softmax)
     arguments = random_network(rng), *random_episode(rng, T), gamma, b
     assert_close(student.policy_gradient(*arguments), right_gradient(*arguments))
 
@@ -271,7 +272,7 @@ def test_gradient(student, rng, T, gamma, b):
 @pytest.mark.question("policy_gradient")
 def test_theorem(student, rng):
     """Averaged over all episodes of a small problem, the estimate is the derivative of J."""
-    student.softmax = right_softmax
+    lend(student, softmax=right_softmax)
     policy, gamma = random_network(rng, 2), rng.uniform(0.5, 0.9)
     # Two steps: the first action chooses the second state.
     s, r = rng.normal(size=(3, 3)), rng.normal(size=(3, 2))
@@ -297,7 +298,7 @@ def test_theorem(student, rng):
 @pytest.mark.parametrize(("episodes", "gamma"), [(1, 0.9), (6, 1.0), (10, 0.8)])
 def test_reinforce(student, rng, episodes, gamma):
     """The policy and the totals after given episodes: one, several without a discount, and with one."""
-    student.policy_gradient = right_gradient
+    lend(student, policy_gradient=right_gradient)
     policy, script = random_network(rng), [random_episode(rng, 2 + k % 4) for k in range(episodes)]
     remaining = iter(script)
     trained, totals = student.reinforce(policy, lambda policy: next(remaining), episodes, gamma, 0.05)
@@ -313,7 +314,7 @@ def test_reinforce(student, rng, episodes, gamma):
 @pytest.mark.stochastic
 def test_it_learns(student, rng):
     """In a bandit, the policy that is played comes to prefer the arm that pays."""
-    student.policy_gradient = right_gradient
+    lend(student, policy_gradient=right_gradient)
     good, s, chances = int(rng.integers(2)), np.ones(1), []
 
     def play(policy):

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
+from grader import lend
 from irlc import Box
 from irlc.control import violations
 from irlc.problems.car import Car
@@ -86,8 +87,14 @@ def correct_z_bounds(model, N):
 
 
 def lend_all_but_solve(student):
-    student.trajectory_cost, student.trapezoid_defects = correct_cost, correct_defects
-    student.pack, student.unpack, student.z_bounds = correct_pack, correct_unpack, correct_z_bounds
+    lend(
+        student,
+        trajectory_cost=correct_cost,
+        trapezoid_defects=correct_defects,
+        pack=correct_pack,
+        unpack=correct_unpack,
+        z_bounds=correct_z_bounds,
+    )
 
 
 @pytest.mark.question("cost")
@@ -147,7 +154,7 @@ def test_trapezoid(student, rng, N, n, d):
 @pytest.mark.parametrize(("N", "n", "d"), SHAPES)
 def test_hermite_simpson(student, rng, N, n, d):
     """Nonlinear, time-varying dynamics on uneven times."""
-    student.trapezoid_defects = correct_defects
+    lend(student, trapezoid_defects=correct_defects)
     f, (xx, uu, tt) = random_dynamics(rng, n, d), random_path(rng, N, n, d)
     state, control = CubicHermiteSpline(tt, xx, f(xx, uu, tt)), make_interp_spline(tt, uu, k=1)
     times = np.linspace(tt[:-1], tt[1:], 3)

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from pytest import approx
 
-from grader import once
+from grader import lend, once
 from irlc import dp
 from irlc.models.decision import WithStates
 from irlc.problems.inventory import Inventory
@@ -71,7 +71,7 @@ PROBLEMS = {
 def test_costs(student, rng, problem):
     """J at every stage and in every state."""
     model = PROBLEMS[problem](rng)
-    student.expected_cost = correct_expected_cost
+    lend(student, expected_cost=correct_expected_cost)
     J, _ = student.dynamic_programming(model)
     assert list(J) == [approx(dict(J_k)) for J_k in dp.solve(model).J]
 
@@ -81,7 +81,7 @@ def test_costs(student, rng, problem):
 def test_policy(student, rng, problem):
     """mu holds a best action at every stage and in every state."""
     model = PROBLEMS[problem](rng)
-    student.expected_cost = correct_expected_cost
+    lend(student, expected_cost=correct_expected_cost)
     _, mu = student.dynamic_programming(model)
     Q = dp.action_values(model)
     assert [set(mu_k) for mu_k in mu] == [set(Q_k) for Q_k in Q]
@@ -201,9 +201,12 @@ def check_quiz(student, square, k, N, tiles, step_cost):
 )
 def test_quiz_alone(student, rng, square, k, N, tiles):
     """Other squares, stages and lakes, with a correct lake and algorithm in place of yours."""
-    student.QuizLake = CorrectLake
-    student.dynamic_programming = correct_dynamic_programming
-    student.expected_cost = correct_expected_cost
+    lend(
+        student,
+        QuizLake=CorrectLake,
+        dynamic_programming=correct_dynamic_programming,
+        expected_cost=correct_expected_cost,
+    )
     check_quiz(student, square, k, N, tiles, rng.uniform(0.001, 0.01))
 
 
@@ -250,8 +253,7 @@ def correct_row(N, board):
 @pytest.mark.parametrize(("N", "board"), [(3, ("P Go", "#  #")), (3, ("oP#", "oG "))])
 def test_pacman_alone(student, N, board):
     """Small boards, with correct algorithms in place of yours."""
-    student.reachable_states = correct_reachable_states
-    student.dynamic_programming = correct_dynamic_programming
+    lend(student, reachable_states=correct_reachable_states, dynamic_programming=correct_dynamic_programming)
     assert tuple(student.pacman_row(N, board)) == approx(correct_row(N, board))
 
 

@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.models.features import TileCoder
 from irlc.models.training import train
 from irlc.problems.classics import CAR_HIGH, CAR_LOW
@@ -66,7 +66,7 @@ def draw_case(rng, length, terminated, lam=None):
 @pytest.mark.parametrize(("length", "lam"), [(1, None), (9, None), (6, 0.0), (6, 1.0)])
 def test_terminated_returns(student, rng, length, lam):
     """Episodes that terminated: one step, several, λ = 0 and λ = 1."""
-    student.lambda_weights = right_weights
+    lend(student, lambda_weights=right_weights)
     case = draw_case(rng, length, True, lam)
     assert_close(student.lambda_returns(*case), right_lambda_returns(*case))
 
@@ -75,7 +75,7 @@ def test_terminated_returns(student, rng, length, lam):
 @pytest.mark.parametrize(("length", "lam"), [(1, None), (9, None), (6, 1.0)])
 def test_truncated_returns(student, rng, length, lam):
     """Episodes that were truncated: one step, several, and λ = 1."""
-    student.lambda_weights = right_weights
+    lend(student, lambda_weights=right_weights)
     case = draw_case(rng, length, False, lam)
     assert_close(student.lambda_returns(*case), right_lambda_returns(*case))
 
@@ -83,7 +83,7 @@ def test_truncated_returns(student, rng, length, lam):
 @pytest.mark.question("lambda_returns")
 def test_returns_are_pure(student, rng):
     """The λ-returns are returned, and the table is left unchanged."""
-    student.lambda_weights = right_weights
+    lend(student, lambda_weights=right_weights)
     V, *rest = draw_case(rng, 4, True)
     given = V.copy()
     assert_close(student.lambda_returns(inplace(given), *rest), right_lambda_returns(V, *rest))
@@ -119,7 +119,7 @@ def test_replacing(student, rng, shape):
 @pytest.mark.parametrize(("length", "terminated"), [(2, True), (9, True), (8, False)])
 def test_forward_view(student, rng, length, terminated):
     """The forward view of terminated and truncated episodes."""
-    student.lambda_returns = right_lambda_returns
+    lend(student, lambda_returns=right_lambda_returns)
     V, states, *_ = case = draw_case(rng, length, terminated)
     errors = right_lambda_returns(*case) - V[states[:-1]]
     assert_close(student.forward_view(*case), errors[:, None] * np.eye(N_STATES)[states[:-1]])
@@ -129,7 +129,7 @@ def test_forward_view(student, rng, length, terminated):
 @pytest.mark.parametrize(("length", "terminated"), [(2, True), (9, True), (8, False)])
 def test_backward_view(student, rng, length, terminated):
     """The backward view of terminated and truncated episodes."""
-    student.lambda_returns, student.next_trace = right_lambda_returns, right_trace
+    lend(student, lambda_returns=right_lambda_returns, next_trace=right_trace)
     V, states, rewards, _, gamma, lam = case = draw_case(rng, length, terminated)
     deltas = right_lambda_returns(V, states, rewards, terminated, gamma, 0.0) - V[states[:-1]]
     # The visit at step j has faded k - j times by step k.
@@ -141,7 +141,7 @@ def test_backward_view(student, rng, length, terminated):
 @pytest.mark.question("views")
 def test_views_are_pure(student, rng):
     """The columns of both views have the same sums, and the table is left unchanged."""
-    student.lambda_returns, student.next_trace = right_lambda_returns, right_trace
+    lend(student, lambda_returns=right_lambda_returns, next_trace=right_trace)
     V, states, *rest = draw_case(rng, 7, True)
     errors = right_lambda_returns(V, states, *rest) - V[states[:-1]]
     for view in (student.forward_view, student.backward_view):
@@ -159,7 +159,7 @@ class TablePlayback(Playback):
 
 
 def check_td_lambda(student, rng, *ending):
-    student.next_trace = right_trace
+    lend(student, next_trace=right_trace)
     episode, V, (alpha, gamma, lam) = (
         random_episode(rng, N_STATES, *ending),
         rng.normal(size=N_STATES),
@@ -200,7 +200,7 @@ def test_td_lambda_truncated(student, rng, length):
 )
 def test_step(student, rng, shape, a, scale):
     """The new weights and traces, from random traces and from zeros. The arguments are left unchanged."""
-    student.next_trace = right_trace
+    lend(student, next_trace=right_trace)
     w, z = rng.normal(size=shape), scale * rng.uniform(0.1, 1, size=shape)
     step = ((rng.permutation(shape[1]) < 3).astype(float), a, rng.normal(), *settings(rng))
     given_w, given_z = w.copy(), z.copy()
@@ -237,7 +237,7 @@ class ScriptedDrive(Playback):
 
 
 def check_run(student, rng, endings):
-    student.next_trace, student.sarsa_lambda_step = right_trace, right_step
+    lend(student, next_trace=right_trace, sarsa_lambda_step=right_step)
     coder = TileCoder(CAR_LOW, CAR_HIGH, tiles=2, tilings=4)
     episodes = [
         Episode(list(rng.uniform(CAR_LOW, CAR_HIGH, size=(n + 1, 2))), rng.normal(size=n).tolist(), *flags)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from grader import lend
 from irlc import dp
 from irlc.models.decision import DecisionModel
 from irlc.problems.lake import FrozenLake
@@ -151,7 +152,7 @@ def test_estimate(student, rng, runs):
     """The mean and its standard error on a random problem."""
     problem, R = random_problem(rng, 4), rng.random((runs, 4))
     # The student's model and policy would come back as handles, so the lent rollout uses this side's.
-    student.rollout = lambda model, policy, x0, r: correct_rollout(*problem[:2], x0, r)
+    lend(student, rollout=lambda model, policy, x0, r: correct_rollout(*problem[:2], x0, r))
     costs = [correct_rollout(*problem, r)[2] for r in R]
     assert tuple(student.estimate_cost(*problem, R)) == approx(
         (np.mean(costs), np.sqrt(np.cov(costs) / runs))
@@ -228,7 +229,7 @@ def test_best_threshold(student, rng, N, capacity, busy, price, tow, x0):
     """The best level for other taxis, where a tow is dear, free or ruinous, or customers are rare."""
     demand, prices = busy * rng.uniform(0.7, 1, size=N), price + rng.uniform(0, 2, size=N)
     taxi = CorrectTaxi(demand.tolist(), prices.tolist(), capacity, tow=tow)
-    student.policy_cost = correct_policy_cost
+    lend(student, policy_cost=correct_policy_cost)
     level, cost = student.best_threshold(taxi, x0)
     costs = {n: correct_policy_cost(taxi, correct_threshold_policy(n), x0) for n in range(capacity)}
     assert level in dp.best_actions(costs, 1e-9)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from grader import lend
 from irlc import games
 from irlc.models.games import NormalFormGame
 from irlc.problems.matrix_games import prisoners_dilemma
@@ -140,7 +141,7 @@ def lend_is_nash(student):
                 return own(A, B, x, y)
         return stable
 
-    student.is_nash = is_nash
+    lend(student, is_nash=is_nash)
 
 
 def draw_game(rng, shape, wanted):

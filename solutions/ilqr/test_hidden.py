@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.control import finite_horizon_lqr
 
 SIZES = [(1, 2, 1), (5, 3, 2), (4, 2, 2)]  # N, n and m
@@ -89,9 +89,8 @@ def correct_ilqr(f, weights, x0, uu, iterations):
     return *path, np.array(costs)
 
 
-def lend(student, *names):
-    for name in names:
-        setattr(student, name, globals()[f"correct_{name}"])
+def lend_correct(student, *names):
+    lend(student, **{name: globals()[f"correct_{name}"] for name in names})
 
 
 PARTS = ("rollout", "total_cost", "linearise", "backward_pass", "forward_pass", "line_search")
@@ -167,7 +166,7 @@ def linear_step(rng):
 @pytest.mark.parametrize("halvings", [0, 3, 9])
 def test_line_search(student, rng, halvings):
     """The first step that lowers the cost is taken, even if a shorter one would be better."""
-    lend(student, "rollout", "total_cost", "forward_pass")
+    lend_correct(student, "rollout", "total_cost", "forward_pass")
     f, weights, xx, uu, K, l = linear_step(rng)
     path = student.line_search(f, weights, xx, uu, K, 1.8 * 2**halvings * l)
     assert path is not None, "One of the ten steps lowers the cost."
@@ -179,7 +178,7 @@ def test_line_search(student, rng, halvings):
 @pytest.mark.question("line_search")
 def test_no_step(student, rng):
     """None, if the step is uphill, changes nothing, or would need an eleventh trial."""
-    lend(student, "rollout", "total_cost", "forward_pass")
+    lend_correct(student, "rollout", "total_cost", "forward_pass")
     f, weights, xx, uu, K, l = linear_step(rng)
     for scale in (-1, 0, 1.8 * 2**10):
         assert student.line_search(f, weights, xx, uu, K, scale * l) is None
@@ -188,7 +187,7 @@ def test_no_step(student, rng):
 @pytest.mark.question("line_search")
 def test_not_a_number(student, rng):
     """A step that leads to NaN is rejected."""
-    lend(student, "rollout", "total_cost", "forward_pass")
+    lend_correct(student, "rollout", "total_cost", "forward_pass")
     weights, x0 = (np.eye(1),) * 3, rng.uniform(1, 1.5)
 
     def f(x, u):
@@ -206,7 +205,7 @@ def test_not_a_number(student, rng):
 def test_ilqr(student, rng, n, m, iterations):
     """The first iterations on other systems."""
     # Too few iterations to converge, so rounding has no say in whether a step is accepted.
-    lend(student, *PARTS)
+    lend_correct(student, *PARTS)
     weights, (f, _, xx, uu) = random_weights(rng, n, m), random_path(rng, 5, n, m)
     found = student.ilqr(f, weights, xx[0], uu, iterations)
     for actual, expected in zip(found, correct_ilqr(f, weights, xx[0], uu, iterations), strict=True):
@@ -216,7 +215,7 @@ def test_ilqr(student, rng, n, m, iterations):
 @pytest.mark.question("ilqr")
 def test_ilqr_after_failures(student, rng):
     """Dynamics that bend so sharply that the first line searches fail."""
-    lend(student, *PARTS)
+    lend_correct(student, *PARTS)
     bend, weights = rng.uniform(2e4, 4e4), (np.eye(1),) * 3
     problem = (lambda x, u: x + u + bend * u**2, weights, np.ones(1), np.zeros((1, 1)), 3)
     _, uu, costs = student.ilqr(*problem)
@@ -245,7 +244,7 @@ def test_pendulum_step(student, rng):
 @pytest.mark.parametrize(("N", "iterations"), [(12, 1), (20, 4)])
 def test_swing_up(student, rng, N, iterations):
     """The path after a few iterations for another pendulum, and the gains along it."""
-    lend(student, *PARTS, "ilqr")
+    lend_correct(student, *PARTS, "ilqr")
     m, l, dt = rng.uniform([0.5, 0.6, 0.08], [0.9, 0.9, 0.12])
     f, weights = pendulum(m, l, dt), (np.diag(rng.uniform(0.5, 1, 2)), 0.3 * np.eye(1), 20 * np.eye(2))
     xx, uu, K = student.swing_up(m, l, dt, N, weights, iterations)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.control import finite_horizon_lqr, infinite_horizon_lqr, linearise
 from irlc.problems.cart_pole import CartPole
 
@@ -68,7 +68,7 @@ def test_symmetry(student, rng):
 @pytest.mark.parametrize(("N", "n", "m"), [(1, 2, 1), (4, 3, 2), (7, 2, 3), (25, 4, 2)])
 def test_recursion(student, rng, N, n, m):
     """Every matrix varies with time, over horizons from 1 to 25."""
-    student.riccati_step = correct_riccati_step
+    lend(student, riccati_step=correct_riccati_step)
     problem, QN = random_problem(rng, n, m, N), 3 * weight(rng, n)
     K, P = student.lqr(*problem, QN)
     expected_K, expected_P = correct_lqr(*problem, QN)
@@ -103,7 +103,7 @@ def test_total_cost(student, rng, N, n, m):
 @pytest.mark.parametrize(("n", "m", "scale"), [(2, 2, 1), (3, 4, 1e-9)])
 def test_limit(student, rng, n, m, scale):
     """The limit, for weights of ordinary size and for tiny ones."""
-    student.riccati_step = correct_riccati_step
+    lend(student, riccati_step=correct_riccati_step)
     A, B, Q, R = random_problem(rng, n, m)
     K, P = student.stationary_lqr(A, B, scale * Q, scale * R, 1e-11, 100_000)
     expected = infinite_horizon_lqr(A, B, scale * Q, scale * R)
@@ -114,7 +114,7 @@ def test_limit(student, rng, n, m, scale):
 @pytest.mark.question("infinite")
 def test_stopping(student, rng):
     """A loose tolerance stops at the stated step, and one step too few is a RuntimeError."""
-    student.riccati_step = correct_riccati_step
+    lend(student, riccati_step=correct_riccati_step)
     A, B, Q, R = random_problem(rng, 3, 1)
     solution = finite_horizon_lqr(A, B, Q, R, 30, QN=Q)
     P = solution.P[::-1]
@@ -132,7 +132,7 @@ def test_stopping(student, rng):
 @pytest.mark.question("infinite")
 def test_no_limit(student, rng):
     """A growing mode that the control cannot reach is a RuntimeError, and a decaying one is not."""
-    student.riccati_step = correct_riccati_step
+    lend(student, riccati_step=correct_riccati_step)
     B, Q, R = np.array([[0.0], [1.0]]), weight(rng, 2), weight(rng, 1)
     K, _ = student.stationary_lqr(np.diag([0.5, 1.1]), B, Q, R, 1e-10, 300)
     assert_matches(K, infinite_horizon_lqr(np.diag([0.5, 1.1]), B, Q, R).K, 1e-6)
@@ -154,7 +154,7 @@ def test_spectral_radius(student, rng, block):
 @pytest.mark.parametrize(("N", "n", "m", "drift"), [(1, 2, 1, 1), (6, 3, 2, 0), (6, 2, 2, 1), (12, 4, 1, 1)])
 def test_tracking(student, rng, N, n, m, drift):
     """Moving references, with and without a drift."""
-    student.riccati_step, student.lqr = correct_riccati_step, stepwise_lqr
+    lend(student, riccati_step=correct_riccati_step, lqr=stepwise_lqr)
     (A, B, Q, R), d = random_problem(rng, n, m), drift * rng.normal(size=n)
     reference = rng.normal(size=(N + 1, n))
     K, l = student.tracking_lqr(A, B, d, Q, R, reference)
@@ -191,7 +191,7 @@ def test_cart_pole_matrices(student, rng):
 @pytest.mark.parametrize("dt", [0.02, 0.05])
 def test_balancing_gain(student, rng, dt):
     """The gain for other cart-poles, steps and weights."""
-    student.riccati_step, student.stationary_lqr = correct_riccati_step, correct_stationary_lqr
+    lend(student, riccati_step=correct_riccati_step, stationary_lqr=correct_stationary_lqr)
     (parameters, A, B), Q, R = random_cart_pole(rng), weight(rng, 4), weight(rng, 1)
     expected = infinite_horizon_lqr(np.eye(4) + dt * A, dt * B, Q, R).K
     assert_matches(student.balancing_gain(*parameters, dt, Q, R), expected, 1e-4)

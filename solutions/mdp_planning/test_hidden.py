@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
 from irlc.rl.bellman import action_values
@@ -61,8 +61,7 @@ def lend_helpers(student, P, *names):
         "evaluate_policy": lambda P, policy, gamma: policy_evaluation(mdp(P, gamma), np.asarray(policy, int)),
         "improve_policy": improve_policy,
     }
-    for name in names:
-        setattr(student, name, helpers[name])
+    lend(student, **{name: helpers[name] for name in names})
 
 
 def assert_close(actual, expected, atol=1e-8):

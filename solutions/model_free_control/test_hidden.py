@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.problems.table_env import TableEnv
 from irlc.rl import rules
 from irlc.rl.recording import Playback, Script, random_episode
@@ -65,7 +65,7 @@ def right_linear_update(w, x, a, target, alpha):
 
 
 def lend_targets(student):
-    student.sarsa_target, student.q_learning_target = right_sarsa_target, right_q_learning_target
+    lend(student, sarsa_target=right_sarsa_target, q_learning_target=right_q_learning_target)
 
 
 @pytest.mark.question("policy")
@@ -100,7 +100,7 @@ def test_sarsa_target(student, rng, terminated):
 @pytest.mark.parametrize("terminated", [False, True])
 def test_expected_sarsa_target(student, rng, terminated):
     """Expected Sarsa's target, with and without termination."""
-    student.epsilon_greedy = right_epsilon_greedy
+    lend(student, epsilon_greedy=right_epsilon_greedy)
     step = (rng.normal(), rng.normal(size=5), rng.uniform(0.1, 0.4), terminated, rng.uniform(0.5, 0.95))
     assert_close(student.expected_sarsa_target(*step), right_expected_sarsa_target(*step))
 
@@ -109,7 +109,7 @@ def test_expected_sarsa_target(student, rng, terminated):
 @pytest.mark.parametrize("terminated", [False, True])
 def test_q_learning_target(student, rng, terminated):
     """Q-learning's target, with and without termination."""
-    student.epsilon_greedy = right_epsilon_greedy
+    lend(student, epsilon_greedy=right_epsilon_greedy)
     step = (rng.normal(), rng.normal(-9, size=5), terminated, rng.uniform(0.5, 0.95))
     assert_close(student.q_learning_target(*step), right_q_learning_target(*step))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from grader import lend
 from irlc.control import MPC, finite_horizon_lqr, infinite_horizon_lqr
 from irlc.problems.bounded_linear import BoundedProblem, docking, trolley
 
@@ -73,8 +74,12 @@ def correct_plan(problem, H, x0):
 
 
 def lend_quadratic_program(student):
-    student.prediction_matrices = correct_prediction_matrices
-    student.condensed_cost, student.inequalities = correct_condensed_cost, correct_inequalities
+    lend(
+        student,
+        prediction_matrices=correct_prediction_matrices,
+        condensed_cost=correct_condensed_cost,
+        inequalities=correct_inequalities,
+    )
 
 
 def closed_loop(policy, x0, N, plant):
@@ -106,7 +111,7 @@ def test_prediction(student, rng, H, n, m):
 @pytest.mark.parametrize(("H", "n", "m"), [*SIZES, (3, 2, 3)])
 def test_cost(student, rng, H, n, m):
     """Full weight matrices, and a terminal weight that differs from Q."""
-    student.prediction_matrices = correct_prediction_matrices
+    lend(student, prediction_matrices=correct_prediction_matrices)
     problem, x0 = random_problem(rng, n, m), rng.normal(size=n)
     M, c, J0 = student.condensed_cost(problem, H, x0)
     expected_M, expected_c, expected_J0 = correct_condensed_cost(problem, H, x0)
@@ -127,7 +132,7 @@ def reach(D, e, directions):
 @pytest.mark.parametrize("bounded", ["controls", "states", "both"])
 def test_inequalities(student, rng, H, n, m, bounded):
     """The set of allowed plans, with bounds on the controls, on the states, and on both."""
-    student.prediction_matrices = correct_prediction_matrices
+    lend(student, prediction_matrices=correct_prediction_matrices)
     problem, x0 = random_problem(rng, n, m), unit_vector(rng, n)
     if bounded == "controls":
         problem = replace(problem, x_low=np.full(n, -np.inf), x_high=np.full(n, np.inf))
@@ -144,7 +149,7 @@ def test_inequalities(student, rng, H, n, m, bounded):
 @pytest.mark.question("bounds")
 def test_start_outside_the_bounds(student, rng):
     """The bounds hold from x_1 to x_H, and not for x_0."""
-    student.prediction_matrices = correct_prediction_matrices
+    lend(student, prediction_matrices=correct_prediction_matrices)
     x0 = np.array([rng.normal(), rng.uniform(2.1, 2.3)])
     D, e = (np.asarray(part, float) for part in student.inequalities(trolley(), 2, x0))
     assert D.shape == (*e.shape, 2), "D needs a row per entry of e, and H m columns."
@@ -180,7 +185,7 @@ def test_plan_at_the_limits(student, rng):
 def test_receding(student, rng, H, N, n, m):
     """A plant that differs from the model, and is called once a step."""
     lend_quadratic_program(student)
-    student.plan = correct_plan
+    lend(student, plan=correct_plan)
     problem = replace(random_problem(rng, n, m), x_low=np.full(n, -np.inf), x_high=np.full(n, np.inf))
     plant, x0, calls = imperfect_plant(rng, problem), unit_vector(rng, n), []
 
@@ -199,7 +204,7 @@ def test_receding(student, rng, H, N, n, m):
 def test_receding_within_bounds(student, rng):
     """The trolley drives at its speed limit and comes to rest."""
     lend_quadratic_program(student)
-    student.plan = correct_plan
+    lend(student, plan=correct_plan)
     problem, x0 = trolley(), np.array([rng.uniform(12, 16), 0])
     xx, _ = student.receding_horizon(problem, 4, x0, 15, lambda x, u: problem.step(x, u))
     assert_matches(xx, closed_loop(controller(problem, 4), x0, 15, problem.step)[0])

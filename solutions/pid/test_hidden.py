@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc import ControlEnv
 from irlc.control import PID, discretise_exactly, euler_step
 from irlc.problems.car import Car, Track
@@ -155,7 +155,7 @@ SHORT, LONG, SLOW, FAST, TIGHT = (2, 2.05), (3.45, 3.5), (6, 6.1), (13.9, 14), (
 
 
 def drive_a_lap(student, wheelbase, speed, radius, offset):
-    student.place_poles = correct_place_poles
+    lend(student, place_poles=correct_place_poles)
     track, gains = Track(radius=radius), np.asarray(student.car_gains(wheelbase, speed), dtype=float)
     assert gains.shape == (2, 3) and gains.min() >= 0, "car_gains must return two triples, none negative"
     steering = PID(*gains[0], dt=0.05, u_min=-0.5, u_max=0.5)

@@ -3,7 +3,7 @@ import pytest
 import sympy as sym
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.control import euler_step, rk4_step, simulate_fixed_step
 from irlc.problems.oscillator import HarmonicOscillator
 from irlc.problems.pendulum import Pendulum
@@ -41,7 +41,7 @@ def correct_simulate(step, f, x0, policy, t0, tF, N):
 
 
 def lend_steps(student):
-    student.euler_step, student.rk4_step = euler_step, rk4_step
+    lend(student, euler_step=euler_step, rk4_step=rk4_step)
 
 
 @pytest.mark.question("dynamics")
@@ -105,14 +105,14 @@ def test_euler_keeps_x(student, rng):
 @pytest.mark.parametrize("n", [1, 2, 5])
 def test_rk4(student, rng, n):
     """One step of a nonlinear, time-varying system."""
-    student.euler_step = euler_step
+    lend(student, euler_step=euler_step)
     check_step(student.rk4_step, rk4_step, rng, n)
 
 
 @pytest.mark.question("rk4")
 def test_rk4_keeps_x(student, rng):
     """The step is right, and leaves x as it is."""
-    student.euler_step = euler_step
+    lend(student, euler_step=euler_step)
     check_keeps_x(student.rk4_step, rk4_step, rng)
 
 
@@ -156,7 +156,7 @@ def test_simulate_shapes(student, rng, step, N):
 def test_energy_drift(student, rng, step):
     """The energy of other springs, step by step."""
     lend_steps(student)
-    student.simulate = correct_simulate
+    lend(student, simulate=correct_simulate)
     model, tF = HarmonicOscillator(k=rng.uniform(3, 5), m=rng.uniform(1.2, 2)), rng.uniform(4, 6)
     energy = model.energy(simulate_fixed_step(model, [1, 0], lambda x, t: [0], 0, tF, 12, step).xx)
     assert_matches(student.energy_drift(step, model.k, model.m, tF, 12), energy / energy[0])
@@ -167,7 +167,7 @@ def test_energy_drift(student, rng, step):
 def test_growth(student, rng, name, step):
     """Each method's growth factor, for short and long steps."""
     lend_steps(student)
-    student.simulate = correct_simulate
+    lend(student, simulate=correct_simulate)
     zz = rng.uniform([0.1, 1.1, 2.9], [0.9, 2.5, 4]).tolist()
     expected = [abs(step(lambda w, t: 1j * w, 1.0, 0.0, z)) ** 2 for z in zz]
     # A factor found as w times its conjugate is complex in type, though real in value.
@@ -179,7 +179,7 @@ def test_growth(student, rng, name, step):
 def test_final_errors(student, rng, step):
     """The errors on another driven pendulum."""
     lend_steps(student)
-    student.simulate = correct_simulate
+    lend(student, simulate=correct_simulate)
     model, x0, tF, step_counts = random_pendulum(rng), rng.normal(size=2), rng.uniform(1.2, 2), [3, 5, 12]
 
     def policy(x, t):

@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import inplace, lend
 from irlc.models.agent import FixedPolicy
 from irlc.models.training import train
 from irlc.problems.random_walk import RandomWalk
@@ -66,7 +66,7 @@ def test_returns_at_the_edges(student, rng, length, gamma):
 
 
 def check_monte_carlo(student, episodes, gamma, first_visit):
-    student.discounted_returns = right_returns
+    lend(student, discounted_returns=right_returns)
     env = replay(episodes)
     agent = MonteCarloPrediction(env, first_visit=first_visit, gamma=gamma, seed=0)
     train(env, agent, episodes=len(episodes), progress=False)
@@ -116,7 +116,7 @@ def test_td0_is_pure(student, rng, terminated):
 
 
 def check_td_n(student, rng, terminated, k, n):
-    student.discounted_returns = right_returns
+    lend(student, discounted_returns=right_returns)
     states, rewards, _, _ = random_episode(rng, 5, 8)
     V, gamma = rng.normal(size=N_STATES), rng.uniform(0.6, 0.95)
     end = min(k + n + 1, 8)
@@ -177,7 +177,7 @@ def test_q_learning_is_pure(student, rng):
 
 def check_episode(student, rng, episode, policy=lambda s: 0):
     """Returns the environment as the student left it."""
-    student.td0_update = right_td0_update
+    lend(student, td0_update=right_td0_update)
     V, (alpha, gamma), env = rng.normal(size=N_STATES), settings(rng), replay([episode])
     expected = right_td0_episode(replay([episode]), policy, V, alpha, gamma)
     assert_close(student.td0_episode(env, policy, V, alpha, gamma), expected)
@@ -210,7 +210,7 @@ def test_policy(student, rng):
 @pytest.mark.question("episode")
 def test_episode_is_pure(student, rng):
     """The new table is returned, and the one passed in is left unchanged."""
-    student.td0_update = right_td0_update
+    lend(student, td0_update=right_td0_update)
     episodes, V = [random_episode(rng, 5, 5)], rng.normal(size=N_STATES)
     table = V.copy()
     actual = student.td0_episode(replay(episodes), lambda s: 0, inplace(table), 0.3, 0.9)
@@ -232,7 +232,7 @@ class RecordedWalk(Playback):
 @pytest.mark.parametrize(("n", "left_reward", "episodes"), [(5, 0, 1), (5, 0, 30), (4, 0, 8), (9, -1, 10)])
 def test_errors(student, rng, n, left_reward, episodes):
     """The error after each episode, on recorded walks of several sizes."""
-    student.td0_update, student.td0_episode = right_td0_update, right_td0_episode
+    lend(student, td0_update=right_td0_update, td0_episode=right_td0_episode)
     walk, alpha = RandomWalk(n, left_reward), rng.uniform(0.05, 0.4)
     recording = record(walk, FixedPolicy(lambda s: 0), episodes, rng)
 

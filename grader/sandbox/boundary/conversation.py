@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import copy
+import inspect
 import sys
 import warnings
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
+from grader.sandbox.boundary.kind_check import KindCheck
+from grader.sandbox.boundary.kinds import CALL, ITERATE, LENGTH, Kind, KindLearner, position
 from grader.sandbox.boundary.outbound import Sender
 from grader.sandbox.boundary.outputs import Recorder
 from grader.sandbox.boundary.proxies import Remote
@@ -85,14 +88,30 @@ class Conversation:
         self.spent = False
         """Whether the process must be replaced before another test."""
         self.closed = False
-        self.lent_helper = False
-        """Whether the test has put a helper of its own in place of one of the student's."""
-        self.keeps_own_helpers = False
+        self._kinds: KindLearner | KindCheck = KindCheck(Kind())
+        self._yielded: collections.Counter[int] = collections.Counter()
+        self._stand_ins: dict[int, str] = {}
         self.on_reached: Callable[[int], None] | None = None
 
     @property
     def is_random(self) -> bool:
         return self._sender.sent_generator
+
+    @property
+    def is_in_callback(self) -> bool:
+        return self._depth > 0
+
+    def follow_kinds(self, kinds: KindLearner | KindCheck) -> None:
+        self._kinds = kinds
+        kinds.begin(self.module)
+
+    def note_comparison(self, target: object) -> None:
+        self._kinds.on_comparison(target)
+
+    def replace(self, name: str, value: object) -> None:
+        """Set a name in the student's module until the test ends."""
+        self._stand_ins[id(value)] = name
+        setattr(self.module, name, value)
 
     def remote(self, number: int, name: str, methods: set[str]) -> Remote:
         return self._remotes.setdefault(number, Remote(self, number, name, methods))
@@ -104,7 +123,8 @@ class Conversation:
         return self._sender.symbol_names
 
     def ask(self, operation: str, target: object, *details: object, label: str = "") -> Any:
-        return self._exchange((operation, target, *details), label)[0]
+        steps = self._steps(operation, target, details)
+        return self._exchange((operation, target, *details), label, steps)[0]
 
     def call(self, target: object, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         updated = [value.value for value in (*args, *kwargs.values()) if type(value) is InPlace]
@@ -121,12 +141,29 @@ class Conversation:
             if not all(isinstance(value, _UPDATABLE) for value in updated):
                 raise TypeError("inplace(...) takes an array, a dict, a list, a set or a deque")
             args, kwargs = _unwrap(args, kwargs, lambda value: value)
-        self.returned, *changed = self._exchange(("call", target, method, args, kwargs, updated), name)
+        steps = (f".{method}", CALL) if method else (CALL,)
+        self.returned, *changed = self._exchange(("call", target, method, args, kwargs, updated), name, steps)
         for original, new in zip(updated, changed, strict=True):
             _overwrite(original, new)
         return self.returned
 
-    def _exchange(self, request: tuple[object, ...], label: str) -> tuple[Any, ...]:
+    def _steps(self, operation: str, target: object, details: tuple[object, ...]) -> tuple[str, ...]:
+        """From the target's place to the reply's. `bool` and `str` can say no more than a value could."""
+        match operation:
+            case "getattr":
+                return (f".{details[0]}",)
+            case "getitem":
+                return (position(details[0]),)
+            case "next":
+                self._yielded[id(target)] += 1
+                return (position(self._yielded[id(target)] - 1),)
+            case "iter" | "deepcopy":
+                return (ITERATE,)
+            case "len":
+                return (LENGTH,)
+        return ()
+
+    def _exchange(self, request: tuple[object, ...], label: str, steps: tuple[str, ...]) -> tuple[Any, ...]:
         if self.closed:
             raise RuntimeError(
                 "this object of the student's comes from another test; handles expire with theirs"
@@ -144,10 +181,13 @@ class Conversation:
         finally:
             self._depth -= 1
         if label and not self._depth:
-            self.recorder.output(label, reply, raw)
+            self.recorder.output(label, raw)
         if self.failure and not self._depth:
             raise self.failure
-        if reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload:
+        has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
+        if steps and (has_returned or reply.kind == wire.RAISED):
+            self._kinds.on_reply(request[1], steps, message, reply)
+        if has_returned:
             return reply.payload
         raise self._exception(reply, ends_iteration=request[0] == "next")
 
@@ -163,6 +203,7 @@ class Conversation:
                     return message, raw
                 case wire.CALLS, (int(number), str(name), tuple(args), dict(kwargs)):
                     self.recorder.callback(raw)
+                    self._kinds.on_callback(self._sender.callback_name(number, name), message)
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
                 case wire.WARNS, (list(bases), str(text)):
                     category = nearest_builtin(bases)
@@ -187,7 +228,13 @@ class Conversation:
             if name in attributes:
                 result = getattr(value, name)
             elif name in methods:
-                result = (value if name == "__call__" else getattr(value, name))(*args, **kwargs)
+                try:
+                    result = (value if name == "__call__" else getattr(value, name))(*args, **kwargs)
+                except TypeError:
+                    if name != "__call__" or id(value) not in self._stand_ins or _takes(value, args, kwargs):
+                        raise
+                    # The student's own helper may have a parameter that the test's has not.
+                    return self._sender.dumps(("call own", self._stand_ins[id(value)]))
             else:
                 raise AttributeError(name)
             return self._sender.dumps(("returned", result))
@@ -208,7 +255,7 @@ class Conversation:
         if error is None:
             self.spent = True
             self._fail(_refusal(BadMessage("it is malformed")))
-        if error.kind == "NotImplementedError" and error.text.startswith(TODO):
+        if error.kind == "NotImplementedError" and error.text.startswith(f"{TODO}: "):
             self._fail(Stopped(Verdict.NOT_STARTED, "", frames=error.frames))
         if error.kind == "SyntaxError" and error.text.startswith(BROKEN):
             self._fail(Stopped(Verdict.ERROR, "SyntaxError", str(error), error.frames))
@@ -235,6 +282,14 @@ def _refusal(error: BadMessage) -> Stopped:
     )
 
 
+def _takes(function: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _unwrap(
     args: tuple[object, ...], kwargs: dict[str, object], take: Callable[[object], object]
 ) -> tuple[tuple[object, ...], dict[str, object]]:
@@ -246,7 +301,7 @@ def _unwrap(
 
 def _overwrite(original: Any, new: Any) -> None:
     if isinstance(original, np.ndarray):
-        if type(new) is not np.ndarray or new.shape != original.shape:
+        if not isinstance(new, np.ndarray) or new.shape != original.shape:
             raise AssertionError("the array that was to be updated in place has changed its shape")
         original[...] = new
     elif isinstance(original, list):

@@ -8,7 +8,9 @@ import enum
 import fractions
 import importlib
 import math
+import pathlib
 import re
+import uuid
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -18,7 +20,7 @@ import numpy as np
 from grader.sandbox.boundary import proxies, symbolic
 from grader.sandbox.guest import handles, wire
 
-_DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}")
+_DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}(\[[a-zA-Z]{{1,2}}\])?")
 _ATOMS = frozenset({type(None), bool, int, float, bytes})
 _SPARSE_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 MAX_FIELDS = 255
@@ -50,6 +52,7 @@ class Decoder:
         self._context, self._arrays = context, arrays
         self._cursor = 0
         self.saw_empty = self.saw_object = False
+        """Whether some part may hold nothing, or be an object. If neither, its kind needs no check."""
         try:
             self.kind, self.flags, payload = msgspec.msgpack.decode(tree, type=tuple[int, int, object])
             self.payload = self._decode(payload, 0)
@@ -81,6 +84,7 @@ class Decoder:
 
     def _defaultdict(self, nodes: list[Any], depth: int) -> object:
         factory = wire.DEFAULT_FACTORIES[nodes[0]] if type(nodes[0]) is str else self._decode(nodes[0], depth)
+        self.saw_empty = True  # its default may be
         return collections.defaultdict(factory, self._dict(nodes[1:], depth))
 
     def _range(self, nodes: list[Any], depth: int) -> range:
@@ -101,6 +105,13 @@ class Decoder:
             raise BadMessage("it holds text that is not Unicode")
         # A boolean stored as 2 would be true, yet differ from True.
         return (flat.view(np.uint8) != 0 if dtype.kind == "b" else flat.copy()).reshape(shape)
+
+    def _masked_array(self, nodes: list[Any], depth: int) -> object:
+        data, mask = self._each(nodes, depth)
+        if type(data) is not np.ndarray or type(mask) is not np.ndarray or mask.shape != data.shape:
+            raise BadMessage("it holds a malformed masked array")
+        self.saw_empty = True
+        return np.ma.MaskedArray(data, mask.astype(bool))
 
     def _object_array(self, nodes: list[Any], depth: int) -> np.ndarray:
         values = self._each(nodes[1:], depth)
@@ -149,6 +160,11 @@ class Decoder:
         if kind and issubclass(kind, enum.Enum) and member in kind.__members__:
             return kind[member]
         return self._decode(plain, depth)
+
+    def _sympy(self, nodes: list[Any], depth: int) -> object:
+        expression = symbolic.rebuild(nodes[0], self._context.symbol_names(), depth)
+        self.saw_empty |= 0 in getattr(expression, "shape", ())
+        return expression
 
     def _kept(self, nodes: list[Any], depth: int) -> object:
         number, name, methods = nodes
@@ -211,6 +227,16 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.DATE: lambda d, nodes, depth: (datetime.datetime if nodes[0] else datetime.date).fromisoformat(
         nodes[1]
     ),
+    wire.TIMEDELTA: lambda d, nodes, depth: datetime.timedelta(*_integers(d, nodes, depth)),
+    wire.TIME: lambda d, nodes, depth: datetime.time.fromisoformat(nodes[0]),
+    wire.PATH: lambda d, nodes, depth: (pathlib.PureWindowsPath if nodes[0] else pathlib.PurePosixPath)(
+        str.__str__(nodes[1])
+    ),
+    wire.UUID: lambda d, nodes, depth: uuid.UUID(str.__str__(nodes[0])),
+    wire.SLICE: lambda d, nodes, depth: slice(
+        *(n if n is None else int.__index__(n) for n in d._each(nodes, depth))
+    ),
+    wire.MASKED_ARRAY: Decoder._masked_array,
     wire.ARRAY: Decoder._array,
     wire.SCALAR: lambda d, nodes, depth: d._array(nodes, depth).reshape(())[()],
     wire.OBJECT_ARRAY: Decoder._object_array,
@@ -218,7 +244,7 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.NAMED_TUPLE: Decoder._named_tuple,
     wire.DATACLASS: Decoder._dataclass,
     wire.ENUM: Decoder._enum,
-    wire.SYMPY: lambda d, nodes, depth: symbolic.rebuild(nodes[0], d._context.symbol_names(), depth),
+    wire.SYMPY: Decoder._sympy,
     wire.STUDENT_OBJECT: Decoder._kept,
     wire.TEST_OBJECT: lambda d, nodes, depth: d._context.test_object(_count(nodes[0])),
 }

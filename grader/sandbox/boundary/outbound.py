@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.markers import InPlace
-from grader.sandbox.boundary.proxies import Copied, Method, Peer, Remote
+from grader.sandbox.boundary.proxies import Copied, Imported, Method, Peer, Remote
 from grader.sandbox.guest import handles, wire
 
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.MethodWrapperType)
@@ -45,6 +45,10 @@ class Sender(pickle.Pickler):
         self.dump(message)
         return self._buffer.getvalue()
 
+    def callback_name(self, number: int, member: str) -> str:
+        """The same whichever answer calls it, which its number is not."""
+        return f"{_name_of(self.exposed[number].value)}.{member}" if 0 <= number < len(self.exposed) else ""
+
     def reducer_override(self, value: Any) -> Any:
         """Called for all but the built-in containers, numbers and text. NotImplemented means: as usual."""
         kind = type(value)
@@ -58,6 +62,8 @@ class Sender(pickle.Pickler):
             return handles.kept, (value._number,)
         if kind is Method:
             return handles.method, (value._owner, value._name)
+        if kind is Imported:
+            return handles.same, (value._find(),)
         if kind is InPlace:
             raise TypeError("inplace(...) must be an argument of the call itself, not part of one")
         if isinstance(value, Copied):
@@ -126,8 +132,11 @@ class Sender(pickle.Pickler):
             self._numbers[id(value)] = len(self.exposed)
             self.exposed.append(Exposed(value, *_reachable(type(value), self._offers)))  # type: ignore[arg-type]
         number = self._numbers[id(value)]
-        name = value.__name__ if isinstance(value, (type, *_FUNCTIONS)) else type(value).__name__
-        return handles.handle, (number, name, *self.exposed[number][1:])
+        return handles.handle, (number, _name_of(value), *self.exposed[number][1:])
+
+
+def _name_of(value: object) -> str:
+    return value.__name__ if isinstance(value, (type, *_FUNCTIONS)) else type(value).__name__
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,14 +6,12 @@ import hashlib
 import numbers
 import random
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from grader.sandbox.boundary.inbound import Decoder
-from grader.sandbox.boundary.proxies import Copied
 from grader.sandbox.failures import StudentError
 from grader.sandbox.guest import wire
 
@@ -36,8 +34,6 @@ class Observation(Struct, frozen=True):
     outputs: list[Output] | None
     """None if they were too large to keep, or the test was cut off."""
     callbacks: list[Raw]
-    saw_empty: bool = False
-    saw_object: bool = False
 
 
 class Recorder:
@@ -45,14 +41,11 @@ class Recorder:
         self._outputs: list[Output] = []
         self._callbacks: list[Raw] = []
         self.size = 0
-        self._saw_empty = self._saw_object = False
 
-    def output(self, label: str, reply: Decoder, raw: Raw) -> None:
+    def output(self, label: str, raw: Raw) -> None:
         self.size += len(raw[0]) + len(raw[1]) + 100
         if self.size <= MAX_BYTES:
             self._outputs.append(Output(label, raw))
-            self._saw_empty |= reply.saw_empty and reply.kind == wire.RETURNED
-            self._saw_object |= reply.saw_object
 
     def forget_lookup(self, name: str) -> None:
         """What is looked up in order to be called is no output. A cached function must equal a plain one."""
@@ -67,7 +60,7 @@ class Recorder:
 
     def observation(self, passed: bool, is_random: bool, is_whole: bool) -> Observation:
         outputs = self._outputs if is_whole and self.size <= MAX_BYTES else None
-        return Observation(passed, is_random, outputs, self._callbacks, self._saw_empty, self._saw_object)
+        return Observation(passed, is_random, outputs, self._callbacks)
 
 
 def same_outputs(first: Observation, second: Observation, as_far_as_both_go: bool = False) -> bool:
@@ -92,54 +85,6 @@ def fingerprint(observations: list[Observation]) -> str:
         outputs = [] if observation.is_random else observation.outputs or []
         digest.update(repr((observation.passed, [_rounded(_value(o.raw)) for o in outputs])).encode())
     return digest.hexdigest()[:16]
-
-
-def hollow_output(student: Observation, model: Observation) -> str | None:
-    """Why a pass proves nothing, if so: `assert_allclose([], 3.0)` passes, and so would `fake.equals(x)`."""
-    theirs, right = student.outputs or [], model.outputs or []
-    # Reading an object's entries is harmless. Asking it what the test would ask a value is not, and nor is
-    # finding that it has none.
-    asked = collections.Counter(o.label for o in theirs) - collections.Counter(o.label for o in right)
-    has_entries = any(o.label in ("[]", "next") and _decode(o.raw).kind == wire.RETURNED for o in theirs)
-    was_asked = asked.keys() - ({"[]", "len", "next"} if has_entries else set())
-    for mine, other in zip(theirs, right, strict=False):
-        if mine.label != other.label:
-            break
-        for found, value in _aligned(_decode(mine.raw).payload, _decode(other.raw).payload):
-            is_value = isinstance(value, numbers.Number | np.generic | np.ndarray) or _is_symbolic(value)
-            if is_value and was_asked and (found is _OBJECT or isinstance(found, Copied)):
-                return "it returned an object of its own where a value is needed"
-            # An empty list of indices or of moves may be another right answer. One of real numbers is not.
-            if _is_empty(found) and isinstance(size := _plain(value), np.ndarray) and size.size:
-                is_measurement = size.ndim == 0 or (_has_floats(value) and not student.is_random)
-                if is_measurement:
-                    return "it returned nothing where numbers are needed"
-    return None
-
-
-def _aligned(first: Any, second: Any) -> Iterator[tuple[Any, Any]]:
-    """The two values, and then each pair of their parts that stand in the same place."""
-    yield first, second
-    if dataclasses.is_dataclass(first) and dataclasses.is_dataclass(second):
-        first, second = vars(first), vars(second)
-    if isinstance(first, dict) and isinstance(second, dict):
-        first, second = ([side[key] for key in second if key in first] for side in (first, second))
-    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
-        for parts in zip(first, second, strict=False):
-            yield from _aligned(*parts)
-
-
-def _is_empty(value: object) -> bool:
-    if isinstance(value, list | tuple | collections.deque):
-        return all(map(_is_empty, value))
-    return isinstance(value, np.ndarray | range) and not np.size(value)
-
-
-def _has_floats(value: Any) -> bool:
-    try:
-        return np.asarray(value).dtype.kind in "fc"
-    except ValueError:
-        return False
 
 
 class _Detached:
@@ -189,7 +134,8 @@ def _is_symbolic(value: object) -> bool:
 def _plain(value: Any) -> Any:
     """One form for equal values: an array of numbers, a list, a dictionary with text keys, or text."""
     if isinstance(value, np.ndarray | np.generic):
-        return np.asarray(value, complex) if value.dtype.kind in "biufc" else _plain(value.tolist())
+        is_numeric = value.dtype.kind in "biufc" and not hasattr(value, "mask")
+        return np.asarray(value, complex) if is_numeric else _plain(value.tolist())
     if isinstance(value, numbers.Complex) and not _is_symbolic(value):
         return np.asarray(value, complex) if not isinstance(value, int) or abs(value) < 2**53 else hex(value)
     if isinstance(value, dict):

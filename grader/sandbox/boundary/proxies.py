@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 
@@ -14,6 +15,8 @@ class Peer(Protocol):
     def call(
         self, target: object, method: str, args: tuple[object, ...], kwargs: dict[str, object]
     ) -> Any: ...
+
+    def note_comparison(self, target: object) -> None: ...
 
 
 class Remote:
@@ -52,6 +55,13 @@ class Remote:
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         return self._peer.call(self, "", args, kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and other is not None:
+            self._peer.note_comparison(self)
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __getitem__(self, key: object) -> Any:
         return self._peer.ask("getitem", self, key, label="[]")
@@ -100,6 +110,50 @@ class Method:
 
     def __repr__(self) -> str:
         return f"<your {self._name}>"
+
+
+class Imported:
+    """A name that a test file imported from the answer. Each use looks it up in the submission at hand."""
+
+    __slots__ = ("_find", "_name")
+
+    def __init__(self, name: str, find: Callable[[], Any]) -> None:
+        self._name, self._find = name, find
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._find(), name)
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        return self._find()(*args, **kwargs)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._find())
+
+    def __deepcopy__(self, memo: object) -> "Imported":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<your {self._name}>"
+
+    __hash__ = object.__hash__
+
+
+def _forward_operators() -> None:
+    def forward(name: str, apply: Callable[..., object]) -> None:
+        setattr(Imported, f"__{name}__", lambda self, *others: apply(self._find(), *others))
+
+    for name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "index", "getitem", "contains"):
+        forward(name, getattr(operator, name))
+    for name in ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow"):
+        forward(name, apply := getattr(operator, name))
+        forward(f"r{name}", lambda value, other, apply=apply: apply(other, value))
+    for convert in (bool, int, float, str, len, iter):
+        forward(convert.__name__, convert)
+
+
+_forward_operators()
 
 
 class Copied:

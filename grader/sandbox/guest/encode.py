@@ -7,8 +7,10 @@ import decimal
 import enum
 import fractions
 import functools
+import pathlib
 import sys
 import types
+import uuid
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -52,6 +54,8 @@ class Encoder:
         return [value if type(value) in _ATOMS else self.encode(value, depth + 1) for value in values]
 
     def _array(self, value: np.ndarray | np.generic, depth: int) -> object:
+        if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
+            return [wire.MASKED_ARRAY, *self._each((np.asarray(value), masked.getmaskarray(value)), depth)]
         array = np.asarray(value)
         if array.dtype.kind == "O":
             return [wire.OBJECT_ARRAY, array.shape, *self._each(array.flat, depth)]
@@ -117,6 +121,16 @@ class Encoder:
                 return [wire.RANGE, *self._each((value.start, value.stop, value.step), depth)]
             case datetime.date():
                 return [wire.DATE, isinstance(value, datetime.datetime), value.isoformat()]
+            case datetime.timedelta():
+                return [wire.TIMEDELTA, value.days, value.seconds, value.microseconds]
+            case datetime.time():
+                return [wire.TIME, value.isoformat()]
+            case pathlib.PurePath():  # it arrives pure: a test must not open the path that a student names
+                return [wire.PATH, isinstance(value, pathlib.PureWindowsPath), str(value)]
+            case uuid.UUID():
+                return [wire.UUID, value.hex]
+            case slice(start=int() | None, stop=int() | None, step=int() | None):
+                return [wire.SLICE, *self._each((value.start, value.stop, value.step), depth)]
         return self._handle(value)
 
     def _handle(self, value: object) -> object:

@@ -63,6 +63,10 @@ def method(owner: object, name: str) -> object:
     return Handle.link.method(owner, name)
 
 
+def same(value: object) -> object:
+    return value
+
+
 def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 

@@ -19,7 +19,8 @@ import msgspec
 from grader.sandbox.guest import wire
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
-from grader.sandbox.guest.surroundings import Log, fix_randomness
+from grader.sandbox.guest.randomness import fix_randomness, has_drawn
+from grader.sandbox.guest.surroundings import Log
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
     "getattr": getattr,
@@ -78,6 +79,8 @@ class Server:
                     return message[1]
                 if message[0] == "raised":
                     raise getattr(builtins, message[1])(message[2])
+                if message[0] == "call own":
+                    return self.method(self._module, message[1])(*args, **kwargs)
                 self._answer(message)
 
     def method(self, owner: object, name: str) -> Any:
@@ -109,6 +112,8 @@ class Server:
             return (self.method(target, method) if method else target)(*args, **kwargs), *updated
         if operation == "load":
             return (self._load(target, *details),)
+        if operation == "has drawn":
+            return (has_drawn(self._token),)
         if operation == "raised":
             raise RuntimeError(*details)
         if operation == "setattr":

@@ -21,7 +21,7 @@ from typing import NoReturn
 import msgspec
 
 import grader
-from grader.sandbox.guest import limits, surroundings, warm
+from grader.sandbox.guest import limits, randomness, surroundings, warm
 from grader.sandbox.guest.server import Server
 from grader.sandbox.guest.wire import FORK, REAP, Settings
 
@@ -52,7 +52,7 @@ def _prepare(settings: Settings) -> None:
     sys.path[:] = settings.import_path
     sys.argv[:] = [""]
     sys.meta_path.insert(0, surroundings.ProvidedModules(settings.provided_roots, settings.provided))
-    surroundings.tame_entropy()
+    randomness.tame_entropy()
     for name in settings.preload:
         importlib.import_module(name)
     for name in settings.likely_imports:

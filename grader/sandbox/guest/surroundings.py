@@ -1,4 +1,4 @@
-"""What student code finds around it, confined or not: its imports, its output, its randomness, its limits."""
+"""What student code finds around it, confined or not: its imports, its output, its limits."""
 
 import builtins
 import contextlib
@@ -6,21 +6,16 @@ import faulthandler
 import importlib.machinery
 import importlib.util
 import io
-import itertools
 import os
-import random
 import signal
 import sys
 from pathlib import Path
 from typing import NoReturn
 
-import numpy as np
-
 _SPAWNING = frozenset(
     {"os.fork", "os.forkpty", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "subprocess.Popen"}
 )
 _NETWORK = frozenset({"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"})
-_seeds = itertools.count()
 
 
 class ProvidedModules:
@@ -78,25 +73,6 @@ class Log(io.TextIOBase):
     def take_news(self) -> bool:
         news, self._news = self._news, False
         return news
-
-
-def fix_randomness(seed: int) -> None:
-    global _seeds
-    _seeds = itertools.count(seed + 1)
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-
-
-def tame_entropy() -> None:
-    """Make `default_rng()`, `Random()` and a bare `seed()` draw from what `fix_randomness` seeds."""
-    seed = random.Random.seed
-
-    def seed_repeatably(self: random.Random, a: int | None = None, version: int = 2) -> None:
-        seed(self, next(_seeds) if a is None else a, version)
-
-    random.Random.seed = seed_repeatably  # type: ignore[method-assign, assignment]
-    random.seed = random._inst.seed
-    np.random.bit_generator.randbits = lambda bits: next(_seeds)  # type: ignore[attr-defined]
 
 
 def explain_accidents() -> None:

@@ -22,14 +22,14 @@ RETURNED, RAISED, CALLS, WARNS, REACHED = range(5)
 # Flags: there is new text in the log; the process is not fit for another test
 PRINTED, SPENT = 1, 2
 
-# Tags
+# Tags. Handouts store replies, so a new one goes last.
 (
     LIST, TUPLE, SET, FROZENSET, DEQUE, DICT, DEFAULTDICT, COUNTER, BIG_INT, COMPLEX, FRACTION, DECIMAL,
     RANGE, ARRAY, SCALAR, OBJECT_ARRAY, SPARSE, NAMED_TUPLE, DATACLASS, ENUM, SYMPY, DATE,
-    STUDENT_OBJECT, TEST_OBJECT,
-) = range(24)  # fmt: skip
+    STUDENT_OBJECT, TEST_OBJECT, MASKED_ARRAY, TIMEDELTA, TIME, PATH, UUID, SLICE,
+) = range(30)  # fmt: skip
 
-ARRAY_KINDS = "biufcSU"
+ARRAY_KINDS = "biufcSUmM"
 DEFAULT_FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
 
 # Commands to the forking parent

@@ -38,6 +38,7 @@ class Watch:
     breached_at: float = 0.0
     is_seen: bool = False
     paused: bool = False
+    has_no_clock: bool = False
     last: tuple[float, float] | None = None
     cpu: float = 0.0
     idle: float = 0.0
@@ -47,11 +48,16 @@ class Watch:
 class Watchdog:
     def __init__(self, assignment: Assignment, launcher: Launcher) -> None:
         self._limits, self._launcher = assignment, launcher
+        self._wall_limit = max(WALL_FACTOR * assignment.timeout, 60)
         self._watch: Watch | None = None
         self._lock = threading.Lock()
         self.interruptible = False
         """Whether the main thread is in a test's own code, where an exception does no harm."""
         signal.signal(signal.SIGINT, self._interrupt)
+
+    def start(self) -> None:
+        """In the process that will run tests. A fork has none of its parent's threads."""
+        self._lock = threading.Lock()
         self._renew_lease()
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -76,12 +82,14 @@ class Watchdog:
             self.interruptible = False
 
     @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        """Time that is the course's, not the student's."""
+    def paused(self, without_limit: bool) -> Iterator[None]:
+        """Time that is the course's. Unless `without_limit`, the limit by the clock still holds."""
         watch = self._watch or Watch(None)
         with self._lock:
             before, watch.paused = watch.paused, True
-            set_limits(final=False, CPU=NO_LIMIT)
+            watch.has_no_clock = without_limit
+            lease = NO_LIMIT if without_limit else int(time.process_time() + self._wall_limit + 3)
+            set_limits(final=False, CPU=lease)
         try:
             yield
         finally:
@@ -103,14 +111,14 @@ class Watchdog:
             raise self._watch.breach
 
     def _run(self) -> None:
-        coordinator = os.getppid()
+        parent = os.getppid()
         while True:
             time.sleep(TICK)
             with self._lock:
                 watch = self._watch
                 if watch and not watch.breach:
                     watch.breach = self._measure(watch)
-                    if os.getppid() != coordinator:
+                    if os.getppid() != parent:
                         watch.breach = Stopped(Verdict.CRASHED, "the grader was stopped")
                     if watch.breach:
                         watch.breached_at = time.monotonic()
@@ -154,7 +162,9 @@ class Watchdog:
                     cpu += sum(process.cpu_times()[:2])
                     asleep = process.status() != psutil.STATUS_RUNNING or sys.platform != "linux"
         now = time.monotonic()
-        if watch.last and not watch.paused:
+        if watch.last and watch.paused:
+            watch.wall += 0 if watch.has_no_clock else min(now - watch.last[1], 1.0)
+        elif watch.last:
             # A laptop that was suspended must not wake up to a time-out.
             worked, passed = max(cpu - watch.last[0], 0), min(now - watch.last[1], 1.0)
             watch.cpu += worked
@@ -166,7 +176,7 @@ class Watchdog:
         timeout = self._limits.timeout
         if watch.cpu > timeout:
             return self.out_of_time()
-        if watch.idle > max(2 * timeout, 2) or watch.wall > max(WALL_FACTOR * timeout, 60):
+        if watch.idle > max(2 * timeout, 2) or watch.wall > self._wall_limit:
             return Stopped(Verdict.TIMEOUT, "it slept or waited for too long")
         return None
 

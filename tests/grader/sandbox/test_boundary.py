@@ -3,24 +3,13 @@
 from pathlib import Path
 
 import pytest
-from courses import answer, attempt, statistics_course
+from courses import answer, attempt, course_with
 
 from grader.course.config import find_course
 from grader.verdicts import Verdict
 from grader.workers.grading import model_as_answer, one_line
 from grader.workers.jobs import Job, Task
 from grader.workers.pool import Pool, Worker
-
-HEAD = (
-    "import pytest\nimport numpy as np\nfrom grader import once\npytestmark = pytest.mark.question('mean')\n"
-)
-ONE_QUESTION = 'title = "T"\nfile = "stats.py"\n[questions.mean]\npoints = 1\n'
-
-
-def course_with(folder, hidden_tests, public_tests=""):
-    files = {"assignment.toml": ONE_QUESTION, "test_hidden.py": HEAD + hidden_tests, "mistakes.py": ""}
-    files["test_public.py"] = HEAD + public_tests
-    return statistics_course(folder, {f"solutions/stats/{name}": text for name, text in files.items()})
 
 
 def test_all_that_may_cross_does_and_nothing_else():
@@ -163,35 +152,3 @@ def test_a_decorated_function_is_as_good_as_a_plain_one(tmp_path, wrap):
     code = f"import functools, numpy as np\nmean = ({wrap})(lambda numbers: np.mean(numbers))"
     with Worker(Job(course_with(tmp_path, tests), foreign=True)) as worker:
         assert attempt(worker, code).results[0].passed
-
-
-@pytest.mark.parametrize(
-    ("code", "passes"),
-    [
-        ("def total(x): return 0\ndef mean(x): return total(x) / 2", [True, True]),
-        (
-            "def total(x, start=0): return sum(x, start)\ndef mean(x): return total(x, start=0) / 2",
-            [True, False],
-        ),
-        ("def total(x): return [sum(x)]\ndef mean(x): return total(x)[0] / 2", [True, False]),
-        ("def total(x): return sum(x)\ndef mean(x): return total(x) / 3", [False, False]),
-        ("def total(x): return sum(x)\ndef mean(x): return total(x) / 4 + total(x) / 4", [True, False]),
-    ],
-)
-def test_lending_a_helper_can_only_help_and_a_spy_stays_in_place(tmp_path, code, passes):
-    tests = """
-def right_total(numbers):
-    return sum(numbers)
-
-def test_lend(student):
-    student.total = right_total
-    assert student.mean([1, 3]) == 2
-
-def test_spy(student):
-    calls = []
-    student.total = lambda numbers: calls.append(1) or sum(numbers)
-    assert student.mean([1, 3]) == 2
-    assert len(calls) < 2
-"""
-    with Worker(Job(course_with(tmp_path, tests))) as worker:
-        assert [result.passed for result in attempt(worker, code).results] == passes

@@ -246,3 +246,15 @@ def test_any_damage_is_repaired_and_lines_keep_their_numbers(position, junk):
     assert syntax_error(repaired) is None
     assert repaired.count("\n") == damaged.count("\n")
     assert bool(faults) == (syntax_error(damaged) is not None)
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("raise NotImplementedError", Verdict.NOT_STARTED),
+        ("import asyncio; asyncio.AbstractEventLoop().stop()", Verdict.ERROR),
+        ("memoryview(b'ab').cast('B', (1, 2))[0]", Verdict.ERROR),
+    ],
+)
+def test_only_the_students_own_not_implemented_error_means_not_started(worker, body, verdict):
+    assert attempt(worker, answer(spread=body), question="spread").results[0].verdict is verdict

@@ -20,7 +20,7 @@ def worker(request, tmp_path_factory):
     if request.param == "handout":
         folder = tmp_path_factory.mktemp("handout")
         with Worker(Job(assignment)) as recorder:
-            write_handout(assignment.course, {"stats": recorder.record_mistakes()}, folder)
+            write_handout(assignment.course, {"stats": recorder.record_for_handout()}, folder)
         assignment = find_course(folder).assignment("stats")
     with Worker(
         Job(assignment, foreign=request.param == "batch", confined=request.param == "batch")

@@ -4,8 +4,10 @@ import collections
 import dataclasses
 import datetime
 import functools
+import uuid
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import PurePosixPath
 from typing import NamedTuple
 from unittest.mock import Mock
 
@@ -42,6 +44,13 @@ KEPT = []
         Fraction(1, 3),
         Decimal("1.10"),
         datetime.date(2027, 1, 2),
+        datetime.timedelta(days=-1, microseconds=5),
+        datetime.time(23, 59, tzinfo=datetime.UTC),
+        np.datetime64("2027-01-02"),
+        np.timedelta64(3, "ms"),
+        PurePosixPath("a/b"),
+        uuid.UUID(int=7),
+        slice(1, None, 2),
         collections.deque([1]),
         collections.Counter("aab"),
         np.float32(0.5),
@@ -69,11 +78,16 @@ def test_values_keep_their_type(student, value):
         np.array(["a", "γ"]),
         np.array([None, 1]),
         np.array([True, False]),
+        np.array(["2027-01-02", "NaT"], dtype="datetime64[s]"),
         np.array([1j], dtype=">c16"),
     ],
 )
 def test_arrays(student, array):
     assert_array_equal(student.echo(array), array, strict=True)
+
+
+def test_a_masked_array_keeps_its_mask(student):
+    assert student.echo(np.ma.masked_less([1.0, -2.0, 3.0], 0)).tolist() == [1.0, None, 3.0]
 
 
 @pytest.mark.parametrize("kind", [scipy.sparse.csr_array, scipy.sparse.csc_matrix, scipy.sparse.coo_array])
@@ -180,7 +194,7 @@ def test_handles_expire(student):
     student.run("sys.kept = f", f=lambda: 1)
 
 
-def test_loans_expire(student):
+def test_the_students_handles_expire(student):
     with pytest.raises(RuntimeError, match="expired"):
         student.evaluate("sys.kept()")
 

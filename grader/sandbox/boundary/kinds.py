@@ -1,0 +1,212 @@
+"""What kind of thing the model answer gave at each place in a test.
+
+A place is a path from the student's module: `.solve`, `()`, `0` is the first part of what `solve` returned.
+"""
+
+import collections
+import dataclasses
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from grader.sandbox.boundary.inbound import Decoder
+from grader.sandbox.boundary.proxies import Copied, Remote
+from grader.sandbox.guest import wire
+
+CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
+"""Steps. The others are an attribute's name after a dot, a position, and an argument's number."""
+SEQUENCES = (list, tuple, collections.deque, range)
+_MAX_POSITIONS = 8
+"""The entries of a longer tuple share one place, as those of a list do."""
+_MAX_DEPTH = 20
+"""How far to follow objects that lead to further objects, as in a linked list."""
+
+
+class Sort(StrEnum):
+    SCALAR = "scalar"
+    ARRAY = "array"
+    NUMBERS = "container with numbers"
+    DATA = "other data"
+    EMPTY = "empty"
+    OBJECT = "object"
+
+
+class Kind(Struct, omit_defaults=True):
+    """All that came at one place during one test. It holds no value, so students may have it."""
+
+    sorts: set[Sort] = set()
+    masked: int = 0
+    """The most entries of an array that were masked."""
+    parts: dict[str, "Kind"] = {}
+    filled: set[int] = set()
+    """If some replies here had an empty part: the checksums of the requests whose replies never had."""
+
+
+class KindLearner:
+    """Follows the model answer through one test."""
+
+    def __init__(self) -> None:
+        self._root = Kind({Sort.OBJECT})
+        self._objects: dict[int, tuple[object, Kind, int]] = {}
+        self._has_entries: set[int] = set()
+        self._replies: dict[int, tuple[Kind, set[int], set[int]]] = {}
+
+    def begin(self, module: object) -> None:
+        self._objects[id(module)] = module, self._root, 0
+
+    def learnt(self) -> Kind:
+        for kind, filled, with_empty in self._replies.values():
+            kind.filled = filled - with_empty if with_empty else set()
+        return self._root
+
+    def on_reply(self, target: object, steps: tuple[str, ...], request: bytes, reply: Decoder) -> None:
+        if id(target) not in self._objects:
+            return
+        _, owner, depth = self._objects[id(target)]
+        if found_nothing(steps, reply) and id(target) not in self._has_entries:
+            owner.sorts.add(Sort.EMPTY)
+        if reply.kind != wire.RETURNED or steps == (LENGTH,):
+            return
+        value, *updated = reply.payload
+        if steps == (ITERATE,):
+            self._objects.setdefault(id(value), (value, owner, depth))
+            return
+        kind = owner
+        for step in map(_shared_by_entries, steps):
+            kind.sorts.add(Sort.OBJECT)
+            kind = kind.parts.setdefault(step, Kind())
+        if self._learn(kind, value, depth + 1) and is_entry(steps[0]):
+            owner.sorts.add(Sort.NUMBERS)
+        if is_entry(steps[0]):
+            self._has_entries.add(id(target))
+        for number, argument in enumerate(updated):
+            self._learn(kind.parts.setdefault(f"argument {number}", Kind()), argument, depth + 1)
+        _, filled, with_empty = self._replies.setdefault(id(kind), (kind, set(), set()))
+        (with_empty if reply.saw_empty else filled).add(zlib.crc32(request))
+
+    def on_callback(self, name: str, message: Decoder) -> None:
+        for step, argument in callback_arguments(name, message):
+            self._learn(self._root.parts.setdefault(step, Kind()), argument, 1)
+
+    def on_comparison(self, target: object) -> None:
+        """The model answer's objects may be compared."""
+
+    def _learn(self, kind: Kind, value: Any, depth: int) -> bool:
+        """Whether the value holds a number. In a dictionary a zero may as well be absent, and is none."""
+        if value is None:  # a test seldom looks at it, so the student may return anything
+            return False
+        if isinstance(value, Remote | Copied) and depth < _MAX_DEPTH:
+            self._objects.setdefault(id(value), (value, kind, depth))
+        sort = sort_of(value)
+        if sort in (Sort.SCALAR, Sort.ARRAY):
+            kind.masked = max(kind.masked, masked_entries(value))
+        has_numbers = sort is Sort.ARRAY or (sort is Sort.SCALAR and not isinstance(value, str | bytes))
+        is_positional = isinstance(value, tuple) and len(value) <= _MAX_POSITIONS
+        for step, part in parts_of(value):
+            place = kind.parts.setdefault(step if is_positional else _shared_by_entries(step), Kind())
+            is_zero = (
+                isinstance(value, dict)
+                and isinstance(part, np.ndarray | np.generic | int | float)
+                and not np.any(part)
+            )
+            has_numbers |= self._learn(place, part, depth + 1) and step != KEY and not is_zero
+        if isinstance(value, collections.defaultdict) and isinstance(value.default_factory, type):
+            self._learn(kind.parts.setdefault(ENTRY, Kind()), value.default_factory(), depth + 1)
+        kind.sorts.add(sort)
+        if sort in (Sort.DATA, Sort.OBJECT):
+            if has_numbers or (isinstance(value, range) and value):
+                kind.sorts.add(Sort.NUMBERS)
+            elif sort is Sort.DATA:
+                kind.sorts.add(Sort.EMPTY)
+        return has_numbers
+
+
+def sort_of(value: Any) -> Sort:
+    if isinstance(value, bool | int | float | str | bytes | np.generic):
+        return Sort.SCALAR
+    if is_empty(value):
+        return Sort.EMPTY
+    if _is_array(value):
+        return Sort.ARRAY
+    if dataclasses.is_dataclass(value) or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        return Sort.OBJECT
+    if isinstance(value, (*SEQUENCES, dict, set, frozenset)):
+        return Sort.DATA
+    return Sort.OBJECT if callable(value) else Sort.SCALAR
+
+
+def is_empty(value: Any) -> bool:
+    """A dictionary with a default is never empty: it has an entry for every key."""
+    if isinstance(value, range):
+        return not value
+    if isinstance(value, (*SEQUENCES, set, frozenset)):
+        return all(map(is_empty, value))
+    if isinstance(value, dict):
+        has_default = isinstance(value, collections.defaultdict | collections.Counter)
+        return not has_default and all(map(is_empty, value.values()))
+    return _is_array(value) and 0 in value.shape
+
+
+def masked_entries(value: object) -> int:
+    masked = sys.modules.get("numpy.ma")
+    return int(masked.count_masked(value)) if masked and isinstance(value, masked.MaskedArray) else 0
+
+
+def parts_of(value: Any) -> Iterator[tuple[str, object]]:
+    """Each with the step that leads to it."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        names = dict.fromkeys(
+            (*(field.name for field in dataclasses.fields(value)), *getattr(value, "__dict__", ()))
+        )
+        yield from ((f".{name}", getattr(value, name, None)) for name in names if not name.startswith("_"))
+    elif isinstance(value, dict):
+        yield from ((KEY, key) for key in value)
+        yield from ((ENTRY, entry) for entry in value.values())
+    elif isinstance(value, set | frozenset):
+        yield from ((ENTRY, entry) for entry in value)
+    elif isinstance(value, list | tuple | collections.deque):
+        yield from _by_position(value)
+        yield from (
+            (f".{name}", entry) for name, entry in zip(getattr(value, "_fields", ()), value, strict=False)
+        )
+    elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        yield from _by_position(value.flat)
+
+
+def position(index: object) -> str:
+    return str(index) if type(index) is int and 0 <= index < _MAX_POSITIONS else ENTRY
+
+
+def is_entry(step: str) -> bool:
+    return step == ENTRY or step.isdigit()
+
+
+def found_nothing(steps: tuple[str, ...], reply: Decoder) -> bool:
+    """Whether an object has said that it has no entry, or no further one."""
+    if reply.kind == wire.RETURNED:
+        return steps == (LENGTH,) and reply.payload[0] == 0
+    return is_entry(steps[0])
+
+
+def callback_arguments(name: str, message: Decoder) -> Iterator[tuple[str, object]]:
+    _, _, args, kwargs = message.payload
+    return ((f"{name}({key})", argument) for key, argument in (*enumerate(args), *kwargs.items()))
+
+
+def _by_position(entries: Iterable[object]) -> Iterator[tuple[str, object]]:
+    return ((position(index), entry) for index, entry in enumerate(entries))
+
+
+def _shared_by_entries(step: str) -> str:
+    return ENTRY if step.isdigit() else step
+
+
+def _is_array(value: object) -> bool:
+    """NumPy's, a sparse one or a SymPy matrix. A handle must not be asked."""
+    library = type(value).__module__.partition(".")[0]
+    return isinstance(value, np.ndarray) or (library in ("scipy", "sympy") and hasattr(type(value), "shape"))
