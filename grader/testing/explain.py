@@ -61,14 +61,18 @@ def failed_line(error: BaseException, is_test_file: Callable[[str], bool]) -> st
     return "\n".join(_statement(*frame) for frame in own[:1] + own[1:][-1:])
 
 
-@functools.cache
 def _statement(file: str, line: int) -> str:
+    node = multiline_statements(file).get(line)
+    return ast.unparse(node)[:400] if node else linecache.getline(file, line).strip()
+
+
+@functools.cache
+def multiline_statements(file: str) -> dict[int, ast.stmt]:
+    """By each of their lines."""
     nodes = ast.walk(ast.parse("".join(linecache.getlines(file))))
     simple = (node for node in nodes if isinstance(node, ast.stmt) and not hasattr(node, "body"))
-    found = [node for node in simple if node.lineno <= line <= (node.end_lineno or 0)]
-    if not found or found[0].lineno == found[0].end_lineno:
-        return linecache.getline(file, line).strip()
-    return ast.unparse(found[0])[:400]
+    spans = ((node, range(node.lineno, (node.end_lineno or 0) + 1)) for node in simple)
+    return {line: node for node, lines in spans if len(lines) > 1 for line in lines}
 
 
 def explain_check(

@@ -6,7 +6,6 @@ Where there is no `fork`, the worker runs one answer and is replaced.
 
 import contextlib
 import gc
-import importlib
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -16,7 +15,6 @@ from typing import IO, NamedTuple, TypeVar
 import msgspec
 
 from grader.course.config import MEGABYTE, RECORDED_EXPECTATIONS, RECORDED_MISTAKES
-from grader.course.visibility import site_folders
 from grader.errors import GraderError
 from grader.markers import once
 from grader.sandbox.boundary import text_guard
@@ -34,6 +32,7 @@ from grader.testing.suite import Suite
 from grader.verdicts import Evaluation, scoring
 from grader.workers.forking import in_fork
 from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
+from grader.workers.warming import libraries_since, warm_up
 
 T = TypeVar("T")
 _OWN_MEMORY = 256 * MEGABYTE
@@ -98,7 +97,7 @@ class Service:
         def run_model() -> Reply:
             loaded, self._once.is_filling = set(sys.modules), True
             run = self._run(task.answer, plan)
-            libraries = [name for name in list(sys.modules) if name not in loaded and _is_installed(name)]
+            libraries = libraries_since(loaded)
             model = _Learnt(plan.seed, run.expectations, run.observations, self._once.values, libraries)
             counted = scoring([test.case for test in plan.tests])
             asking = {case for case, expectation in run.expectations.items() if expectation.uses}
@@ -118,10 +117,8 @@ class Service:
         self._expectations, self._once.values = model.expectations, model.once_values
         self._runner.expect(model.expectations)
         self._diagnosis.begin(model.seed, model.observations)
-        if self._job.stay_warm:  # or each fork would import them anew
-            for name in (*model.libraries, "psutil"):
-                with contextlib.suppress(ImportError):
-                    importlib.import_module(name)
+        if self._job.stay_warm and can_fork():
+            warm_up(model.libraries, self._suite.tests, model.observations.values())
             self._settle()
 
     def _grade(self, task: Task) -> Reply:
@@ -231,10 +228,3 @@ class Service:
 
 def _not_here(answer: Answer, plan: Plan) -> ObservedRun:
     raise _NotYetObserved
-
-
-def _is_installed(module: str) -> bool:
-    """A module of the course's may keep state, so each fork imports it anew."""
-    file = getattr(sys.modules[module], "__file__", None)
-    is_standard = module.partition(".")[0] in sys.stdlib_module_names
-    return file is not None and (is_standard or any(map(Path(file).is_relative_to, site_folders())))
