@@ -32,9 +32,9 @@ _JOINS_ON = {
 }
 
 
-class _Sent(NamedTuple):
+class _Attempt(NamedTuple):
     receipt: Receipt
-    entry: str
+    entry_name: str
     """Its name in the download."""
     answers: Callable[[], tuple[Answer, ...]]
 
@@ -44,22 +44,25 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
     canvas_ids = {
         person.ids.get("canvas", person.ids.get("id", "")) for person in (roster.people if roster else ())
     }
-    parts, strays = attribute_entries(assignment, source, canvas_ids)
-    lms = parts[0].receipt.lms
-    sent = [
-        _right_attempt(assignment, own) for own in _grouped(parts, lambda p: (p.receipt.student, p.owner))
+    entries, strays = attribute_entries(assignment, source, canvas_ids)
+    lms = entries[0].receipt.lms
+    attempts = [
+        _right_attempt(assignment, own) for own in _grouped(entries, lambda e: (e.receipt.student, e.owner))
     ]
     if roster:
         participants = {person.ids.get("moodle") for person in roster.people}
-        if not any(each.receipt.ids.get("moodle", "") in participants for each in sent) and lms is Lms.MOODLE:
+        if (
+            not any(each.receipt.ids.get("moodle", "") in participants for each in attempts)
+            and lms is Lms.MOODLE
+        ):
             roster = roster.without_worksheet()  # it is the worksheet of another assignment
-        sent = _identified(sent, roster)
-    sent = [
-        each._replace(receipt=replace(each.receipt, student=_tidy(each.receipt.student))) for each in sent
+        attempts = _identified(attempts, roster)
+    attempts = [
+        each._replace(receipt=replace(each.receipt, student=_tidy(each.receipt.student))) for each in attempts
     ]
-    hand_ins = [_hand_in(same) for same in _grouped(sent, lambda each: each.receipt.student)]
-    present = {each.receipt.person for each in sent}
-    taken = {each.receipt.student for each in sent}
+    hand_ins = [_hand_in(same) for same in _grouped(attempts, lambda each: each.receipt.student)]
+    present = {each.receipt.person for each in attempts}
+    taken = {each.receipt.student for each in attempts}
     people = roster.people if roster else []
     absent = [_receipt_of(person, lms) for person in people if person.id not in present]
     return Download(
@@ -70,70 +73,74 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
     )
 
 
-def _right_attempt(assignment: Assignment, parts: list[AttributedEntry]) -> _Sent:
+def _right_attempt(assignment: Assignment, entries: list[AttributedEntry]) -> _Attempt:
     """The latest that holds an answer: a later one may be only a forgotten report."""
-    attempts = _grouped(parts, lambda part: part.attempt)
-    sent = [_sent(assignment, attempt, len(attempts)) for attempt in attempts]
-    if len(sent) == 1:
-        return sent[0]
-    if any(each.receipt.handed_in is None for each in sent):
-        return _refused(sent[0], f"It is unclear which is the latest of {_entries(sent)}.")
-    sent.sort(key=lambda each: each.receipt.handed_in or datetime.min, reverse=True)
-    answers = (each for each in sent if _holds_answer(each))
-    latest = next(answers, sent[0])
-    for other in sent:
+    by_attempt = _grouped(entries, lambda each: each.attempt)
+    attempts = [_attempt(assignment, together, len(by_attempt)) for together in by_attempt]
+    if len(attempts) == 1:
+        return attempts[0]
+    if any(each.receipt.handed_in is None for each in attempts):
+        return _refused(attempts[0], f"It is unclear which is the latest of {_entry_names(attempts)}.")
+    attempts.sort(key=lambda each: each.receipt.handed_in or datetime.min, reverse=True)
+    answers = (each for each in attempts if _holds_answer(each))
+    latest = next(answers, attempts[0])
+    for other in attempts:
         is_tied = other is not latest and other.receipt.handed_in == latest.receipt.handed_in
         if is_tied and _holds_answer(other) and _load("", other.answers) != _load("", latest.answers):
-            return _refused(latest, f"{_entries([latest, other])} differ, and have the same time.")
-    if latest.receipt.handed_in != sent[0].receipt.handed_in:
-        return _noted(latest, f"The latest attempt, {sent[0].entry}, holds no answer. An earlier one counts.")
+            return _refused(latest, f"{_entry_names([latest, other])} differ, and have the same time.")
+    if latest.receipt.handed_in != attempts[0].receipt.handed_in:
+        return _noted(
+            latest, f"The latest attempt, {attempts[0].entry_name}, holds no answer. An earlier one counts."
+        )
     earlier = next(answers, None)
     if earlier and (lacking := _lacking(latest, earlier)):
         return _noted(latest, f"The latest attempt lacks {', '.join(lacking)}, which an earlier one has.")
     return latest
 
 
-def _sent(assignment: Assignment, parts: list[AttributedEntry], attempts: int) -> _Sent:
-    notes = tuple(dict.fromkeys(note for part in parts for note in part.receipt.notes))
-    late = any(part.receipt.late for part in parts)
-    receipt = replace(parts[0].receipt, attempts=attempts, notes=notes, late=late)
+def _attempt(assignment: Assignment, entries: list[AttributedEntry], attempts: int) -> _Attempt:
+    notes = tuple(dict.fromkeys(note for each in entries for note in each.receipt.notes))
+    late = any(each.receipt.late for each in entries)
+    receipt = replace(entries[0].receipt, attempts=attempts, notes=notes, late=late)
     answers = functools.partial(
-        _plain_answers if receipt.lms in (Lms.PLAIN, Lms.GIT) else _answers, assignment, parts
+        _plain_answers if receipt.lms in (Lms.PLAIN, Lms.GIT) else _answers, assignment, entries
     )
-    return _Sent(receipt, parts[0].item.name, answers)
+    return _Attempt(receipt, entries[0].entry.name, answers)
 
 
-def _answers(assignment: Assignment, parts: list[AttributedEntry]) -> tuple[Answer, ...]:
-    entries: FileListing = {}
-    for part in parts:
-        for name, entry in part.item.files(part.file).items():
-            add(entries, name, entry)
-    where = parts[0].item.name if parts[0].item.entry is None and len(parts) == 1 else "The submission"
-    return gather(assignment, "", entries, where).answers
+def _answers(assignment: Assignment, entries: list[AttributedEntry]) -> tuple[Answer, ...]:
+    listing: FileListing = {}
+    for each in entries:
+        for name, file in each.entry.files(each.filename).items():
+            add(listing, name, file)
+    where = entries[0].entry.name if entries[0].entry.file is None and len(entries) == 1 else "The submission"
+    return gather(assignment, "", listing, where).answers
 
 
-def _plain_answers(assignment: Assignment, parts: list[AttributedEntry]) -> tuple[Answer, ...]:
+def _plain_answers(assignment: Assignment, entries: list[AttributedEntry]) -> tuple[Answer, ...]:
     """A file that is named after its student is the answer, whatever it holds."""
-    files = {part.file: part.item.entry for part in parts if part.item.entry and not is_zip(part.file)}
-    if len(parts) == 1 and not files:
-        return _answers(assignment, parts)
-    if len(parts) > 1 and len({code[1] for name in files if (code := code_name(name))}) < len(parts):
-        names = " and ".join(part.file for part in parts)
-        raise UnreadableError(f"{names} all belong to {parts[0].receipt.student}. Keep one.")
+    files = {
+        each.filename: each.entry.file for each in entries if each.entry.file and not is_zip(each.filename)
+    }
+    if len(entries) == 1 and not files:
+        return _answers(assignment, entries)
+    if len(entries) > 1 and len({code[1] for name in files if (code := code_name(name))}) < len(entries):
+        names = " and ".join(each.filename for each in entries)
+        raise UnreadableError(f"{names} all belong to {entries[0].receipt.student}. Keep one.")
     refuse_faults(files, "The submission")
-    return with_work(assignment, [read_answer(assignment, name, entry) for name, entry in files.items()])
+    return with_work(assignment, [read_answer(assignment, name, file) for name, file in files.items()])
 
 
-def _holds_answer(sent: _Sent) -> bool:
+def _holds_answer(attempt: _Attempt) -> bool:
     """An attempt that cannot be opened may hold one."""
     try:
-        sent.answers()
+        attempt.answers()
     except (UnreadableError, OSError) as error:
         return not isinstance(error, MissingError)
     return True
 
 
-def _lacking(latest: _Sent, earlier: _Sent) -> list[str]:
+def _lacking(latest: _Attempt, earlier: _Attempt) -> list[str]:
     """The files that the latest attempt's code names, and only the earlier one has."""
     with contextlib.suppress(UnreadableError, OSError):
         answer = latest.answers()[0]
@@ -143,15 +150,15 @@ def _lacking(latest: _Sent, earlier: _Sent) -> list[str]:
     return []
 
 
-def _identified(sent: list[_Sent], roster: Roster) -> list[_Sent]:
+def _identified(attempts: list[_Attempt], roster: Roster) -> list[_Attempt]:
     """With the roster's details, and once for each member of a group."""
-    matches = [roster.match(each.receipt) for each in sent]
+    matches = [roster.match(each.receipt) for each in attempts]
     claims: dict[str, int] = defaultdict(int)
     for match in matches:
         for person in match.people:
             claims[person.id] += 1
     identified = []
-    for each, match in zip(sent, matches, strict=True):
+    for each, match in zip(attempts, matches, strict=True):
         if match.by == "name" and any(claims[person.id] > 1 for person in match.people):
             match = RosterMatch(problem="Another hand-in has the same name.")
         if not match.people:
@@ -194,9 +201,9 @@ def _receipt_of(person: Person, lms: Lms) -> Receipt:
     )
 
 
-def _hand_in(same: list[_Sent]) -> HandIn:
-    sent = _refused(same[0], _doubled(same, same[0].receipt.student)) if same[1:] else same[0]
-    return HandIn(sent.receipt, functools.partial(_load, sent.receipt.student, sent.answers))
+def _hand_in(same: list[_Attempt]) -> HandIn:
+    attempt = _refused(same[0], _doubled(same, same[0].receipt.student)) if same[1:] else same[0]
+    return HandIn(attempt.receipt, functools.partial(_load, attempt.receipt.student, attempt.answers))
 
 
 def _load(student: str, answers: Callable[[], tuple[Answer, ...]]) -> Submission | Unreadable:
@@ -207,15 +214,15 @@ def _load(student: str, answers: Callable[[], tuple[Answer, ...]]) -> Submission
         return Unreadable(student, str(error))
 
 
-def _refused(sent: _Sent, cause: str) -> _Sent:
+def _refused(attempt: _Attempt, cause: str) -> _Attempt:
     def refuse() -> tuple[Answer, ...]:
         raise UnreadableError(cause)
 
-    return sent._replace(answers=refuse)
+    return attempt._replace(answers=refuse)
 
 
-def _noted(sent: _Sent, note: str) -> _Sent:
-    return sent._replace(receipt=replace(sent.receipt, notes=(*sent.receipt.notes, note)))
+def _noted(attempt: _Attempt, note: str) -> _Attempt:
+    return attempt._replace(receipt=replace(attempt.receipt, notes=(*attempt.receipt.notes, note)))
 
 
 def _tidy(student: str) -> str:
@@ -223,16 +230,16 @@ def _tidy(student: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f/\\]|^\.|^$", "_", student).encode()[:200].decode(errors="ignore")
 
 
-def _doubled(sent: list[_Sent], student: str) -> str:
-    return f"{_entries(sent)} all belong to {student}. Keep one."
+def _doubled(attempts: list[_Attempt], student: str) -> str:
+    return f"{_entry_names(attempts)} all belong to {student}. Keep one."
 
 
-def _entries(sent: list[_Sent]) -> str:
-    return " and ".join(each.entry for each in sent[:5])
+def _entry_names(attempts: list[_Attempt]) -> str:
+    return " and ".join(each.entry_name for each in attempts[:5])
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def _grouped(values: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
+    for value in values:
+        groups[key(value)].append(value)
     return list(groups.values())

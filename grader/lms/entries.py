@@ -21,25 +21,25 @@ from grader.submissions.listing import (
 
 
 class DownloadEntry(NamedTuple):
-    """A file, which has an `entry`, or a folder."""
+    """A file, or a folder, which has no `file`."""
 
     name: str
-    entry: ListedFile | None = None
+    file: ListedFile | None = None
     beneath: Callable[[], FileListing] = dict
     children: Callable[[], list["DownloadEntry"]] = list
     is_clone: Callable[[], bool] = bool
 
     def files(self, name: str) -> FileListing:
         """A folder's files, or the file itself under this name."""
-        return self.beneath() if self.entry is None else {name: self.entry}
+        return self.beneath() if self.file is None else {name: self.file}
 
 
 class AttributedEntry(NamedTuple):
-    """An item, with what its name says of it."""
+    """An entry, with what its name says of it."""
 
     receipt: Receipt
-    item: DownloadEntry
-    file: str = ""
+    entry: DownloadEntry
+    filename: str = ""
     """The name that the student gave it, if it is a file."""
     owner: str = ""
     """Tells apart two people or assignments that would have the same `student`."""
@@ -48,7 +48,7 @@ class AttributedEntry(NamedTuple):
 
 
 def folder_entries(folder: Path) -> list[DownloadEntry]:
-    def item(found: os.DirEntry[str]) -> DownloadEntry:
+    def entry(found: os.DirEntry[str]) -> DownloadEntry:
         if not found.is_dir(follow_symlinks=False):
             return DownloadEntry(printable(found.name), listed_file(found))
         path = folder / found.name
@@ -61,36 +61,40 @@ def folder_entries(folder: Path) -> list[DownloadEntry]:
         )
 
     with os.scandir(folder) as listing:
-        return sorted((item(found) for found in listing if not is_clutter(found.name)), key=lambda i: i.name)
+        return sorted(
+            (entry(found) for found in listing if not is_clutter(found.name)), key=lambda entry: entry.name
+        )
 
 
 def zip_entries(source: Path | bytes, name: str) -> list[DownloadEntry]:
     archive = open_zip(source, name)
     paths = [printable(path).replace("\\", "/") for path in archive.namelist()]
     clones = {path.partition("/.git/")[0] for path in paths if "/.git/" in path}
-    entries = list_zip(archive)
+    listing = list_zip(archive)
     # A student's folder may be empty, or hold only clutter. It is a hand-in all the same.
     folders = {"/".join(path.split("/")[:-1][:depth]) for path in paths for depth in (1, 2, 3)}
-    return _items(entries, {f for f in folders if all(p and not is_clutter(p) for p in f.split("/"))}, clones)
+    return _top_level(
+        listing, {f for f in folders if all(p and not is_clutter(p) for p in f.split("/"))}, clones
+    )
 
 
-def _items(
-    entries: FileListing, folders: Collection[str], clones: Collection[str], prefix: str = ""
+def _top_level(
+    listing: FileListing, folders: Collection[str], clones: Collection[str], prefix: str = ""
 ) -> list[DownloadEntry]:
     inside: dict[str, FileListing] = defaultdict(dict)
     for folder in folders:
         if folder.startswith(prefix) and "/" not in folder[len(prefix) :] and not folder.endswith(":"):
             inside[folder[len(prefix) :]] = {}
-    items = []
-    for path, entry in entries.items():
+    entries = []
+    for path, file in listing.items():
         top, slash, rest = path.partition("/")
         if slash and top not in ("", ".", "..") and not top.endswith(":"):
-            inside[top][rest] = entry
+            inside[top][rest] = file
         else:
-            items.append(DownloadEntry(path, entry))
+            entries.append(DownloadEntry(path, file))
     for name, files in inside.items():
-        children = functools.partial(_items, files, folders, clones, f"{prefix}{name}/")
-        items.append(
+        children = functools.partial(_top_level, files, folders, clones, f"{prefix}{name}/")
+        entries.append(
             DownloadEntry(name, None, files.copy, children, functools.partial(bool, prefix + name in clones))
         )
-    return sorted(items, key=lambda item: item.name)
+    return sorted(entries, key=lambda entry: entry.name)

@@ -26,16 +26,16 @@ class _ReceiptFile(NamedTuple):
     originals: tuple[tuple[str, str], ...] = ()
 
 
-def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
+def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
     attempts: dict[tuple[str, datetime], dict[str, tuple[DownloadEntry, str]]] = defaultdict(dict)
-    for item in items:
-        if item.entry and (match := _NAME.fullmatch(item.name)):
+    for entry in entries:
+        if entry.file and (match := _NAME.fullmatch(entry.name)):
             with contextlib.suppress(ValueError):
                 when = datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*match["time"].split("-")))
-                attempts[match["prefix"], when][item.name] = item, match["file"] or ""
+                attempts[match["prefix"], when][entry.name] = entry, match["file"] or ""
     receipt_files = {
-        key: next((_read_slip(item) for item, file in sent.values() if not file), _ReceiptFile())
-        for key, sent in attempts.items()
+        key: next((_read_receipt_file(entry) for entry, file in attempt.values() if not file), _ReceiptFile())
+        for key, attempt in attempts.items()
     }
     # The title and the username may both hold underscores.
     titles = {
@@ -48,14 +48,14 @@ def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
     shared = os.path.commonprefix(list(prefixes))  # noqa: RUF071
     shared = shared[: (shared.rfind if len(prefixes) > 1 else shared.find)("_") + 1]
 
-    found = []
-    for (prefix, when), sent in attempts.items():
+    attributed = []
+    for (prefix, when), attempt in attempts.items():
         receipt_file = receipt_files[prefix, when]
         title = max((t for t in titles if prefix.startswith(t) and t != prefix), key=len, default=shared)
         is_theirs = prefix.endswith(f"_{receipt_file.username}")  # or else it is a group's
         username = receipt_file.username if is_theirs else prefix[len(title) :]
         originals = dict(receipt_file.originals)
-        lost = [original for stored, original in originals.items() if stored not in sent]
+        lost = [original for stored, original in originals.items() if stored not in attempt]
         receipt = Receipt(
             student=username,
             lms=Lms.BLACKBOARD,
@@ -64,15 +64,17 @@ def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
             handed_in=when,
             notes=tuple(f"The receipt lists {name}, which is not in the download." for name in lost[:5]),
         )
-        for item, file in sent.values():
-            shown = item if file else DownloadEntry(item.name)  # the receipt is no part of the work
-            found.append(AttributedEntry(receipt, shown, originals.get(item.name, file), prefix, str(when)))
-    return found
+        for entry, file in attempt.values():
+            shown = entry if file else DownloadEntry(entry.name)  # the receipt is no part of the work
+            attributed.append(
+                AttributedEntry(receipt, shown, originals.get(entry.name, file), prefix, str(when))
+            )
+    return attributed
 
 
-def _read_slip(item: DownloadEntry) -> _ReceiptFile:
+def _read_receipt_file(entry: DownloadEntry) -> _ReceiptFile:
     try:
-        data = item.entry.read() if item.entry and item.entry.size < MEGABYTE else b""
+        data = entry.file.read() if entry.file and entry.file.size < MEGABYTE else b""
     except (UnreadableError, OSError):
         return _ReceiptFile()
     lines = printable(data.decode("utf-8-sig", errors="replace")).replace("\r", "").split("\n")

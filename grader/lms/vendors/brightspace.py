@@ -17,16 +17,17 @@ _TIMED = re.compile(
 _UNTIMED = re.compile(_START + r"(?P<when>(?:(?! - ).)*\d{4}(?:(?! - ).)*))(?: - (?P<file>.+))?")
 
 
-def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
+def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
     matches = [
-        (item, match)
-        for item in items
-        if len(item.name) < 1000 and (match := _TIMED.fullmatch(item.name) or _UNTIMED.fullmatch(item.name))
-        if bool(match["file"]) == bool(item.entry)
+        (entry, match)
+        for entry in entries
+        if len(entry.name) < 1000
+        and (match := _TIMED.fullmatch(entry.name) or _UNTIMED.fullmatch(entry.name))
+        if bool(match["file"]) == bool(entry.file)
     ]
     people = _people({match["who"] for _, match in matches})
-    found = []
-    for item, match in matches:
+    attributed = []
+    for entry, match in matches:
         username, name = people[match["who"]]
         handed_in = _time(match)
         receipt = Receipt(
@@ -38,8 +39,10 @@ def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
             feedback_folder=match["attempt"],
             notes=() if handed_in else (f"The time {match['when']!r} cannot be read, so it may be late.",),
         )
-        found.append(AttributedEntry(receipt, item, match["file"] or "", match["owner"], match["attempt"]))
-    return found
+        attributed.append(
+            AttributedEntry(receipt, entry, match["file"] or "", match["owner"], match["attempt"])
+        )
+    return attributed
 
 
 def _people(labels: Collection[str]) -> dict[str, tuple[str, str]]:

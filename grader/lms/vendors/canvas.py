@@ -21,10 +21,10 @@ class _Reading(NamedTuple):
     file: str
 
 
-def parts(items: list[DownloadEntry], known: Container[str]) -> list[AttributedEntry]:
+def attribute(entries: list[DownloadEntry], known: Container[str]) -> list[AttributedEntry]:
     """`known` has the roster's Canvas ids."""
-    files = [item for item in items if item.entry]
-    readings = {item.name: _readings(item.name) for item in files}
+    files = [entry for entry in entries if entry.file]
+    readings = {entry.name: _readings(entry.name) for entry in files}
     certain = [each[0] for each in readings.values() if len(each) == 1 and each[0].file_id]
     user_digits = statistics.median(len(r.user) for r in certain) if certain else 0
     file_digits = statistics.median(len(r.file_id) for r in certain) if certain else 0
@@ -33,18 +33,18 @@ def parts(items: list[DownloadEntry], known: Container[str]) -> list[AttributedE
         oddness = abs(len(reading.user) - user_digits) + abs(len(reading.file_id) - file_digits)
         return reading.user not in known, not reading.late, oddness if certain else len(reading.user) < 3
 
-    found = []
+    attributed = []
     names: dict[str, str] = {}
-    for item in files:
-        if match := _ANONYMOUS.fullmatch(item.name):
+    for entry in files:
+        if match := _ANONYMOUS.fullmatch(entry.name):
             receipt = Receipt(student=match[2], lms=Lms.CANVAS, late=bool(match[1]))
-            found.append(AttributedEntry(receipt, item, match[3] or match[4]))
-        elif readings[item.name]:
-            name, late, user, _, file = min(readings[item.name], key=doubt)
+            attributed.append(AttributedEntry(receipt, entry, match[3] or match[4]))
+        elif readings[entry.name]:
+            name, late, user, _, file = min(readings[entry.name], key=doubt)
             if names.setdefault(user, name) != name:
                 return []  # the number is something else, such as a year
-            is_certain = len(readings[item.name]) == 1 or user in known or late
-            note = f"{item.name} can be read in several ways. The Canvas id was taken to be {user}."
+            is_certain = len(readings[entry.name]) == 1 or user in known or late
+            note = f"{entry.name} can be read in several ways. The Canvas id was taken to be {user}."
             receipt = Receipt(
                 student=user,
                 lms=Lms.CANVAS,
@@ -53,15 +53,15 @@ def parts(items: list[DownloadEntry], known: Container[str]) -> list[AttributedE
                 late=late,
                 notes=() if is_certain else (note,),
             )
-            found.append(AttributedEntry(receipt, item, file))
-    return found
+            attributed.append(AttributedEntry(receipt, entry, file))
+    return attributed
 
 
-def _readings(entry: str) -> list[_Reading]:
+def _readings(entry_name: str) -> list[_Reading]:
     """A group's name may end in a number, and a file's may begin with one."""
     readings: dict[int, _Reading] = {}
-    for match in _IDS.finditer(entry[:1000]):
-        if _NAME.fullmatch(name := entry[: match.start()]):
+    for match in _IDS.finditer(entry_name[:1000]):
+        if _NAME.fullmatch(name := entry_name[: match.start()]):
             reading = _Reading(name, bool(match[1]), match[2], match[3] or "", match[4] or match[5])
             readings.setdefault(match.start(2), reading)
     return list(readings.values())

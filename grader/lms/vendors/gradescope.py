@@ -21,11 +21,11 @@ _EARLIER_RUNS = re.compile(rb"^  :(?:results|history):.*\n(?:(?:   |  - |\r?$).*
 """Nearly all of the file, and slow to parse."""
 
 
-def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
-    by_name = {item.name: item for item in items}
-    if METADATA not in by_name or (metadata := by_name[METADATA].entry) is None:
+def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
+    by_name = {entry.name: entry for entry in entries}
+    if METADATA not in by_name or (metadata := by_name[METADATA].file) is None:
         return []
-    found = []
+    attributed = []
     for key, node in _fields(_compose(metadata)).items():
         fields = _fields(node)
         submitters = fields.get(":submitters")
@@ -48,11 +48,11 @@ def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
                 handed_in=handed_in if isinstance(handed_in, datetime) else None,
                 notes=() if handed_in else ("Its time cannot be read, so it may be late.",),
             )
-            item = by_name.get(key, DownloadEntry(key))
-            found.append(
-                AttributedEntry(receipt, item, _text(fields, ":original_filename") or key, owner=key)
+            entry = by_name.get(key, DownloadEntry(key))
+            attributed.append(
+                AttributedEntry(receipt, entry, _text(fields, ":original_filename") or key, owner=key)
             )
-    return found
+    return attributed
 
 
 def _compose(metadata: ListedFile) -> "Node | None":

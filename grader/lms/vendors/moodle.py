@@ -8,14 +8,14 @@ from grader.lms.handins import Lms, Receipt
 _NAME = re.compile(r"(?P<name>[^/]+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
 
 
-def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
-    found = []
-    for item in items:
-        match = _NAME.fullmatch(item.name)
-        if match and bool(match["file"]) == bool(item.entry):
+def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
+    attributed = []
+    for entry in entries:
+        match = _NAME.fullmatch(entry.name)
+        if match and bool(match["file"]) == bool(entry.file):
             # Moodle finds the id in an uploaded zip by splitting at underscores.
             name, number = match["name"].replace("_", " "), match["id"]
-            ending = "_" * item.name.endswith("_")  # before Moodle 4.1
+            ending = "_" * entry.name.endswith("_")  # before Moodle 4.1
             receipt = Receipt(
                 student=number or name,
                 lms=Lms.MOODLE,
@@ -23,5 +23,5 @@ def parts(items: list[DownloadEntry]) -> list[AttributedEntry]:
                 ids={"moodle": number} if number else {},
                 feedback_folder=f"{name}_{number}_assignsubmission_file{ending}" if number else "",
             )
-            found.append(AttributedEntry(receipt, item, match["file"] or "", owner=name))
-    return found
+            attributed.append(AttributedEntry(receipt, entry, match["file"] or "", owner=name))
+    return attributed

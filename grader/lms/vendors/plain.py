@@ -13,26 +13,26 @@ _THE_INSTRUCTORS = re.compile(
 )
 
 
-def may_hold_code(item: DownloadEntry) -> bool:
-    return item.entry is None or item.entry.is_link or is_zip(item.name) or bool(code_name(item.name))
+def may_hold_code(entry: DownloadEntry) -> bool:
+    return entry.file is None or entry.file.is_link or is_zip(entry.name) or bool(code_name(entry.name))
 
 
-def parts(items: list[DownloadEntry], folder: str) -> list[AttributedEntry]:
-    items = [item for item in items if "/" not in item.name]
-    students = [(stem(item.name) if item.entry else item.name, item) for item in items]
-    with_code = {student for student, item in students if may_hold_code(item)}
-    clones = [item.name for item in items if item.is_clone()]
+def attribute(entries: list[DownloadEntry], folder: str) -> list[AttributedEntry]:
+    entries = [entry for entry in entries if "/" not in entry.name]
+    students = [(stem(entry.name) if entry.file else entry.name, entry) for entry in entries]
+    with_code = {student for student, entry in students if may_hold_code(entry)}
+    clones = [entry.name for entry in entries if entry.is_clone()]
     lms = Lms.GIT if 2 * len(clones) > len(with_code) else Lms.PLAIN
     slug = _slug(clones, folder) if lms is Lms.GIT else ""
-    found = []
-    for student, item in students:
+    attributed = []
+    for student, entry in students:
         # A lone ada.pdf is a hand-in that cannot be graded. Beside ada.py it is a stray.
-        if may_hold_code(item) or not (student in with_code or _THE_INSTRUCTORS.fullmatch(item.name)):
+        if may_hold_code(entry) or not (student in with_code or _THE_INSTRUCTORS.fullmatch(entry.name)):
             login = student.removeprefix(slug)
             ids = {"id": student} | ({"github": login} if lms is Lms.GIT else {})
             receipt = Receipt(student=student, lms=lms, name=login if login != student else "", ids=ids)
-            found.append(AttributedEntry(receipt, item, item.name))
-    return found
+            attributed.append(AttributedEntry(receipt, entry, entry.name))
+    return attributed
 
 
 def _slug(clones: list[str], folder: str) -> str:
