@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from grader.course.stubs import MANIFEST, Manifest
+from grader.saving import save
 
 
 class Changes(NamedTuple):
@@ -34,12 +35,12 @@ def install(files: dict[str, bytes], folder: Path, stub: str = "", dry_run: bool
         changes.written.append(path)
         if not dry_run:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(files[name]) if name in files else path.unlink()
+            save(path, files[name]) if name in files else path.unlink()
 
     if (after := Manifest(hashes, stub)) != before:
         changes.written.append(folder / MANIFEST)
         if not dry_run:
-            (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(after)) + b"\n")
+            save(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(after)) + b"\n")
     return changes
 
 

@@ -31,7 +31,7 @@ def grade(
     """Grade your work: every assignment, or one in detail."""
     from grader.course.config import find_course
     from grader.reports import terminal
-    from grader.reports.json_results import write_json
+    from grader.reports.json_results import pytest_report, write_json
     from grader.workers import workspace
 
     course = find_course()
@@ -43,13 +43,15 @@ def grade(
         chosen = (
             course.assignment(assignment) if assignment else workspace.implied_assignment(course, submission)
         )
-        result = workspace.grade_one(chosen, question, submission, unconfined, pytest_json)
+        with pytest_report(pytest_json) as report:
+            result = workspace.grade_one(chosen, question, submission, unconfined, report)
         terminal.show_assignment(chosen, result, for_instructor=details, advise=submission is None)
         results = [result]
         if html_file:
             from grader.reports.pages import feedback_page
+            from grader.saving import save
 
-            html_file.write_text(feedback_page(chosen, result, details), encoding="utf-8")
+            save(html_file, feedback_page(chosen, result, details).encode())
             terminal.say(f"Feedback page: {html_file}")
     if json_file:
         write_json(results, json_file)

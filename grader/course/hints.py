@@ -3,6 +3,7 @@
 import msgspec
 
 from grader.course.config import Assignment
+from grader.saving import save
 
 
 def reveal_hint(assignment: Assignment, question: str) -> tuple[str, ...]:
@@ -16,5 +17,5 @@ def reveal_hint(assignment: Assignment, question: str) -> tuple[str, ...]:
     key = f"{assignment.name}/{question}"
     counts[key] = min(counts.get(key, 0) + 1, len(hints))
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(msgspec.json.encode(counts))
+    save(path, msgspec.json.encode(counts))
     return hints[: counts[key]]

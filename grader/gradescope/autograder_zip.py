@@ -17,6 +17,7 @@ from grader.errors import GraderError
 from grader.gradescope.container import SETTINGS, Container
 from grader.gradescope.results_file import not_graded
 from grader.results.scores import Status
+from grader.saving import draft_of
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -40,7 +41,7 @@ def write_autograder(assignment: Assignment, container: Container, path: Path) -
         **{f"course/{name}": data for name, data in portable.files.items()},
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(path, "w") as archive:
+    with draft_of(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name)  # with no date, the same course gives the same zip
             entry.create_system = 3  # Unix, or unzip would ignore the mode

@@ -1,12 +1,16 @@
-"""The file that `--json` writes."""
+"""The files that `--json` and `--pytest-json` write."""
 
-from collections.abc import Iterable
+import contextlib
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from grader.errors import GraderError
 from grader.results.scores import Result
+from grader.saving import draft_of, save
 
 if TYPE_CHECKING:  # a student's commands do not load the gradebook
     from grader.results.gradebook import Grade
@@ -20,9 +24,25 @@ def write_grades(grades: Iterable["Grade"], path: Path) -> None:
     _write([_entry(grade) | _bookkeeping(grade) for grade in grades], path)
 
 
+@contextlib.contextmanager
+def pytest_report(path: Path | None) -> Iterator[Path | None]:
+    """Where pytest may write its report. Its plugin fails in silence, so the report is checked."""
+    if path is None:
+        yield None
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(path) as draft:
+        yield draft
+        try:
+            if draft.is_file():
+                json.loads(draft.read_bytes())
+        except ValueError:
+            raise GraderError(f"pytest could not write {path}. Is the disk full?") from None
+
+
 def _write(entries: list[dict[str, object]], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(msgspec.json.format(msgspec.json.encode({"results": entries})) + b"\n")
+    save(path, msgspec.json.format(msgspec.json.encode({"results": entries})) + b"\n")
 
 
 def _entry(result: Result) -> dict[str, object]:

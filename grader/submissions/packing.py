@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from grader.course.config import Assignment
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
+from grader.saving import draft_of
 from grader.submissions.files import holds_work, read_submission
 
 
@@ -41,7 +42,7 @@ def left_out(assignment: Assignment, packed: dict[str, bytes]) -> list[str]:
 
 
 def write_zip(files: dict[str, bytes], path: Path) -> None:
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    with draft_of(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in files.items():
             archive.writestr(name, data)
 
