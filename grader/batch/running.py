@@ -119,7 +119,8 @@ def _take_in(
 
     # Without the earlier roster, a group's new work would not reach its members.
     remembered = [] if roster else records.book.roster(records.assignment)
-    download = read_download(records.assignment, source, Roster(remembered) if remembered else roster)
+    people = Roster(remembered).without_times() if remembered else roster
+    download = read_download(records.assignment, source, people)
     admit(records, download, source, roster.people if roster else None, seen)
     return download
 

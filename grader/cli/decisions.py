@@ -25,7 +25,7 @@ def _not_blank(context: click.Context, parameter: click.Parameter, text: str) ->
 
 
 def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> date | None:
-    from grader.lms.values import parse_time
+    from grader.lms.times import parse_time
 
     try:
         return None if text is None else parse_time(text, None)
@@ -42,6 +42,9 @@ undo_option = click.option("--undo", is_flag=True, help="Take such a decision ba
 sheet_reason_option = click.option("--reason", default="", help="For rows that have no reason of their own.")
 skip_option = click.option(
     "--skip-unknown", is_flag=True, help="List rows that match no one student, and go on."
+)
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Let the file replace decisions that were made elsewhere."
 )
 
 
@@ -97,7 +100,10 @@ def comment(assignment: str, student: str, text: str | None, question: str, undo
 @click.option("--question", "-q", help="Read this question alone. It may be one that has tests.")
 @sheet_reason_option
 @skip_option
-def marks(assignment: str, file: Path, question: str | None, reason: str, skip_unknown: bool) -> None:
+@overwrite_option
+def marks(
+    assignment: str, file: Path, question: str | None, reason: str, skip_unknown: bool, overwrite: bool
+) -> None:
     """Take marks by hand from a spreadsheet.
 
     FILE has a column for the student, one for each question marked by hand, and optionally `comment`.
@@ -105,7 +111,7 @@ def marks(assignment: str, file: Path, question: str | None, reason: str, skip_u
     from grader.results.gradebook.sheets import read_marks
 
     with editor_of(assignment) as editor:
-        _record_sheet(editor, read_marks(editor, file, question, reason, skip_unknown))
+        _record_sheet(editor, read_marks(editor, file, question, reason, skip_unknown), overwrite)
 
 
 @click.command()
@@ -148,7 +154,8 @@ def extend(
 @click.argument("file", type=FILE)
 @sheet_reason_option
 @skip_option
-def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool) -> None:
+@overwrite_option
+def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool, overwrite: bool) -> None:
     """Take extensions from a spreadsheet.
 
     FILE has a column for the student, and one or more of `until`, `days` and `excused`.
@@ -156,7 +163,7 @@ def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool) -> 
     from grader.results.gradebook.sheets import read_extensions
 
     with editor_of(assignment) as editor:
-        _record_sheet(editor, read_extensions(editor, file, reason, skip_unknown))
+        _record_sheet(editor, read_extensions(editor, file, reason, skip_unknown), overwrite)
 
 
 @click.command("handed-in")
@@ -205,6 +212,23 @@ def remove(assignment: str, student: str, reason: str, undo: bool) -> None:
             _record(editor, editor.about(editor.find(student), Decision(kind=Kind.REMOVAL, reason=reason)))
 
 
+@click.command()
+@click.argument("old")
+@click.argument("new")
+def rename(old: str, new: str) -> None:
+    """Move an assignment's grades to its folder's new name."""
+    from grader.course.config import find_course
+    from grader.reports.terminal import say
+    from grader.results.gradebook import Gradebook
+    from grader.results.gradebook.renaming import rename_assignment
+
+    course = find_course()
+    chosen = course.assignment(new)
+    with Gradebook(course) as book:
+        rename_assignment(book, Path(old).name, chosen)
+    say(f"The grades of {old} are now those of {chosen.name}. Run: grader batch {chosen.name}", bold=True)
+
+
 @contextlib.contextmanager
 def editor_of(assignment: str) -> Iterator["DecisionEditor"]:
     from grader.course.config import find_course
@@ -246,13 +270,23 @@ def _record(editor: "DecisionEditor", decisions: list["Decision"]) -> None:
         say("No score moved.")
 
 
-def _record_sheet(editor: "DecisionEditor", sheet: "Sheet") -> None:
+def _record_sheet(editor: "DecisionEditor", sheet: "Sheet", overwrite: bool) -> None:
+    from grader.reports.appeal import describe
     from grader.reports.terminal import say
 
-    _record(editor, sheet.decisions)
+    decisions = sheet.decisions + [conflict.proposed for conflict in sheet.conflicts if overwrite]
+    _record(editor, decisions)
     for note in sheet.notes:
         say(note, "yellow")
-    say(f"Recorded {len(sheet.decisions)}. Already there: {sheet.unchanged}.", bold=True)
+    if sheet.conflicts:
+        outcome = "Overwritten" if overwrite else "Not recorded, as they conflict with the gradebook"
+        say(f"{outcome} ({len(sheet.conflicts)}):", "yellow")
+        for where, proposed, standing in sheet.conflicts:
+            new, old = (describe(each, editor.records.calendar) for each in (proposed, standing))
+            say(f"  {where}: {proposed.student}\n    the file:      {new}\n    the gradebook: {old}")
+        if not overwrite:
+            say("To take the file's, add --overwrite.")
+    say(f"Recorded {len(decisions)}. Already there: {sheet.unchanged}.", bold=True)
 
 
-COMMANDS = (override, comment, marks, drop, extend, extensions, handed_in, excuse, remove)
+COMMANDS = (override, comment, marks, drop, extend, extensions, handed_in, excuse, remove, rename)

@@ -14,18 +14,32 @@ from grader.errors import GraderError
 @click.option("--into", type=FILE, help="The LMS's own grade export. A copy of it is filled in.")
 @click.option("--column", help="Its column to fill.  [default: the one with the assignment's title]")
 @click.option("--scale", is_flag=True, help="Scale the scores to that column's maximum.")
-def export(assignment: str | None, out: Path, into: Path | None, column: str | None, scale: bool) -> None:
+@click.option(
+    "--without", metavar="NAME", multiple=True, help="Leave this assignment out of the course's total."
+)
+def export(
+    assignment: str | None,
+    out: Path,
+    into: Path | None,
+    column: str | None,
+    scale: bool,
+    without: tuple[str, ...],
+) -> None:
     """Write grades: plain CSV, or the LMS's own export filled in.
 
     Without ASSIGNMENT, the CSV is of the whole course.
     """
     from grader.course.config import find_course
-    from grader.reports.exports.common import fresh_grades
+    from grader.reports.exports.common import course_grades, fresh_grades, to_check
     from grader.reports.exports.filling import filled_export
     from grader.reports.exports.plain import assignment_csv, course_csv
     from grader.reports.terminal import say
     from grader.results.gradebook import Gradebook
+    from grader.results.gradebook.renaming import without_folder
+    from grader.saving import save
 
+    if without and assignment:
+        raise click.UsageError("--without goes with the whole course, not with an ASSIGNMENT.")
     if into is None and (column or scale):
         raise click.UsageError("--column and --scale go with --into.")
     if into and assignment is None:
@@ -39,19 +53,21 @@ def export(assignment: str | None, out: Path, into: Path | None, column: str | N
 
     with Gradebook(course) as book:
         if assignment is None:
-            names = book.assignments()
-            graded = [(each, fresh_grades(book, each)) for each in course.assignments() if each.name in names]
-            if not graded:
-                raise GraderError("The gradebook has no grades yet. Run: grader batch ASSIGNMENT SOURCE")
+            graded = course_grades(book, course, without)
             made = course_csv(graded)
+            doubts = [f"{each.name}: {line}" for each, grades in graded for line in to_check(each, grades)]
+            unbatched = sorted(set(course.names()) - book.assignments())
+            made.lists["Not in the total, as they have had no batch"] = unbatched
         else:
             chosen = course.assignment(assignment)
             grades = fresh_grades(book, chosen)
             made = (
                 filled_export(chosen, grades, into, column, scale) if into else assignment_csv(chosen, grades)
             )
-    out.write_bytes(made.content)
-    for heading, lines in made.lists.items():
+            doubts = to_check(chosen, grades)
+            made.lists["Have grades but no folder. See `grader rename`"] = without_folder(book, course)
+    save(out, made.content)
+    for heading, lines in (made.lists | {"To check": doubts}).items():
         if lines:
             say(f"{heading} ({len(lines)}):", "yellow")
             say("\n".join(f"  {' '.join(line.split())}" for line in lines))

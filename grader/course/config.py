@@ -6,7 +6,7 @@ import math
 import re
 import tomllib
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -26,6 +26,8 @@ MISTAKES = "mistakes.py"
 RECORDED_MISTAKES = ".mistakes"
 RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
+END_OF_DAY = time(23, 59)
+"""What a date without a time means."""
 
 
 class LatePolicy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -194,6 +196,8 @@ def read_toml(path: Path, schema: type[T]) -> T:
     questions = table.get("questions")
     for name, question in questions.items() if isinstance(questions, dict) else ():
         _convert(question, Question, f"{path}, [questions.{name}]", schema)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", str(table.get("deadline"))):
+        table["deadline"] = f"{table['deadline']}T{END_OF_DAY}"
     if "late" in table:
         _convert(table["late"], LatePolicy, f"{path}, [late]", schema)
     return _convert(table, schema, str(path), schema)

@@ -13,10 +13,10 @@ ID_HEADERS = {
         "sid",
     ),
     "email": ("email", "emailaddress", "mail"),
-    "id": ("id", "userid", "rosteridentifier", "student"),
+    "id": ("id", "userid", "rosteridentifier", "identifier", "student"),
     "github": ("github", "githubusername"),
     "canvas": ("canvas", "canvasid", "canvasuserid"),
-    "moodle": ("identifier", "participant", "participantid"),
+    "moodle": ("participant", "participantid"),
 }
 """By kind of id, the most lasting kind first."""
 
@@ -25,4 +25,5 @@ FIRST_NAME = ("firstname", "givenname", "forename")
 LAST_NAME = ("lastname", "surname", "familyname")
 GROUP = ("group", "groupname", "team", "teamname")
 
-PERSONAL = frozenset((*FULL_NAME, *FIRST_NAME, *LAST_NAME, *GROUP)).union(*ID_HEADERS.values())
+IDS = frozenset(header for headers in ID_HEADERS.values() for header in headers)
+PERSONAL = IDS.union(FULL_NAME, FIRST_NAME, LAST_NAME, GROUP)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from grader.course.config import Assignment
 from grader.errors import MissingError, UnreadableError
 from grader.lms.entries import AttributedEntry
-from grader.lms.handins import Download, HandIn, Lms, Person, Receipt
+from grader.lms.handins import Download, HandIn, Lms, Person, Receipt, timed_as
 from grader.lms.recognition import attribute_entries
 from grader.lms.roster import Roster, RosterMatch
 from grader.submissions.files import gather, os_errors_as_unreadable, read_answer, with_work
@@ -41,19 +41,14 @@ class _Attempt(NamedTuple):
 
 def read_download(assignment: Assignment, source: Path, roster: Roster | None = None) -> Download:
     """List a folder or zip. Submissions are opened only where a student has several attempts."""
-    canvas_ids = {
-        person.ids.get("canvas", person.ids.get("id", "")) for person in (roster.people if roster else ())
-    }
-    entries, strays = attribute_entries(assignment, source, canvas_ids)
+    entries, strays = attribute_entries(assignment, source, roster or Roster(()))
     lms = entries[0].receipt.lms
     attempts = [
         _right_attempt(assignment, own) for own in _grouped(entries, lambda e: (e.receipt.student, e.owner))
     ]
     if roster:
-        participants = {person.ids.get("moodle") for person in roster.people}
-        if (
-            not any(each.receipt.ids.get("moodle", "") in participants for each in attempts)
-            and lms is Lms.MOODLE
+        if lms is Lms.MOODLE and not any(
+            roster.match(each.receipt).by in ("id", "group") for each in attempts
         ):
             roster = roster.without_worksheet()  # it is the worksheet of another assignment
         attempts = _identified(attempts, roster)
@@ -101,7 +96,8 @@ def _right_attempt(assignment: Assignment, entries: list[AttributedEntry]) -> _A
 def _attempt(assignment: Assignment, entries: list[AttributedEntry], attempts: int) -> _Attempt:
     notes = tuple(dict.fromkeys(note for each in entries for note in each.receipt.notes))
     late = any(each.receipt.late for each in entries)
-    receipt = replace(entries[0].receipt, attempts=attempts, notes=notes, late=late)
+    upload = max(each.receipt.upload for each in entries)
+    receipt = replace(entries[0].receipt, attempts=attempts, notes=notes, late=late, upload=upload)
     answers = functools.partial(
         _plain_answers if receipt.lms in (Lms.PLAIN, Lms.GIT) else _answers, assignment, entries
     )
@@ -164,7 +160,8 @@ def _identified(attempts: list[_Attempt], roster: Roster) -> list[_Attempt]:
         if not match.people:
             identified.append(_noted(each, f"Not matched to the roster. {match.problem}".strip()))
         for person in match.people:
-            identified.append(each._replace(receipt=_as_person(each.receipt, person, match.by)))
+            matched = each._replace(receipt=_as_person(each.receipt, person, match.by))
+            identified.append(_noted(matched, match.problem) if match.problem else matched)
     return [
         _refused(each, _doubled(own, each.receipt.person)) if each.receipt.person and len(own) > 1 else each
         for own in _grouped(identified, lambda each: each.receipt.person)
@@ -183,13 +180,12 @@ def _as_person(receipt: Receipt, person: Person, by: str) -> Receipt:
         joins_on = _JOINS_ON.get(receipt.lms, "")
         student = own.student if joins_on in person.ids.keys() - receipt.ids.keys() else receipt.student
     return replace(
-        receipt,
+        timed_as(receipt, person) if receipt.lms is Lms.MOODLE else receipt,
         student=student,
         name=person.name or receipt.name,
         ids=ids,
         person=person.id,
         group=receipt.group or person.group or (receipt.name if by == "group" else ""),
-        handed_in=receipt.handed_in or (person.handed_in if receipt.lms is Lms.MOODLE else None),
         notes=(*receipt.notes, *[f"Matched to {person.id} on the roster by name alone."] * (by == "name")),
     )
 

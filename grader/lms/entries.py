@@ -45,6 +45,8 @@ class AttributedEntry(NamedTuple):
     """Tells apart two people or assignments that would have the same `student`."""
     attempt: str = ""
     """The same for all that was sent together."""
+    chosen: int = 0
+    """How many characters at the end of the entry's name are the student's choice."""
 
 
 def folder_entries(folder: Path) -> list[DownloadEntry]:

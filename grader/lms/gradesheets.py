@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from grader.errors import GraderError
 from grader.lms.handins import Lms
 from grader.lms.tables import Row, Table
 from grader.lms.values import folded, parse_number
+from grader.lms.worksheets import worksheet_of
 
-PARTICIPANT = re.compile(r"([^\W\d]\D*)(\d+)")
 _CANVAS = re.compile(r"(.*) \(\d+\)")
 _BRIGHTSPACE = re.compile(r"(.*) Points Grade(?: <.*?(?:Max ?Points: ?([\d.,]+).*)?>)?", re.IGNORECASE)
 _BLACKBOARD = re.compile(r"(.*?) ?\[[^\[\]:]+: (\D*)([\d.,]+)[^\[\]]*\] ?\| ?\d+")
@@ -28,21 +29,22 @@ def lms_of(table: Table) -> Lms:
         return Lms.BLACKBOARD
     if {"id", "section"} <= set(keys) and _looks_like_canvas(table):
         return Lms.CANVAS
-    return Lms.PLAIN if _moodle_columns(table) is None else Lms.MOODLE
+    return Lms.PLAIN if worksheet_of(table) is None else Lms.MOODLE
 
 
 def student_rows(table: Table, lms: Lms) -> list[Row]:
     if lms is not Lms.CANVAS:
         return table.rows
     ids = table.require("ID")
-    return [row for row in table.rows if row[ids] and "Student, Test" not in row.cells]
+    return [row for row in table.rows if row[ids] and not _is_test_student(row, ids)]
 
 
 def grade_columns(table: Table, lms: Lms) -> list[GradeColumn]:
     """The columns that take points. Those that the LMS computes are not among them."""
-    if lms is Lms.MOODLE:
-        grade, maximum = _moodle_columns(table) or (0, 0)
-        return [GradeColumn(grade, "", table.rows[0].number(maximum) if table.rows else None)]
+    if lms is Lms.MOODLE and (sheet := worksheet_of(table)):
+        if sheet.grade is None or sheet.maximum is None:
+            raise GraderError(f"{table.path} has no grade with a maximum. Only points can be filled in.")
+        return [GradeColumn(sheet.grade, "", _maximum(table.rows[0][sheet.maximum]) if table.rows else None)]
     possible = _points_possible(table)
     columns = []
     for index, header in enumerate(table.headers):
@@ -76,17 +78,10 @@ def _looks_like_canvas(table: Table) -> bool:
     )
 
 
-def _moodle_columns(table: Table) -> tuple[int, int] | None:
-    """The grade's column and the maximum's. In another language, the maximum is known by being constant."""
-    named = table.column("Identifier"), table.column("Grade"), table.column("Maximum grade")
-    if named[0] is not None and named[1] is not None and named[2] is not None:
-        return named[1], named[2]
-    words = {match[1] if (match := PARTICIPANT.fullmatch(row[0])) else "" for row in table.rows}
-    if len(words) != 1 or len(words.pop()) < 5 or len(table.headers) < 7:
-        return None
-    # From the right, since a class may have the same grade throughout.
-    for index in range(len(table.headers) - 3, 2, -1):
-        values = {row[index] for row in table.rows}
-        if len(values) == 1 and _maximum(values.pop()):
-            return index - 1, index
-    return None
+def _is_test_student(row: Row, ids: int) -> bool:
+    """The account behind Canvas's Student View. It has no student number, and its login is a hash."""
+    number, login = row.table.column("SIS User ID"), row.table.column("SIS Login ID")
+    if number is not None and row[number]:
+        return False
+    has_hash = login is not None and re.fullmatch(r"[\da-f]{40}", row[login])
+    return bool(has_hash) or folded("".join(row.cells[:ids])) == "studenttest"

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.submissions.model import Submission, Unreadable
 
@@ -36,11 +37,22 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Without a time zone where the LMS gives only its own clock's time."""
     late: bool = False
     """The LMS says so."""
+    upload: int = 0
+    """Canvas's id of the newest file. These ids rise with time, which Canvas does not give."""
+    draft: str = ""
+    """Moodle's status, if that is not "submitted"."""
+    extension: str = ""
+    """Moodle's words for a deadline of their own."""
     attempts: int = 1
     feedback_folder: str = ""
     """Where the LMS expects their feedback in a zip."""
     notes: tuple[str, ...] = ()
     """What the instructor should check."""
+
+
+def timed_as(receipt: Receipt, source: "Receipt | Person") -> Receipt:
+    """With what a worksheet said of the hand-in."""
+    return replace(receipt, handed_in=source.handed_in, draft=source.draft, extension=source.extension)
 
 
 class HandIn(NamedTuple):
@@ -68,7 +80,9 @@ class Person(Struct, frozen=True, kw_only=True):
     groups: dict[str, str] = {}
     """In place of `group`, by category, if the roster has several."""
     handed_in: datetime | None = None
-    """Moodle's worksheet has the time that its download lacks."""
+    """Moodle's worksheet has the time that its download lacks, and the next two: see `Receipt`."""
+    draft: str = ""
+    extension: str = ""
 
 
 class Download(NamedTuple):

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +13,11 @@ from msgspec.structs import replace
 from grader.course.config import choices
 from grader.errors import GraderError
 from grader.lms import columns
-from grader.lms.gradesheets import PARTICIPANT, lms_of, student_rows
+from grader.lms.gradesheets import lms_of, student_rows
 from grader.lms.handins import Lms, Person, Receipt
 from grader.lms.tables import Row, Table, read_table
 from grader.lms.values import folded
+from grader.lms.worksheets import PARTICIPANT, standings, worksheet_of
 
 _INTERNAL = ("canvas", "moodle")
 """Kinds of id that are an LMS's own counter, and equal another kind only by chance."""
@@ -29,6 +29,7 @@ class RosterMatch(NamedTuple):
     by: str = ""
     """id, group or name."""
     problem: str = ""
+    """Why nobody was found, or why those found are in doubt."""
 
 
 class Roster:
@@ -59,12 +60,24 @@ class Roster:
             for r in receipts
         )
 
+    def without_times(self) -> "Roster":
+        """Less what a worksheet says of the hand-ins, which holds only for the download that it came with."""
+        return Roster(replace(person, handed_in=None, draft="", extension="") for person in self.people)
+
     def without_worksheet(self) -> "Roster":
         """Less what holds for one Moodle assignment only."""
         return Roster(
-            replace(p, ids={kind: value for kind, value in p.ids.items() if kind != "moodle"}, handed_in=None)
-            for p in self.people
+            replace(p, ids={kind: value for kind, value in p.ids.items() if kind != "moodle"})
+            for p in self.without_times().people
         )
+
+    def knows(self, name: str) -> bool:
+        """Whether a file or folder of this name would be someone's."""
+        return bool(self._with_id(name) or self._with_name(name) or _group_key(name) in self._by_group)
+
+    def confirms_canvas(self, user: str, name: str) -> bool:
+        """Whether the person with this Canvas id has this name, or is in a group of this name."""
+        return any(_is_called(person, name) for person in self._with_id(user, only=("canvas", "id")))
 
     def find(self, text: str) -> Person:
         """By any id, or else by name."""
@@ -92,13 +105,14 @@ class Roster:
                 problem=f"{' and '.join(categories)} both have a {label}. Delete one of the columns."
             )
         found = self._with_ids(receipt.ids, label)
-        if receipt.lms is Lms.MOODLE and members:  # a group's number may be some participant's too
-            found = []
+        if receipt.lms is Lms.MOODLE:  # groups are numbered apart from participants, so a number may be both
+            found = [p for p in found if not members and _may_be_own_folder(p, label)]
         if len(found) > 1:
             return RosterMatch(problem=f"{_listed(found)} both have this id.")
         if found:
-            is_for_group = receipt.lms is Lms.CANVAS and found[0] in members
-            return RosterMatch(members, "group") if is_for_group else RosterMatch(found, "id")
+            if receipt.lms is Lms.CANVAS and found[0] in members:
+                return RosterMatch(members, "group")
+            return RosterMatch(found, "id", _other_name(receipt, found[0]))
         if members:
             return RosterMatch(members, "group")
         if self._kinds & receipt.ids.keys() - {"id"}:
@@ -151,11 +165,12 @@ class Roster:
 
 def read_roster(path: Path) -> Roster:
     table = read_table(path)
-    column = table.column("Last modified (submission)")
-    people = {}
-    for person, row in people_in(table):
-        time = None if column is None or row[column] == "-" else row.time(column)
-        people[person.id] = replace(person, handed_in=time if isinstance(time, datetime) else None)
+    sheet = worksheet_of(table)
+    said = standings(table, sheet) if sheet else {}
+    people = {
+        person.id: replace(person, **said[row.line]._asdict()) if said else person
+        for person, row in people_in(table)
+    }
     if not people:
         raise GraderError(f"{path} lists nobody.")
     return Roster(people.values())
@@ -186,13 +201,14 @@ class _Layout:
             names = [table.column("student")]
         if self.lms is Lms.CANVAS:
             found |= {"canvas": found["id"], "id": None}
-        if self.lms is Lms.MOODLE and found["moodle"] is None:  # in another language
-            emails = (i for i, cell in enumerate(table.rows[0].cells) if re.fullmatch(r"\S+@\S+", cell))
-            found |= {"moodle": 0, "id": None, "email": next(emails, None)}
-            names = [] if found["email"] == 1 else [1]
+        group = table.column(*columns.GROUP)
+        if sheet := worksheet_of(table):
+            found = {kind: column for kind, column in found.items() if column != sheet.identifier}
+            found |= {"email": sheet.email or found.get("email"), "moodle": sheet.identifier}
+            names = [sheet.name] if sheet.name else names
+            group = sheet.group or group
         self.ids = {kind: column for kind, column in found.items() if column is not None}
         self.names = [column for column in names if column is not None]
-        group = table.column(*columns.GROUP)
         # Brightspace heads the column with the name of the groups' category.
         categories = [
             i for i, h in enumerate(table.headers) if re.search(r"(?i)(groups?|gruppe[nr]?|teams)$", h)
@@ -251,9 +267,39 @@ def _group_key(group: str) -> str:
     return _GROUP_WORD.sub("", folded(group))
 
 
+def _is_called(person: Person, name: str) -> bool:
+    """By their own name, or their group's."""
+    groups = set(map(_group_key, (person.group, *person.groups.values()))) - {""}
+    return _group_key(name) in groups or bool(_name_keys(person.name) & _name_keys(name))
+
+
 def _agrees(person: Person, name: str) -> bool:
-    is_group = bool(person.group) and _group_key(person.group) == _group_key(name)
-    return not person.name or is_group or bool(_name_keys(person.name) & _name_keys(name))
+    return not person.name or _is_called(person, name)
+
+
+def _shares_a_name(person: Person, label: str) -> bool:
+    """An LMS may show more or fewer of a person's names than its export does."""
+    words = {word for word in map(folded, person.name.split()) if word[1:]} | _name_keys(person.name)
+    return not person.name or any(word in folded(label) for word in words)
+
+
+def _may_be_own_folder(person: Person, label: str) -> bool:
+    """Older Moodles give each member of a group a copy, `Team 3-Ada Quill`. Newer ones name only groups."""
+    return not person.group or label.startswith(f"{person.group}-") or _shares_a_name(person, label)
+
+
+def _other_name(receipt: Receipt, person: Person) -> str:
+    """Canvas and Moodle name a group's work after the group, beside a number that is, or may be, a user's."""
+    if (
+        receipt.lms not in (Lms.CANVAS, Lms.MOODLE)
+        or not receipt.name
+        or _shares_a_name(person, receipt.name)
+    ):
+        return ""
+    return (
+        f"It is named {receipt.name}, but has the id of {person.name}. "
+        "If it is a group's, give a roster with the groups."
+    )
 
 
 def _distinct(people: list[Person]) -> list[Person]:

@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from grader.course.config import MEGABYTE
 from grader.errors import GraderError
-from grader.lms.columns import PERSONAL
-from grader.lms.values import folded, parse_number, parse_time, puts_day_first
+from grader.lms.columns import IDS, PERSONAL
+from grader.lms.times import parse_time, puts_day_first
+from grader.lms.values import folded, parse_number
 
 MAX_BYTES = 50 * MEGABYTE
 _LINES_ABOVE_HEADER = 30
@@ -78,9 +79,9 @@ class Table:
             for r in records[start + 1 :]
             if any(map(folded, r.cells)) and r.cells != self.headers
         ]
-        while self.rows and self.rows[-1][0].rstrip(":") in _SUMMARIES:
-            self.rows.pop()
         self._keys = [folded(header) for header in self.headers]
+        while self.rows and self._is_summary(self.rows[-1]):
+            self.rows.pop()
         self.day_first = functools.cache(lambda column: puts_day_first(row[column] for row in self.rows))
         for row in self.rows:
             if any(row.cells[len(self.headers) :]):
@@ -88,6 +89,12 @@ class Table:
                     f"there are more cells than the header on line {records[start].line} has. "
                     f'Put "quotes" around a cell that holds {delimiter!r}.'
                 )
+
+    def _is_summary(self, row: Row) -> bool:
+        """A word such as Mean, then figures. With an id or a further name it is a student's row."""
+        others = [(key, cell) for key, cell in zip(self._keys[1:], row.cells[1:], strict=False) if cell]
+        has_person = any(key in IDS or (key in PERSONAL and not cell[0].isdigit()) for key, cell in others)
+        return row[0].rstrip(":") in _SUMMARIES and bool(others) and not has_person
 
     def column(self, *names: str) -> int | None:
         """The column under the first of these headers that is there, whatever its case and punctuation."""

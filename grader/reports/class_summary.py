@@ -12,6 +12,7 @@ from grader.course.config import Assignment
 from grader.lms.handins import Lms
 from grader.reports.feedback import points
 from grader.reports.terminal import inert, say
+from grader.results.gradebook.deadlines import untimed
 from grader.results.gradebook.moves import Move
 from grader.results.gradebook.records import Grade, Snapshot
 from grader.results.scores import Status
@@ -93,13 +94,7 @@ def _doubts(assignment: Assignment, summary: Summary) -> Iterator[str]:
             yield f"{_who(grade)}: The result is stale, as {grade.stale}."
     yield from (f"{stray.entry}: {stray.cause}" for stray in summary.strays)
     yield from (f"{student}: Left out, as you removed them." for student in summary.removed)
-    # Canvas says who was late, and they are flagged one by one.
-    untimed = [
-        g for g in summary.grades if g.evaluation and not g.handed_in and g.receipt.lms is not Lms.CANVAS
-    ]
-    if untimed and assignment.deadline and (assignment.late or assignment.course.late):
-        remedy = " Give Moodle's grading worksheet as --roster." * (untimed[0].receipt.lms is Lms.MOODLE)
-        yield f"The time is unknown for {len(untimed)} of the hand-ins, so they count as in time.{remedy}"
+    yield from untimed(assignment, summary.grades)
 
 
 def _section(heading: str, lines: list[str], colour: str | None = None) -> None:

@@ -13,7 +13,9 @@ from grader.lms.entries import AttributedEntry, DownloadEntry
 from grader.lms.handins import Lms, Receipt
 from grader.submissions.listing import printable
 
-_NAME = re.compile(r"(?P<prefix>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
+_NAME = re.compile(
+    r"(?P<prefix>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))", re.DOTALL
+)
 _PERSON = re.compile(r"[^:]*: *(.*?)(?: \(([^()]+)\))?")
 
 
@@ -67,7 +69,7 @@ def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
         for entry, file in attempt.values():
             shown = entry if file else DownloadEntry(entry.name)  # the receipt is no part of the work
             attributed.append(
-                AttributedEntry(receipt, shown, originals.get(entry.name, file), prefix, str(when))
+                AttributedEntry(receipt, shown, originals.get(entry.name, file), prefix, str(when), len(file))
             )
     return attributed
 

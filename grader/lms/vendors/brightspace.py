@@ -6,30 +6,34 @@ from datetime import datetime, time
 
 from grader.lms.entries import AttributedEntry, DownloadEntry
 from grader.lms.handins import Lms, Receipt
-from grader.lms.values import hour_of_day, parse_time
+from grader.lms.times import hour_of_day, parse_time
 
-_START = r"(?P<attempt>(?P<owner>(?P<entity>\d+)-\d+) - (?P<who>[^/]+?) ?- "
-# The time has no colon and its hour is not padded: 110 PM is 13:10.
-_TIMED = re.compile(
-    _START + r"(?P<when>(?P<day>[^-/]*?\d{4}),?\s+(?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)"
-    r"\s*(?P<half>[AaPp]\.? ?[Mm]\.?)?)(?: ?\(\d+\))?)(?: - (?P<file>.+))?"
+# The time is the first part that has a day, a year and a clock. All after it is the student's choice.
+_PART = r"(?:(?! - )[^/])*"
+_NAME = re.compile(
+    r"(?P<attempt>(?P<owner>(?P<entity>\d+)-\d+) - (?P<who>[^/]+?) ?- "
+    rf"(?P<when>(?={_PART}?\d{{4}})(?=(?:(?:(?! - )\D)*+\d++){{3}}){_PART}))(?: - (?P<file>.+))?",
+    re.DOTALL,
 )
-_UNTIMED = re.compile(_START + r"(?P<when>(?:(?! - ).)*\d{4}(?:(?! - ).)*))(?: - (?P<file>.+))?")
+# The clock has no colon and its hour is not padded: 110 PM is 13:10.
+_TIME = re.compile(
+    r"(?P<day>.*?\d{4}),?\s+(?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)"
+    r"\s*(?P<half>[AaPp]\.? ?[Mm]\.?)?(?: ?\(\d+\))?"
+)
 
 
 def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
     matches = [
         (entry, match)
         for entry in entries
-        if len(entry.name) < 1000
-        and (match := _TIMED.fullmatch(entry.name) or _UNTIMED.fullmatch(entry.name))
+        if len(entry.name) < 1000 and (match := _NAME.fullmatch(entry.name))
         if bool(match["file"]) == bool(entry.file)
     ]
     people = _people({match["who"] for _, match in matches})
     attributed = []
     for entry, match in matches:
         username, name = people[match["who"]]
-        handed_in = _time(match)
+        handed_in = _time(match["when"])
         receipt = Receipt(
             student=username or match["entity"],
             lms=Lms.BRIGHTSPACE,
@@ -39,8 +43,9 @@ def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
             feedback_folder=match["attempt"],
             notes=() if handed_in else (f"The time {match['when']!r} cannot be read, so it may be late.",),
         )
+        filename = match["file"] or ""
         attributed.append(
-            AttributedEntry(receipt, entry, match["file"] or "", match["owner"], match["attempt"])
+            AttributedEntry(receipt, entry, filename, match["owner"], match["attempt"], len(filename))
         )
     return attributed
 
@@ -53,7 +58,7 @@ def _people(labels: Collection[str]) -> dict[str, tuple[str, str]]:
         if separator == " ":  # here only its look tells a username from the word Group
             pairs = {label: pair for label, pair in pairs.items() if _is_username(pair[0])}
         shown = sum(_is_username(username) for username, _ in pairs.values())
-        if 2 * shown > len(pairs if separator == ", " else labels):
+        if 2 * shown > len(labels):
             return {label: pairs.get(label, ("", label)) for label in labels}
     return {label: ("", label) for label in labels}
 
@@ -62,8 +67,8 @@ def _is_username(word: str) -> bool:
     return word.isascii() and (word.islower() or any(map(str.isdigit, word)))
 
 
-def _time(match: re.Match[str]) -> datetime | None:
-    if match.re is _UNTIMED:
+def _time(when: str) -> datetime | None:
+    if not (match := _TIME.fullmatch(when)):
         return None
     try:
         clock = time(hour_of_day(int(match["hour"]), match["half"]), int(match["minute"]))

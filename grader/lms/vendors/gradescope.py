@@ -9,7 +9,7 @@ from grader.course.config import MEGABYTE
 from grader.errors import GraderError
 from grader.lms.entries import AttributedEntry, DownloadEntry
 from grader.lms.handins import Lms, Receipt
-from grader.lms.values import parse_time
+from grader.lms.times import parse_time
 from grader.submissions.listing import ListedFile
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import re
 from grader.lms.entries import AttributedEntry, DownloadEntry
 from grader.lms.handins import Lms, Receipt
 
-_NAME = re.compile(r"(?P<name>[^/]+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
+_NAME = re.compile(r"(?P<name>[^/]+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.DOTALL)
 
 
 def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
@@ -23,5 +23,6 @@ def attribute(entries: list[DownloadEntry]) -> list[AttributedEntry]:
                 ids={"moodle": number} if number else {},
                 feedback_folder=f"{name}_{number}_assignsubmission_file{ending}" if number else "",
             )
-            attributed.append(AttributedEntry(receipt, entry, match["file"] or "", owner=name))
+            filename = match["file"] or ""
+            attributed.append(AttributedEntry(receipt, entry, filename, owner=name, chosen=len(filename)))
     return attributed

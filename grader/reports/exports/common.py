@@ -1,11 +1,14 @@
 """What all exports share."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
-from grader.course.config import Assignment
+from grader.course.config import Assignment, Course, choices
 from grader.errors import GraderError
 from grader.results.gradebook import Grade, Gradebook, read_grades
+from grader.results.gradebook.deadlines import untimed
+from grader.results.gradebook.renaming import without_folder
 from grader.results.scores import Status
 
 
@@ -25,6 +28,33 @@ def fresh_grades(book: Gradebook, assignment: Assignment) -> list[Grade]:
             f"({stale[0].student}: {stale[0].stale}). Run: grader batch {assignment.name}"
         )
     return grades
+
+
+def course_grades(
+    book: Gradebook, course: Course, without: Collection[str]
+) -> list[tuple[Assignment, list[Grade]]]:
+    """Of every assignment that has had a batch. None drops out of the total unless it is named."""
+    names = book.assignments()
+    for name in set(without) - names:
+        raise GraderError(f"The gradebook has no assignment {name!r}. {choices(name, sorted(names))}")
+    for name in without_folder(book, course):
+        if name not in without:
+            raise GraderError(
+                f"Nothing was exported: the gradebook has grades for {name}, but {course.masters} has no "
+                f"such folder. If you renamed it, run: grader rename {name} NEW. If it does not count, add "
+                f"--without {name}."
+            )
+    counted = [each for each in course.assignments() if each.name in names and each.name not in without]
+    if not counted:
+        raise GraderError("The gradebook has no grades to export. Run: grader batch ASSIGNMENT SOURCE")
+    return [(each, fresh_grades(book, each)) for each in counted]
+
+
+def to_check(assignment: Assignment, grades: list[Grade]) -> list[str]:
+    """What is in doubt about the scores that are exported. The batch that said so may be long past."""
+    scored = [grade for grade in grades if grade.score is not None]
+    lines = [f"{who(g.student, g.receipt.name)}: {flag}" for g in scored for flag in g.flags]
+    return lines + untimed(assignment, scored)
 
 
 def without_score(grades: list[Grade]) -> dict[str, list[str]]:

@@ -13,6 +13,7 @@ from grader.lms.handins import Lms
 from grader.lms.roster import Roster, people_in
 from grader.lms.tables import Table, read_table
 from grader.lms.values import folded
+from grader.lms.worksheets import locked_rows, worksheet_of
 from grader.reports.exports.common import Export, decimal, who, without_score
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
@@ -44,7 +45,8 @@ def filled_export(
             f"None of the students of {assignment.name} is in {path}. Is it the export of this "
             f"{'assignment' if lms is Lms.MOODLE else 'course'}? If so, add it to the batch: --roster {path}"
         )
-    locked = table.column("Grade can be changed")
+    sheet = worksheet_of(table)
+    locked = set(locked_rows(table, sheet) if sheet else ())
     values = {}
     for person, row in rows:
         grade, label = owners.get(person.id), who(person.id, person.name)
@@ -54,7 +56,7 @@ def filled_export(
             values[row.line] = decimal(grade.score * factor, 2)
             if _differs(row[target.position], values[row.line]):
                 lists["Replaced"].append(f"{label}: {row[target.position]} by {values[row.line]}")
-            if locked is not None and row[locked] == "No":
+            if row in locked:
                 lists["Locked, so Moodle will skip them"].append(label)
         elif grade.status is Status.EXCUSED and lms is Lms.CANVAS:
             values[row.line] = "EX"
@@ -114,6 +116,8 @@ def _owners(grades: list[Grade], roster: Roster, lms: Lms, lists: Lists) -> dict
         match = roster.match(receipt)
         for person in match.people:
             claims[person.id].append((grade, match.by))
+        if match.people and match.problem:
+            lists["Matched by id, under another name"].append(f"{grade.student}: {match.problem}")
         if not match.people and grade.status is not Status.MISSING:
             lists[UNMATCHED].append(f"{who(grade.student, receipt.name)} {match.problem}".strip())
 

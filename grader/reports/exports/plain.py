@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from grader.course.config import Assignment
-from grader.reports.exports.common import Export, decimal, without_score
+from grader.reports.exports.common import Export, decimal, who, without_score
 from grader.reports.exports.people import join_people
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
@@ -42,7 +42,7 @@ def course_csv(graded: list[tuple[Assignment, list[Grade]]]) -> Export:
     """
     people, by_name = join_people([grades for _, grades in graded])
     rows: list[list[Cell]] = []
-    waiting = []
+    waiting, unknown = [], []
     for person in people:
         own = [person.grades.get(assignment.name) for assignment, _ in graded]
         states = {
@@ -58,8 +58,11 @@ def course_csv(graded: list[tuple[Assignment, list[Grade]]]) -> Export:
         maximum = math.fsum(a.max_score for a, _ in graded if states[a.name] is not Status.EXCUSED)
         rows.append([person.id, person.name, *scores, total, maximum, remarks])
         waiting += [] if is_settled else [f"{person.id}: {remarks}"]
+        if lacking := [name for name in states if name not in person.grades]:
+            unknown.append(f"{who(person.id, person.name)}: {', '.join(lacking)}")
     header = _header(["student", "name"], (a.name for a, _ in graded), ["total", "max_total", "remarks"])
     lists = {"No total yet": waiting, "Joined across assignments by name alone": by_name}
+    lists["Counted as not handed in, but may be there under another id"] = unknown
     return Export(
         _csv(header, rows), f"{len(rows)} students, in {', '.join(a.name for a, _ in graded)}", lists
     )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.course.config import MEGABYTE
 from grader.errors import GraderError
-from grader.lms.handins import Download, Person, Receipt
+from grader.lms.handins import Download, Person, Receipt, timed_as
 from grader.lms.values import folded
 from grader.results.gradebook.book import Packed, pack
 from grader.results.gradebook.grades import AssignmentRecords
@@ -55,7 +55,7 @@ def admit(
             f"Nothing in {source} can be read as {assignment.name}, so the grades were left as they are. "
             f"Is it another assignment's download? {displaced[0].problem}"
         )
-    kept = [_with_time(hand_in, latest.get(hand_in.receipt.student)) for hand_in in hand_ins]
+    kept = [_with_time(hand_in, records.hand_ins.get(hand_in.receipt.student, [])) for hand_in in hand_ins]
     kept += _absent(records, download.absent, hand_ins)
     changed = [e for e in kept if e.receipt.student not in latest or e[:3] != latest[e.receipt.student][:3]]
     with book.transaction(write=True):
@@ -64,10 +64,12 @@ def admit(
         book.add_decisions(assignment, _handed_down(records, hand_ins))
 
 
-def _with_time(new: StoredHandIn, old: StoredHandIn | None) -> StoredHandIn:
-    """The same work keeps its time, if this download gives none."""
-    if old and new.submission == old.submission and new.receipt.handed_in is None:
-        return new._replace(receipt=replace(new.receipt, handed_in=old.receipt.handed_in))
+def _with_time(new: StoredHandIn, history: list[StoredHandIn]) -> StoredHandIn:
+    """The same work keeps its time, if this download gives none. Other work never inherits one."""
+    if new.receipt.handed_in is None:
+        for old in reversed(history):
+            if (old.submission, old.problem) == (new.submission, new.problem) and old.receipt.handed_in:
+                return new._replace(receipt=timed_as(new.receipt, old.receipt))
     return new
 
 

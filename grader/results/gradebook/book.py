@@ -208,6 +208,13 @@ class Gradebook:
         rows = ((assignment.name, encode(snapshot)) for snapshot in snapshots)
         self._write("INSERT INTO scores VALUES (NULL, ?, ?)", rows)
 
+    def rename(self, old: str, assignment: Assignment) -> None:
+        query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'assignment'"
+        with self.transaction(write=True):
+            for (table,) in self._rows(query):
+                statement = f"UPDATE OR REPLACE {table} SET assignment = ? WHERE assignment = ?"
+                self._write(statement, [(assignment.name, old)])
+
     def _file(self, key: str) -> bytes:
         return self._rows("SELECT content FROM files WHERE hash = ?", key)[0][0]
 

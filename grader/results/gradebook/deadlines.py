@@ -1,13 +1,13 @@
 """Deadlines, extensions and the late policy."""
 
 import math
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from grader.course.config import Assignment, LatePolicy, choices
+from grader.course.config import END_OF_DAY, Assignment, LatePolicy, choices
 from grader.errors import GraderError
-from grader.lms.handins import Receipt
-from grader.results.gradebook.records import Decision
+from grader.lms.handins import Lms, Receipt
+from grader.results.gradebook.records import Decision, Grade
 
 DAY = timedelta(days=1)
 
@@ -30,7 +30,7 @@ class Calendar:
     def local(self, moment: date) -> datetime:
         """On the course's clock. A day stands for its last minute."""
         if not isinstance(moment, datetime):
-            moment = datetime.combine(moment, time(23, 59))
+            moment = datetime.combine(moment, END_OF_DAY)
         if self._zone is None and moment.tzinfo is None:
             raise GraderError(
                 f"{moment:%Y-%m-%d %H:%M} names no time zone. Add one to "
@@ -60,8 +60,19 @@ class Calendar:
         days = max(1, math.ceil((minute - due) / DAY))  # by the clock, so summer time moves no boundary
         is_void = policy.zero_after_days is not None and days > policy.zero_after_days
         share = 1 if is_void else min(1, days * policy.percent_per_day / 100)
-        flags = () if self._policy else ("It is late, and the course has no late policy.",)
+        flags: tuple[str, ...] = () if self._policy else ("It is late, and the course has no late policy.",)
+        if receipt.extension and not extension:
+            flags += (f"It counts as late, but Moodle has {receipt.extension!r}. See `grader extend`.",)
         return Lateness(handed_in, deadline, days, round(share * self._assignment.max_score, 9), flags)
+
+
+def untimed(assignment: Assignment, grades: list[Grade]) -> list[str]:
+    """A warning, if a late policy cannot be applied to some. Canvas's late ones are flagged one by one."""
+    found = [g for g in grades if g.evaluation and not g.handed_in and g.receipt.lms is not Lms.CANVAS]
+    if not (found and assignment.deadline and (assignment.late or assignment.course.late)):
+        return []
+    remedy = " Give Moodle's grading worksheet as --roster." * (found[0].receipt.lms is Lms.MOODLE)
+    return [f"The time is unknown for {len(found)} of the hand-ins, so they count as in time.{remedy}"]
 
 
 def show_time(moment: datetime) -> str:

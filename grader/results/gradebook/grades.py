@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.records import Decision, Grade, Kind, Run, StoredHandIn
+from grader.results.gradebook.succession import succession_flags, without_outdated_time
 from grader.results.gradebook.suite_version import SuiteVersion, what_changed
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
 from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
@@ -85,7 +86,7 @@ class AssignmentRecords:
 
     def grade(self, student: str) -> Grade:
         assignment, history = self.assignment, self.hand_ins[student]
-        hand_in, decided = history[-1], self.standing.get(student, {})
+        hand_in, decided = history[-1], without_outdated_time(self.standing.get(student, {}), history)
         run = self.run_of(history) if hand_in.submission else None
         evaluation, dropped, flags = self._counted(run) if run else (None, (), [])
         tested = score_questions(assignment, evaluation) if evaluation else {}
@@ -207,7 +208,7 @@ class AssignmentRecords:
         )
 
     def _doubts(
-        self, history: list[StoredHandIn], run: Run | None, decisions: Iterable[Decision]
+        self, history: list[StoredHandIn], run: Run | None, decisions: Collection[Decision]
     ) -> Iterable[str]:
         hand_in = history[-1]
         if run and hand_in.submission in self.failures:
@@ -215,12 +216,8 @@ class AssignmentRecords:
         if hand_in.problem and (earlier := self.run_of(history)):
             points = total(score_questions(self.assignment, self._counted(earlier)[0]))
             yield f"An earlier hand-in could be read, and the tests gave it {round(points, 2):g}."
-        if (time := hand_in.receipt.handed_in) and any(
-            (other := e.receipt.handed_in) and e.submission != hand_in.submission
-            and bool(other.tzinfo) == bool(time.tzinfo) and other > time
-            for e in history[:-1]
-        ):  # fmt: skip
-            yield "This hand-in is older than one in an earlier batch, which it replaces."
+        has_time = any(decision.kind is Kind.HANDED_IN for decision in decisions)
+        yield from succession_flags(history, needs_time=bool(self.calendar.deadline) and not has_time)
         for decision in decisions:
             if decision.kind not in (Kind.MARK, Kind.COMMENT, Kind.HANDED_IN):
                 continue

@@ -39,6 +39,8 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     days: float = 0
     submission: str | None = None
     """The hash of the work that it was about."""
+    sheet: str = ""
+    """The path of the spreadsheet that it was read from."""
     at: datetime | None = None
     by: str = ""
 

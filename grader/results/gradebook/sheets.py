@@ -1,5 +1,6 @@
 """Decisions from a spreadsheet: marks by hand, and extensions. One bad row refuses the whole file."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from grader.errors import GraderError
 from grader.lms.gradesheets import lms_of, student_rows
 from grader.lms.tables import Row, Table, read_table
 from grader.lms.values import folded
+from grader.results.gradebook.database import storable
 from grader.results.gradebook.decisions import DecisionEditor
 from grader.results.gradebook.records import Decision, Kind
 
@@ -19,9 +21,17 @@ _UNTIL = ("until", "new deadline", "extended deadline", "extended to", "deadline
 _DAYS = ("days", "extra days", "extension days")
 
 
+class Conflict(NamedTuple):
+    where: str
+    proposed: Decision
+    standing: Decision
+    """What the gradebook has. It may be the undoing of a decision."""
+
+
 class Sheet(NamedTuple):
     decisions: list[Decision]
     """Those that say something new. So a sheet read twice adds no history, and clears no flag."""
+    conflicts: list[Conflict]
     unchanged: int
     notes: list[str]
 
@@ -105,7 +115,8 @@ def _mark_columns(
             f"{assignment.name} has no question with `manual = true`. Name one with --question."
         )
     columns = {name: found[name] for name in wanted if name in found}
-    if not columns and len(wanted) == 1 and (column := table.column(*_SCORE)) is not None:
+    # Beside the column of another question, `score` is a total.
+    if not found and len(wanted) == 1 and (column := table.column(*_SCORE)) is not None:
         columns = {wanted[0]: column}
     if not columns:
         table.require(wanted[0])
@@ -161,14 +172,36 @@ def _read(
             )
             if _gist(earlier) != _gist(decision):
                 raise row.error(f"{decision.student} has another {decision.kind} on line {line.line}.")
-    news = [
-        decision
-        for (student, kind, topic), (decision, _) in found.items()
-        if not (old := editor.records.standing.get(student, {}).get((kind, topic)))
-        or _gist(old) != _gist(decision)
-    ]
-    return Sheet(news, len(found) - len(news), notes)
+    return _compared(editor, table, list(found.values()), notes)
+
+
+def _compared(
+    editor: DecisionEditor, table: Table, found: list[tuple[Decision, Row]], notes: list[str]
+) -> Sheet:
+    """A sheet may add decisions, and correct those that it made itself. It reverses no others."""
+    history = defaultdict(list)
+    for old in editor.records.decisions:
+        history[old.student, old.kind, old.topic].append(old)
+    path = storable(str(table.path.resolve()))
+    news, conflicts = [], []
+    for decision, row in found:
+        new, earlier = replace(decision, sheet=path), history[decision.student, decision.kind, decision.topic]
+        if earlier and _gist(earlier[-1]) == _gist(new):
+            continue
+        if earlier and _reverses(new, earlier):
+            conflicts.append(Conflict(row.where, new, earlier[-1]))
+        else:
+            news.append(new)
+    return Sheet(news, conflicts, len(found) - len(news) - len(conflicts), notes)
+
+
+def _reverses(new: Decision, earlier: list[Decision]) -> bool:
+    # The same cell gives another mark once the question's points have changed, but it is no correction.
+    same_cell = [_gist(replace(old, out_of=new.out_of)) == _gist(new) for old in earlier]
+    if earlier[-1].withdrawn:
+        return any(same_cell)
+    return earlier[-1].sheet != new.sheet or same_cell[-1]
 
 
 def _gist(decision: Decision) -> Decision:
-    return replace(decision, reason="", submission=None, at=None, by="")
+    return replace(decision, reason="", submission=None, sheet="", at=None, by="")

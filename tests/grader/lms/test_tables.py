@@ -170,3 +170,26 @@ def test_filling_changes_one_cell_and_no_other_byte(tmp_path_factory, others, de
 
     table = table_of(tmp_path_factory.getbasetemp(), written(""))
     assert table.filled(2, {table.rows[0].line: "8.5"}) == written("8.5")
+
+
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [
+        ("last name,first name,username\nAdams,Al,aa\nMean,Sok,sm\n", 2),
+        ("last name,first name\nAdams,Al\nMedian,Sok\n", 2),
+        ("name,student id\nAl,1\nMean,2\n", 2),
+        ("name\nAl\nMean\n", 2),
+        ("name,username,essay\nAl,aa,4\nMean,sm,3\nMean,,3.5\nTotal:,,7\n", 2),
+    ],
+)
+def test_a_last_row_is_a_summary_only_if_it_names_nobody(tmp_path, content, count):
+    assert len(read_roster(saved(tmp_path / "list.csv", content)).people) == count
+
+
+@pytest.mark.parametrize(
+    ("row", "is_student"),
+    [("Student,Test,9,,abc", False), (f"Testelev,,9,,{'0f' * 20}", False), ("Student,Test,9,77,ts", True)],
+)
+def test_canvas_s_test_student_is_no_student(tmp_path, row, is_student):
+    export = f"LastName,FirstName,ID,SIS User ID,SIS Login ID,Section\nQuill,Ada,4101,,aq,A\n{row},A\n"
+    assert len(read_roster(saved(tmp_path / "export.csv", export)).people) == 1 + is_student

@@ -1,0 +1,57 @@
+"""What follows from a student's latest hand-in having taken the place of earlier ones."""
+
+from collections.abc import Iterator
+
+from grader.lms.handins import Lms, Receipt
+from grader.results.gradebook.deadlines import show_time
+from grader.results.gradebook.records import Decision, Kind, StoredHandIn
+
+
+def succession_flags(history: list[StoredHandIn], needs_time: bool) -> Iterator[str]:
+    """`needs_time` if there is a deadline, and no time was set by hand."""
+    latest, receipt = history[-1], history[-1].receipt
+    if receipt.draft:
+        yield f"Moodle lists it as {receipt.draft!r}. It is graded as if it had been submitted."
+    if not latest.submission:
+        return
+    others = [each.receipt for each in history if each.submission not in (None, latest.submission)]
+    if any(_is_older(receipt, other) for other in others) or _has_returned(history):
+        yield "This hand-in is older than one in an earlier batch, which it replaces."
+    times = [each.receipt.handed_in for each in history if each.receipt.handed_in]
+    is_outdated = receipt.handed_in is None or receipt.handed_in in (other.handed_in for other in others)
+    if needs_time and receipt.lms is Lms.MOODLE and times and is_outdated:
+        yield (
+            f"The work has changed since it was handed in at {show_time(times[-1])}, and may be late. "
+            "Give a new grading worksheet as --roster."
+        )
+
+
+def without_outdated_time(
+    decided: dict[tuple[Kind, str], Decision], history: list[StoredHandIn]
+) -> dict[tuple[Kind, str], Decision]:
+    """A time that was set by hand does not pass to other work for which the LMS gives a new time."""
+    corrected, latest = decided.get((Kind.HANDED_IN, "")), history[-1]
+    if corrected and corrected.submission and latest.receipt.handed_in:
+        times = {each.receipt.handed_in for each in history if each.submission == corrected.submission}
+        if latest.receipt.handed_in not in times:
+            return {key: decision for key, decision in decided.items() if decision is not corrected}
+    return decided
+
+
+def _is_older(receipt: Receipt, other: Receipt) -> bool:
+    if receipt.handed_in and other.handed_in:
+        is_comparable = bool(receipt.handed_in.tzinfo) == bool(other.handed_in.tzinfo)
+        return is_comparable and receipt.handed_in < other.handed_in
+    if receipt.upload and other.upload:
+        return receipt.upload < other.upload
+    return receipt.lms is other.lms and other.late and not receipt.late
+
+
+def _has_returned(history: list[StoredHandIn]) -> bool:
+    """Whether other work had replaced this very work, and nothing shows that it was handed in anew."""
+    latest = history[-1]
+    first = next(index for index, each in enumerate(history) if each.submission == latest.submission)
+    return any(
+        each.submission not in (None, latest.submission) and not _is_older(each.receipt, latest.receipt)
+        for each in history[first:]
+    )
