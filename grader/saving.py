@@ -7,6 +7,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+_STREAMS = (Path("/dev"), Path("/dev/fd"))
+"""/dev/stdout looks like a file while the output is redirected to one."""
+
 
 def save(path: Path, content: bytes) -> None:
     with draft_of(path) as draft:
@@ -16,7 +19,7 @@ def save(path: Path, content: bytes) -> None:
 @contextlib.contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` once the block has ended well."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+    if path.parent in _STREAMS or (path.exists() and not path.is_file()):  # these must not be replaced
         yield path
         return
     target = path.resolve()  # a link stays a link

@@ -96,8 +96,8 @@ def _right_attempt(assignment: Assignment, entries: list[AttributedEntry]) -> _A
 def _attempt(assignment: Assignment, entries: list[AttributedEntry], attempts: int) -> _Attempt:
     notes = tuple(dict.fromkeys(note for each in entries for note in each.receipt.notes))
     late = any(each.receipt.late for each in entries)
-    upload = max(each.receipt.upload for each in entries)
-    receipt = replace(entries[0].receipt, attempts=attempts, notes=notes, late=late, upload=upload)
+    file_id = max(each.receipt.file_id for each in entries)
+    receipt = replace(entries[0].receipt, attempts=attempts, notes=notes, late=late, file_id=file_id)
     answers = functools.partial(
         _plain_answers if receipt.lms in (Lms.PLAIN, Lms.GIT) else _answers, assignment, entries
     )

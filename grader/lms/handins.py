@@ -37,7 +37,7 @@ class Receipt(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Without a time zone where the LMS gives only its own clock's time."""
     late: bool = False
     """The LMS says so."""
-    upload: int = 0
+    file_id: int = 0
     """Canvas's id of the newest file. These ids rise with time, which Canvas does not give."""
     draft: str = ""
     """Moodle's status, if that is not "submitted"."""

@@ -68,8 +68,8 @@ def _merit(attributed: list[AttributedEntry]) -> tuple[int, bool, int]:
     So of two that explain as many entries, the one that ends first counts. Canvas does not repeat a file's
     id, as it would seem to in Blackboard's `hw_1_990001_attempt_...`.
     """
-    uploads = [(each.receipt.student, each.receipt.upload) for each in attributed if each.receipt.upload]
-    return len(attributed), len(set(uploads)) == len(uploads), sum(each.chosen for each in attributed)
+    file_ids = [(each.receipt.student, each.receipt.file_id) for each in attributed if each.receipt.file_id]
+    return len(attributed), len(set(file_ids)) == len(file_ids), sum(each.chosen for each in attributed)
 
 
 def _unwrapped(

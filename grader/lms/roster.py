@@ -217,7 +217,8 @@ class _Layout:
         if not self.ids and not self.names:
             raise GraderError(
                 f"{table.path} needs a header row with a column student, id, username, email or name. "
-                f"It has: {table.listed_headers}."
+                f"It has: {table.listed_headers}. If it is Moodle's worksheet, give it with all its columns, "
+                "in their order."
             )
 
     def person(self, row: Row) -> Person:

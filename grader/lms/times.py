@@ -17,8 +17,8 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)|(\d{4})(\d\d)(\d\
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _DATE = re.compile(r"(?P<before>\D*)(?P<numbers>\d(?:.*\d)?)(?P<after>\D*)")
 _UNITS = re.compile(r"(?<=\d) ?(?:([年月년월])|[日일])")
-_FILLERS = frozenset({"a", "alle", "as", "at", "den", "h", "kl", "klo", "las", "om", "uhr", "um", "г", "р"})
-"""Words around a clock time that say nothing. Any other, such as CET or noon, must not be passed over."""
+_FILLERS = frozenset({"a", "alle", "as", "at", "den", "kl", "klo", "las", "om", "um", "г", "р"})
+"""Words before a clock time that say nothing. Any other, such as CET or noon, must not be passed over."""
 _YEARS = range(1970, 2200)
 """A year outside these is a slip, or that of another calendar."""
 
@@ -82,7 +82,7 @@ def _words(text: str) -> tuple[str, ...]:
 def _half(before: tuple[str, ...], after: tuple[str, ...]) -> str | None:
     """Whether the words around a clock say "am" or "pm". Those before it may also name the weekday."""
     halves = {clock_word(word) for word in before if word not in _FILLERS} - {"weekday"}
-    halves |= {clock_word(word) for word in after if word not in _FILLERS}
+    halves |= {clock_word(word) for word in after if word not in ("h", "uhr")}
     if not halves <= {"am"} and halves != {"pm"}:
         raise ValueError("some words are not understood")
     return halves.pop() if halves else None

@@ -34,7 +34,7 @@ def pytest_report(path: Path | None) -> Iterator[Path | None]:
     with draft_of(path) as draft:
         yield draft
         try:
-            if draft.is_file():
+            if draft != path:
                 json.loads(draft.read_bytes())
         except ValueError:
             raise GraderError(f"pytest could not write {path}. Is the disk full?") from None

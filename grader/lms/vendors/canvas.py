@@ -13,7 +13,7 @@ from grader.lms.entries import AttributedEntry, DownloadEntry
 from grader.lms.handins import Lms, Receipt
 from grader.lms.roster import Roster
 
-_FILE = r"(?:(?P<upload>[1-9]\d{0,17})_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
+_FILE = r"(?:(?P<file_id>[1-9]\d{0,17})_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
 _ANONYMOUS = re.compile(rf"(?P<late>LATE_)?anon_(?!LATE_)(?P<user>\d*[A-Za-z][A-Za-z\d]*)_{_FILE}", re.DOTALL)
 _IDS = re.compile(rf"(?=(?P<late>_LATE|_late)?_(?P<user>[1-9]\d*)_{_FILE}\Z)", re.DOTALL)
 _NAME = re.compile(r"[^\s./]*")
@@ -24,7 +24,7 @@ class _Reading(NamedTuple):
     name: str
     late: bool
     user: str
-    upload: int
+    file_id: int
     filename: str
 
 
@@ -66,10 +66,12 @@ def _readings(entry_name: str) -> list[_Reading]:
 
 def _reading(name: str, match: re.Match[str]) -> _Reading:
     filename = match["file"] or match["page"]
-    return _Reading(name, bool(match["late"]), match["user"], int(match["upload"] or 0), filename)
+    return _Reading(name, bool(match["late"]), match["user"], int(match["file_id"] or 0), filename)
 
 
 def _attributed(entry: DownloadEntry, reading: _Reading, ids: dict[str, str], *notes: str) -> AttributedEntry:
-    name, late, user, upload, filename = reading
-    receipt = Receipt(student=user, lms=Lms.CANVAS, name=name, ids=ids, late=late, upload=upload, notes=notes)
+    name, late, user, file_id, filename = reading
+    receipt = Receipt(
+        student=user, lms=Lms.CANVAS, name=name, ids=ids, late=late, file_id=file_id, notes=notes
+    )
     return AttributedEntry(receipt, entry, filename, chosen=len(filename))

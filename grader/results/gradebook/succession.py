@@ -42,8 +42,8 @@ def _is_older(receipt: Receipt, other: Receipt) -> bool:
     if receipt.handed_in and other.handed_in:
         is_comparable = bool(receipt.handed_in.tzinfo) == bool(other.handed_in.tzinfo)
         return is_comparable and receipt.handed_in < other.handed_in
-    if receipt.upload and other.upload:
-        return receipt.upload < other.upload
+    if receipt.file_id and other.file_id:
+        return receipt.file_id < other.file_id
     return receipt.lms is other.lms and other.late and not receipt.late
 
 
