@@ -170,5 +170,5 @@ def test_a_handout_works_by_itself_and_holds_no_secret(tmp_path):
 def test_a_leaking_handout_is_not_written(tmp_path, file, text, words):
     assignment = statistics_course(tmp_path / "course", {file: text})
     with pytest.raises(GraderError, match=words):
-        write_handout(assignment.course, {"stats": b""}, tmp_path / "out")
+        write_handout(assignment.course, {"stats": {}}, tmp_path / "out")
     assert not (tmp_path / "out").exists()

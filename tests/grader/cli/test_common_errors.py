@@ -121,17 +121,17 @@ def test_a_handout_is_not_written_among_other_files(tmp_path, target):
     course = built(tmp_path / "course").course
     before = set(tmp_path.rglob("*"))
     with pytest.raises(GraderError, match="Name a new folder"):
-        write_handout(course, {"stats": b""}, (course.root / target).resolve())
+        write_handout(course, {"stats": {}}, (course.root / target).resolve())
     assert set(tmp_path.rglob("*")) == before
 
 
 def test_a_handout_that_someone_solved_is_not_called_ready(tmp_path):
     course = statistics_course(tmp_path / "course").course
     out = write(tmp_path / "out", {"LICENSE": "", ".git/config": ""})
-    write_handout(course, {"stats": b""}, out)
+    write_handout(course, {"stats": {}}, out)
     write(out, {"assignments/stats/stats.py": MODEL, "assignments/stats/stats.ipynb": "{"})
     with pytest.raises(GraderError, match=r"(?s)Do not hand out.*stats/stats\.py holds the solution"):
-        write_handout(course, {"stats": b""}, out)
+        write_handout(course, {"stats": {}}, out)
 
 
 def test_an_assignment_is_not_taken_for_the_handouts_folder(tmp_path):
