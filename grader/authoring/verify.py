@@ -109,7 +109,10 @@ def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
     assignment = worker.job.assignment
     evaluation = worker.run(Task(Answer.of(assignment.file, stub_of(assignment)), seed=seed, diagnose=False))
     counted = scoring(worker.cases())
-    yield from (f"The stub does not load cleanly: {note}" for note in evaluation.notes)
+    faults = (
+        note for note in evaluation.notes if note not in evaluation.flags
+    )  # that it is the stub is none
+    yield from (f"The stub does not load cleanly: {note}" for note in faults)
     yield from (
         f"The untouched stub passes {r.case.id}. It must check something that `student` returns."
         for r in evaluation.results

@@ -2,7 +2,9 @@
 
 import sys
 
+from grader.authoring.notebook import question_code
 from grader.course.config import nearest_course
+from grader.course.stubs import stub_of
 from grader.errors import GraderError
 from grader.reports.pages import feedback_fragment
 from grader.reports.terminal import say, show_assignment
@@ -18,7 +20,11 @@ def check_live(name: str, question: str | None) -> None:
         if question is not None:
             assignment.question(question)
         with Worker(Job(assignment)) as worker:
-            result = grade(worker, live_submission(assignment, vars(sys.modules["__main__"])), question)
+            stub = stub_of(assignment)
+            checked = question_code(assignment, stub).get(question, stub) if question else stub
+            result = grade(
+                worker, live_submission(assignment, vars(sys.modules["__main__"]), checked), question
+            )
     except GraderError as error:
         say(f"Error: {error}", err=True)
         return

@@ -6,6 +6,7 @@ import io
 import linecache
 import marshal
 import types
+from typing import Any
 
 import cloudpickle
 
@@ -14,8 +15,11 @@ from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
 from grader.sandbox.guest.handles import student_globals
-from grader.submissions.files import read_submission
+from grader.submissions.files import holds_work, read_submission
 from grader.submissions.model import Answer, Source, Submission
+from grader.submissions.notes import told
+from grader.submissions.program import Program
+from grader.submissions.rebinding import rebindings
 
 
 class _ModuleGlobals(dict[str, object]):
@@ -29,34 +33,58 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: object) -> object:
         if isinstance(value, types.CodeType):  # cloudpickle would drop the name of its cell
             return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, types.MethodType) and value.__name__ == "get_ipython":
+            return eval, ("get_ipython",)  # the stand-in's
         return super().reducer_override(value)
 
 
-def live_submission(assignment: Assignment, namespace: dict[str, object]) -> Submission:
-    asked = {
-        name
-        for node in ast.parse(stub_of(assignment)).body
-        if not isinstance(node, ast.If)
-        for name in bound_names(node)
-    }
+def live_submission(assignment: Assignment, namespace: dict[str, Any], question_code: str) -> Submission:
+    """`question_code` is the part of the stub that is being checked."""
     definitions, notes = {}, []
-    for name in sorted(asked & namespace.keys()):
+    for name in sorted(_asked(stub_of(assignment)) & namespace.keys()):
         try:
             _pickled(namespace[name], namespace)
             definitions[name] = namespace[name]
         except Exception as error:  # whatever the objects that it refers to raise
             notes.append(f"{name} cannot be checked here, as it uses a global that cannot be copied: {error}")
     # IPython keeps each cell's text in the line cache, without a modification time.
-    cells = [
-        Source(name, "".join(entry[2]))
-        for name, entry in list(linecache.cache.items())
-        if len(entry) == 4 and entry[1] is None
-    ]
-    files = {}
+    cells = {
+        name: entry for name, entry in list(linecache.cache.items()) if len(entry) == 4 and entry[1] is None
+    }
+    saved: tuple[Answer, ...] = ()
     with contextlib.suppress(UnreadableError):
-        files = read_submission(assignment, assignment.workspace).answers[0].files
-    answer = Answer(assignment.notebook, tuple(cells), files, tuple(notes), _pickled(definitions, namespace))
+        saved = read_submission(assignment, assignment.workspace).answers
+    notes += _when_graded(assignment, saved, namespace.get("_ih", []), _asked(question_code))
+    answer = Answer(
+        assignment.notebook,
+        tuple(Source(name, "".join(entry[2])) for name, entry in cells.items()),
+        saved[0].files if saved else {},
+        tuple(notes),
+        _pickled((definitions, cells), namespace),
+    )
     return Submission(assignment.name, (answer,))
+
+
+def _asked(stub: str) -> set[str]:
+    return {
+        name for node in ast.parse(stub).body if not isinstance(node, ast.If) for name in bound_names(node)
+    }
+
+
+def _when_graded(
+    assignment: Assignment, saved: tuple[Answer, ...], history: list[str], asked: set[str]
+) -> list[str]:
+    """Notes on how the saved notebook will run. Until it holds work, the cells run so far stand for it."""
+    notebook = next((answer for answer in saved if answer.name == assignment.notebook), None)
+    if notebook and holds_work(notebook, stub_of(assignment)):
+        program = Program(notebook)
+        notes = program.notes
+    else:
+        numbers = {text: number for number, text in enumerate(history)}  # a cell may have run many times
+        cells = tuple(Source(f"Cell [{number}]", history[number]) for number in sorted(numbers.values()))
+        program, notes = Program(Answer(assignment.notebook, cells)), []
+    about_statements = told([*rebindings(program.statements, asked), *notes, *program.shell_notes])
+    return [*program.answer.notes, *about_statements]
 
 
 def _pickled(value: object, namespace: dict[str, object]) -> bytes:

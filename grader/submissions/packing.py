@@ -8,7 +8,7 @@ from grader.course.config import Assignment
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
 from grader.saving import draft_of
-from grader.submissions.files import holds_work, read_submission
+from grader.submissions.files import holds_work, read_submission, source_text
 
 
 def files_to_upload(assignment: Assignment) -> dict[str, bytes]:
@@ -29,8 +29,8 @@ def files_to_upload(assignment: Assignment) -> dict[str, bytes]:
     for text in code:
         for name in [name for name in others if _is_used(PurePosixPath(name), text)]:
             packed[name] = others.pop(name)
-            if name.endswith(".py"):
-                code.append(packed[name].decode(errors="replace"))
+            if name.endswith((".py", ".ipy", ".ipynb")):
+                code.append(source_text(packed[name]))
     return packed
 
 
@@ -50,5 +50,7 @@ def write_zip(files: dict[str, bytes], path: Path) -> None:
 def _is_used(path: PurePosixPath, code: str) -> bool:
     top = re.escape(path.parts[0].removesuffix(".py"))
     if path.suffix == ".py":
-        return bool(re.search(rf"\b(from +{top}\b|import +(\S+( as \w+)?, *)*{top}\b)", code))
+        imports = rf"from +{top}\b|import +(\S+( as \w+)?, *)*{top}\b"
+        runs = rf"run\b.*\b{re.escape(path.stem)}\b"  # `%run helpers`, also as Jupyter exports it
+        return path.name in code or bool(re.search(rf"\b({imports}|{runs})", code))
     return path.name in code or (len(path.parts) > 1 and bool(re.search(rf"""["']{top}["'/]""", code)))

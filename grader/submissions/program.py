@@ -1,94 +1,142 @@
 """A submission compiled statement by statement, so that one that fails takes no other with it."""
 
-import __future__
-
 import ast
+import contextlib
 import functools
+import inspect
 import marshal
-import warnings
-from collections.abc import Container, Iterator
+import re
+from collections.abc import Container
+from pathlib import PurePath
 from types import CodeType
 from typing import NamedTuple
 
 from grader.course.stubs import UNWRITTEN
+from grader.sandbox.guest import shell
+from grader.submissions import ipython
+from grader.submissions.compiling import Compiler
 from grader.submissions.model import Answer, Source
-from grader.submissions.repair import repair
+from grader.submissions.notebooks import MAX_CELLS
+from grader.submissions.notes import Note, shell_note
+from grader.submissions.repair import Fault, repair
+from grader.submissions.staging import MAX_FILES, joined
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-MAX_NOTES = 20
+_CODING = re.compile(r"\A((?:.*+\n)??[ \t\f]*+#.*?coding[:=][ \t]*+)[-\w.]++")
 
 
 class Statement(NamedTuple):
     source: Source
     node: ast.stmt
     code: CodeType
+    ends_cell: bool = False
+    in_event_loop: bool = False
+    """IPython runs all of a cell there if any of it awaits."""
 
     @property
-    def is_definition(self) -> bool:
-        return isinstance(self.node, (*_DEFINITIONS, ast.Import, ast.ImportFrom))
+    def runs_nothing(self) -> bool:
+        """Whether it only defines a function, and so can neither hang nor crash."""
+        node = self.node
+        if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+            return False
+        annotations = (part.annotation for part in ast.iter_child_nodes(node.args) if type(part) is ast.arg)
+        evaluated = (*node.args.defaults, *node.args.kw_defaults, *annotations, node.returns)
+        return all(isinstance(value, ast.Constant | ast.Name | None) for value in evaluated)
+
+    def note(self, text: str) -> Note:
+        return Note(self.source.name, self.node.lineno, text)
 
 
 class Program:
     def __init__(self, answer: Answer) -> None:
         self.answer = answer
         self.statements: list[Statement] = []
-        self.notes = list(answer.notes)
-        self._flags = 0
+        self.sources = list(answer.sources)
+        """With the cells that an exported notebook holds as strings."""
+        self.notes: list[Note] = []
+        self._is_notebook = answer.name.endswith(".ipynb")
+        self._has_shell = self._is_notebook
+        self._compiler, self._translator = Compiler(), ipython.Translator()
         self._defined: dict[str, Statement] = {}
-        with warnings.catch_warnings(action="ignore"):
-            for source in () if answer.live else answer.sources:
-                self._add(source)
-        del self.notes[MAX_NOTES:]
+        self._python: dict[str, bytes] = {}
+        self._written: dict[str, bytes] = {}
+        for source in () if answer.live else answer.sources:
+            self._add(source, self._is_notebook)
+
+    @functools.cached_property
+    def files(self) -> dict[str, bytes]:
+        """What the code finds in its folder, its own source among it, which numba and `inspect` read.
+
+        A file that a cell writes is there from the start, as it is for a student who has run that cell.
+        """
+        return joined(self.answer.files, self._written | self._python)
 
     def packed(self, skipped: Container[int]) -> bytes:
-        """The statements to run, each with its index and whether to report on reaching it."""
-        return marshal.dumps(
-            [
-                (index, not _runs_nothing(statement.node), statement.code)
-                for index, statement in enumerate(self.statements)
-                if index not in skipped
-            ]
-        )
+        """What `sandbox.guest.loading` runs."""
+        statements = [
+            (index, s.source.name, s.code, not s.runs_nothing, s.ends_cell, s.in_event_loop)
+            for index, s in enumerate(self.statements)
+            if index not in skipped
+        ]
+        return marshal.dumps((statements, self._docstring(), self._has_shell, self.answer.live))
 
-    def inessential(self, wanted: set[str]) -> Iterator[int]:
-        """The statements that no definition and none of the `wanted` names depend on: the experiments."""
-        wanted = set(wanted)
-        for statement in self.statements:
-            if statement.is_definition:
-                wanted |= _names(statement.node, ast.Load)
-        for index, statement in reversed(list(enumerate(self.statements))):
-            if statement.is_definition or _names(statement.node, ast.Store) & wanted:
-                wanted |= _names(statement.node, ast.Load)
-            else:
-                yield index
+    @functools.cached_property
+    def shell_notes(self) -> list[Note]:
+        """On the shell lines and magics that have no effect when graded."""
+        return [
+            Note(statement.source.name, line, shell_note(command))
+            for statement in self.statements
+            if _names_shell(statement.code)
+            for line, method, arguments in ipython.shell_calls(statement.node)
+            if (command := shell.left_out(method, arguments, own_magics=self._defined))
+        ]
 
-    def _add(self, source: Source) -> None:
-        broken: set[int] = set()
-        try:
-            statements = self._compile(source, source.text)
-        except _UNCOMPILABLE:
-            text, faults = repair(source.text)
-            for line, message, name in faults:
-                inside = f" in {name}" if name else ""
-                self.notes.append(f"{source.name}, line {line}: syntax error{inside}: {message}.")
-            broken = {fault.line for fault in faults}
+    def _add(self, source: Source, is_cell: bool) -> None:
+        compiled, text, broken = self._compile(source, is_cell)
+        if not is_cell or "def " in text:  # Python reads it as UTF-8 from now on
+            self._python[source.name] = _CODING.sub(r"\1utf-8", text).encode(errors="replace")
+        awaits = any(code.co_flags & inspect.CO_COROUTINE for _, code in compiled)
+        for node, code in compiled:
+            statement = Statement(source, node, code, is_cell and node is compiled[-1][0], awaits)
+            magic = ipython.cell_magic(node) if _names_shell(code) else None
+            self._has_shell = self._has_shell or (_names_shell(code) and ipython.needs_shell(node))
+            if magic and not is_cell and len(self.sources) <= MAX_CELLS:
+                name, line, body = magic
+                cell = Source(f"{source.name}, cell at line {node.lineno}", f"%%{name} {line}\n{body}")
+                self.sources.append(cell)
+                self._add(cell, is_cell=True)
+            elif self._counts(statement, broken):
+                self.statements.append(statement)
+                if magic and magic[0] in shell.WRITE_THEIR_BODY and len(self._written) < MAX_FILES:
+                    name, appends = shell.target(magic[1])
+                    if not appends:
+                        self._written[name] = magic[2].encode(errors="replace")
+
+    def _compile(
+        self, source: Source, is_cell: bool
+    ) -> tuple[list[tuple[ast.stmt, CodeType]], str, set[int]]:
+        """The statements, the Python that they come from, and the lines with syntax errors."""
+        if is_cell:
+            text = ipython.cell_as_python(source.text, f"{PurePath(self.answer.name).stem}.py")
+        else:
+            text = ipython.script_as_python(source.text)
+        with contextlib.suppress(SyntaxError):
+            return self._compiler.statements(text), text, set()
+        translate = self._translator.in_cell if is_cell else self._translator.in_script
+        lines, parts, faults = repair(text, self._compiler, translate)
+        compiled = []
+        for part in parts:
             try:
-                statements = self._compile(source, text)
-            except _UNCOMPILABLE as error:
-                self.notes.append(f"{source.name} cannot be compiled: {error}.")
-                return
-        self.statements += [statement for statement in statements if self._counts(statement, broken)]
-
-    def _compile(self, source: Source, text: str) -> list[Statement]:
-        statements = []
-        for node in ast.parse(text).body:
-            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                continue
-            code = compile(ast.Module([node], []), source.name, "exec", self._flags, dont_inherit=True)
-            self._flags |= code.co_flags & __future__.annotations.compiler_flag
-            statements.append(Statement(source, node, code))
-        return statements
+                compiled += self._compiler.statements("\n".join(lines[part]), part.start + 1)
+            except SyntaxError as error:  # the time for compiling has run out
+                faults.append(Fault(part.start + 1, error.msg, "", range(part.start + 1, part.stop + 1)))
+        for line, message, name, left_out in faults:
+            inside = f" in {name}" if name else ""
+            extent = f" Lines {left_out[0]} to {left_out[-1]} were left out." * (
+                len(left_out) > 1 and not name
+            )
+            self.notes.append(Note(source.name, line, f"syntax error{inside}: {message}.{extent}"))
+        return compiled, "\n".join(lines), {fault.line for fault in faults}
 
     def _counts(self, statement: Statement, broken: set[int]) -> bool:
         """The last definition of a name counts, unless it is a left-over stub or a broken scratch copy."""
@@ -98,14 +146,27 @@ class Program:
         if earlier := self._defined.get(name):
             is_scratch = statement.node.lineno in broken and not _unwritten(earlier)
             ignored = is_scratch or _unwritten(statement) > _unwritten(earlier)
-            if not statement.node.decorator_list:  # overloads and registrations repeat a name on purpose
-                winner = earlier if ignored else statement
+            if ignored or not statement.node.decorator_list:  # overloads repeat a name on purpose
+                winner, loser = (earlier, statement) if ignored else (statement, earlier)
                 where = f"{winner.source.name}, line {winner.node.lineno}"
-                self.notes.append(f"{name} is defined more than once. The definition in {where} counts.")
+                self.notes.append(
+                    loser.note(f"{name} is defined more than once. The definition in {where} counts.")
+                )
             if ignored:
                 return False
         self._defined[name] = statement
         return True
+
+    def _docstring(self) -> str | None:
+        return ast.get_docstring(ast.Module([s.node for s in self.statements[:1]], []), clean=False)
+
+
+def _names_shell(code: CodeType) -> bool:
+    """Quicker than a walk through the statement's tree."""
+    codes = [code]
+    for each in codes:
+        codes += [inner for inner in each.co_consts if type(inner) is CodeType]
+    return any("get_ipython" in each.co_names for each in codes)
 
 
 def _unwritten(statement: Statement) -> int:
@@ -116,18 +177,3 @@ def _unwritten(statement: Statement) -> int:
 @functools.lru_cache(maxsize=2)
 def _lines(text: str) -> list[str]:
     return text.split("\n")
-
-
-def _runs_nothing(node: ast.stmt) -> bool:
-    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
-        return False
-    return all(isinstance(value, ast.Constant | None) for value in node.args.defaults + node.args.kw_defaults)
-
-
-def _names(node: ast.stmt, use: type[ast.expr_context]) -> set[str]:
-    """The names that a statement reads, or those that it sets. `table[key] = 1` sets `table`."""
-    names = set()
-    for part in ast.walk(node):
-        if isinstance(part, ast.Name | ast.Subscript | ast.Attribute) and isinstance(part.ctx, use):
-            names |= {inner.id for inner in ast.walk(part) if isinstance(inner, ast.Name)}
-    return names

@@ -12,31 +12,53 @@ MAX_FILES = 500
 MAX_FOLDERS = 500
 MAX_DEPTH = 12
 MAX_PATH = 600
-_UNWRITABLE = r'(?i)[\x00-\x1f\x7f\\:*?"<>|]|(^|/)(\.*|(con|prn|aux|nul|com\d|lpt\d)(\.[^/]*)?)(/|$)'
+_UNWRITABLE = (
+    r'(?i)[\x00-\x1f\x7f\ud800-\udfff\\:*?"<>|]|(^|/)(\.*|(con|prn|aux|nul|com\d|lpt\d)(\.[^/]*)?)(/|$)'
+)
 
 
 def stageable(entries: FileListing, given: Collection[str], where: str) -> tuple[FileListing, list[str]]:
     """The entries that any system can write beside the `given` files, and a note on each of the others."""
     if len(entries) > MAX_FILES:
         raise UnreadableError(f"{where} has more than {MAX_FILES} files beside the answer.")
-    files = {name.casefold() for name in given}
-    folders = {folder for name in files for folder in _folders_of(name)}
+    taken = _Names(given)
     kept, notes = {}, []
     for name, entry in entries.items():
-        key = name.casefold()
         if entry.is_link:
             notes.append(f"{name} is a link, so it was left out.")
         elif not _is_writable(name):
             notes.append(f"{name[:80]!r} was left out: its name cannot be used on every system.")
-        elif key in folders or not files.isdisjoint(_folders_of(key)):
+        elif not taken.add(name):
             notes.append(f"{name} was left out: a file and a folder have the same name.")
         else:
             kept[name] = entry
-            files.add(key)
-            folders.update(_folders_of(key))
-    if len(folders) > MAX_FOLDERS:
+    if len(taken.folders) > MAX_FOLDERS:
         raise UnreadableError(f"{where} has more than {MAX_FOLDERS} folders beside the answer.")
     return kept, notes
+
+
+def joined(files: dict[str, bytes], more: dict[str, bytes]) -> dict[str, bytes]:
+    """The files, and those of the others that can be written beside them."""
+    taken = _Names(files)
+    fitting = (n for n in more if len(taken.folders) <= MAX_FOLDERS and _is_writable(n) and taken.add(n))
+    return {name: more[name] for name in fitting} | files
+
+
+class _Names:
+    """The files and folders in a folder, on a system that may ignore case."""
+
+    def __init__(self, files: Collection[str]) -> None:
+        self._files = {name.casefold() for name in files}
+        self.folders = {folder for name in self._files for folder in _folders_of(name)}
+
+    def add(self, name: str) -> bool:
+        """Whether it was added: a file and a folder cannot have the same name."""
+        key = name.casefold()
+        if key in self.folders or not self._files.isdisjoint(_folders_of(key)):
+            return False
+        self._files.add(key)
+        self.folders.update(_folders_of(key))
+        return True
 
 
 def restored(files: dict[str, bytes], code: Iterable[str], given: Collection[str]) -> dict[str, bytes]:

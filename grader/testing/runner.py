@@ -129,7 +129,8 @@ class CaseRunner:
             {case: outcome.observation for case, outcome in outcomes.items()},
             {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
             student.notes,
-            tuple(
+            student.flags
+            + tuple(
                 f"A test of `{question}` failed because {doubt}. Plain pytest might pass it."
                 for question, doubt in doubts
             ),

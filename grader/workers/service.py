@@ -22,6 +22,7 @@ from grader.sandbox.boundary.outputs import Observation
 from grader.sandbox.guest.limits import data_in_use, set_limits
 from grader.sandbox.process.launch import Launcher, can_fork
 from grader.sandbox.process.watchdog import Watchdog
+from grader.submissions import ipython
 from grader.submissions.model import Answer
 from grader.testing.collection import Test
 from grader.testing.diagnosis import Diagnosis, RunAnswer
@@ -134,6 +135,8 @@ class Service:
             assert isinstance(outcome, ObservedRun)
             return self._diagnosed(task, outcome, self._run_apart), self._diagnosis.signatures
 
+        if self._job.stay_warm and ipython.preload_for(task.answer):  # or each fork would import it anew
+            self._settle()
         plan = self._plan(task)
         self._suite.reporting = self._job.pytest_json is not None
         outcome = self._apart(run_and_diagnose)

@@ -14,7 +14,8 @@ from grader.results.gradebook.database import encode, storable
 _SETTINGS = ("file", "files", "timeout", "memory_mb", "output_kb", "result_mb", "scratch_mb")
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/*.py", "workers/*.py", "markers.py", "verdicts.py", "course/mistakes.py",
-    "course/visibility.py", "submissions/program.py", "submissions/repair.py",
+    "course/visibility.py", "submissions/program.py", "submissions/repair.py", "submissions/ipython.py",
+    "submissions/compiling.py",
 )  # fmt: skip
 _MAX_NAMED = 3
 

@@ -2,11 +2,9 @@
 
 import builtins
 import copy
-import marshal
 import operator
 import os
 import pickle
-import sys
 import threading
 import traceback
 import types
@@ -16,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgspec
 
-from grader.sandbox.guest import wire
+from grader.sandbox.guest import loading, wire
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
 from grader.sandbox.guest.randomness import fix_randomness, has_drawn
@@ -111,7 +109,8 @@ class Server:
             method, args, kwargs, updated = details
             return (self.method(target, method) if method else target)(*args, **kwargs), *updated
         if operation == "load":
-            return (self._load(target, *details),)
+            path, program = details
+            return (loading.load(self._module, target, path, program, self._announce, _describe),)
         if operation == "has drawn":
             return (has_drawn(self._token),)
         if operation == "raised":
@@ -127,23 +126,9 @@ class Server:
             return (None,)
         return (_OPERATIONS[operation](target, *details),)
 
-    def _load(self, name: str, path: str, statements: bytes, live: bytes) -> object:
-        """Run each top-level statement, whatever became of those before it."""
-        self._module.__name__, self._module.__file__ = name, path
-        sys.modules[name] = self._module
-        namespace = vars(self._module)
-        if live:
-            namespace.update(pickle.loads(live))
-        failures = []
-        for index, announce, code in marshal.loads(statements):
-            if announce:
-                self._send(wire.REACHED, index)
-                self._receive()
-            try:
-                exec(code, namespace)
-            except BaseException as error:
-                failures.append((index, _describe(error)))
-        return failures, [name for name, value in namespace.items() if isinstance(value, types.FunctionType)]
+    def _announce(self, statement: int) -> None:
+        self._send(wire.REACHED, statement)
+        self._receive()
 
     def _begin_test(self, token: int) -> None:
         """Expire the handles, undo what the last test set, and start the randomness afresh."""

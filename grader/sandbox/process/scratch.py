@@ -13,7 +13,7 @@ class Scratch:
     def __init__(self, path: Path, limit: int) -> None:
         self.path = path
         self._limit = limit
-        self._staged = 0
+        self._staged = self._staged_files = 0
         self._owner: int | None = None
         path.mkdir()
 
@@ -23,7 +23,7 @@ class Scratch:
         os.chown(self.path, user, user)
 
     def stage(self, files: dict[str, bytes]) -> None:
-        self._staged = sum(map(len, files.values()))
+        self._staged, self._staged_files = sum(map(len, files.values())), len(files)
         for name, data in files.items():
             target = self.path / name
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ class Scratch:
                 with os.scandir(folder) as listing:
                     for entry in listing:
                         entries += 1
-                        if entries > MAX_ENTRIES:
+                        if entries > MAX_ENTRIES + self._staged_files:
                             return True
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)

@@ -43,6 +43,8 @@ class Watch:
     cpu: float = 0.0
     idle: float = 0.0
     wall: float = 0.0
+    timeout: float | None = None
+    """In place of the assignment's."""
 
 
 class Watchdog:
@@ -96,6 +98,14 @@ class Watchdog:
             watch.paused, watch.last = before, None
             if not before:
                 self._renew_lease()
+
+    def restart(self, watch: Watch, timeout: float | None = None) -> float:
+        """Count from zero again, and give the seconds of the time limit that were used."""
+        with self._lock:
+            used = max(watch.cpu, watch.idle / 2, watch.wall / WALL_FACTOR)
+            watch.cpu = watch.idle = watch.wall = 0.0
+            watch.timeout = timeout
+        return used
 
     def out_of_time(self) -> Stopped:
         return Stopped(Verdict.TIMEOUT, f"it used more than {self._limits.timeout:g} s of processor time")
@@ -173,7 +183,7 @@ class Watchdog:
             watch.idle += passed * (asleep and worked < passed / 10 and not _is_main_thread_ready())
         watch.last = cpu, now
 
-        timeout = self._limits.timeout
+        timeout = watch.timeout or self._limits.timeout
         if watch.cpu > timeout:
             return self.out_of_time()
         if watch.idle > max(2 * timeout, 2) or watch.wall > self._wall_limit:

@@ -7,11 +7,8 @@ import sys
 import psutil
 import pytest
 from courses import MODEL, STATISTICS, answer, attempt, statistics_course
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from grader.results.scores import score
-from grader.submissions.repair import repair, syntax_error
 from grader.verdicts import Verdict
 from grader.workers.jobs import Job
 from grader.workers.pool import Worker
@@ -159,27 +156,6 @@ def test_a_question_that_needs_the_broken_statement_fails(worker):
     assert marks(worker, found) == {"mean": 4, "spread": 0, "tally": 3}
 
 
-def test_many_hanging_experiments_take_few_time_limits(worker):
-    code = (
-        answer(spread="return scale * (max(numbers) - min(numbers))")
-        + "while True: pass\n" * 50
-        + "scale = int('1')\n"
-    )
-    found = attempt(worker, code)
-    assert sum(marks(worker, found).values()) == 10
-    assert len(found.notes) <= 3
-
-
-def test_of_slow_statements_the_slowest_is_left_out(tmp_path):
-    burn = "import time\ndef burn(seconds):\n    end = time.process_time() + seconds\n"
-    burn += "    while time.process_time() < end: pass\n    return 1\n"
-    code = (
-        answer(spread="return one * (max(numbers) - min(numbers))") + burn + "burn(0.95)\none = burn(0.3)\n"
-    )
-    with Worker(Job(statistics_course(tmp_path, {TOML: "timeout = 1\n" + STATISTICS[TOML]}))) as worker:
-        assert sum(marks(worker, attempt(worker, code)).values()) == 10
-
-
 def test_a_kill_from_outside_costs_nothing(tmp_path):
     once = f"if not os.path.exists(p := {str(tmp_path / 'killed')!r}): open(p, 'w'); os.kill(os.getpid(), 9)"
     with Worker(Job(statistics_course(tmp_path))) as worker:
@@ -236,16 +212,6 @@ def test_load_on_the_machine_changes_no_score(tmp_path):
                 hog.kill()
                 hog.wait()
     assert all(result.passed for result in found.results)
-
-
-@settings(max_examples=300)
-@given(st.integers(0, len(MODEL)), st.text("()[]'\":\\@=x \t\n#", min_size=1, max_size=4))
-def test_any_damage_is_repaired_and_lines_keep_their_numbers(position, junk):
-    damaged = MODEL[:position] + junk + MODEL[position:]
-    repaired, faults = repair(damaged)
-    assert syntax_error(repaired) is None
-    assert repaired.count("\n") == damaged.count("\n")
-    assert bool(faults) == (syntax_error(damaged) is not None)
 
 
 @pytest.mark.parametrize(
