@@ -102,7 +102,8 @@ def read_answer(assignment: Assignment, name: str, entry: ListedFile) -> Answer:
 def source_text(data: bytes) -> str:
     """In the encoding that it declares. A stray byte is nearly always in a comment, where it does no harm."""
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        head = data[:4096].decode(errors="replace").encode()  # Python allows any bytes above the declaration
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
         return data.decode(encoding, errors="replace")
     except (SyntaxError, LookupError, UnicodeError):
         return data.decode("utf-8-sig", errors="replace")

@@ -123,6 +123,8 @@ class Loading:
 
     def undefined(self, name: str) -> Stopped:
         """Why the module lacks a name that a test asked for."""
+        if self._absent_work:
+            return Stopped(Verdict.NOT_STARTED, "")
         for index in sorted({*self._problems, *self._awaiting_stub, *self._over_budget}):
             statement = self._statements[index]
             frames = [(statement.source.name, statement.node.lineno)]

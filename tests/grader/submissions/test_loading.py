@@ -232,7 +232,7 @@ def test_no_cell_stops_the_grader(worker, tmp_path, name):
 )
 def test_code_finds_its_source_whatever_the_encoding(worker, tmp_path, head):
     files = {"stats.py": f"{head}\n{NEEDS_ONE}", "helper.py": "é = 1"}
-    write(tmp_path, {name: f"# coding: cp1252\n{text}".encode("cp1252") for name, text in files.items()})
+    write(tmp_path, {name: f"# Søren\n# coding: cp1252\n{text}".encode("cp1252") for name, text in files.items()})
     assert grade_path(worker, tmp_path).score == 10
 
 
