@@ -4,7 +4,6 @@ Lines keep their numbers. IPython is slow to import, so it is asked only about t
 """
 
 import ast
-import importlib
 import re
 import sys
 from collections.abc import Iterator
@@ -34,7 +33,7 @@ def preload_for(answer: Answer) -> bool:
     """Import IPython's transformer if this answer is the first that may need it, and say whether it was."""
     if _TRANSFORMER in sys.modules or not any(_MAGIC_LINE.search(source.text) for source in answer.sources):
         return False
-    importlib.import_module(_TRANSFORMER)
+    Translator().in_cell("%matplotlib inline")  # its tokenizer compiles patterns on first use
     return True
 
 

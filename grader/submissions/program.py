@@ -58,6 +58,7 @@ class Program:
         self._has_shell = self._is_notebook
         self._compiler, self._translator = Compiler(), ipython.Translator()
         self._defined: dict[str, Statement] = {}
+        self._shell_calls: list[tuple[str, int, str, list[str]]] = []
         self._python: dict[str, bytes] = {}
         self._written: dict[str, bytes] = {}
         for source in () if answer.live else answer.sources:
@@ -84,10 +85,8 @@ class Program:
     def shell_notes(self) -> list[Note]:
         """On the shell lines and magics that have no effect when graded."""
         return [
-            Note(statement.source.name, line, shell_note(command))
-            for statement in self.statements
-            if _names_shell(statement.code)
-            for line, method, arguments in ipython.shell_calls(statement.node)
+            Note(source, line, shell_note(command))
+            for source, line, method, arguments in self._shell_calls
             if (command := shell.left_out(method, arguments, own_magics=self._defined))
         ]
 
@@ -96,10 +95,13 @@ class Program:
         if not is_cell or "def " in text:  # Python reads it as UTF-8 from now on
             self._python[source.name] = _CODING.sub(r"\1utf-8", text).encode(errors="replace")
         awaits = any(code.co_flags & inspect.CO_COROUTINE for _, code in compiled)
+        names_shell = "get_ipython" in text
         for node, code in compiled:
             statement = Statement(source, node, code, is_cell and node is compiled[-1][0], awaits)
-            magic = ipython.cell_magic(node) if _names_shell(code) else None
-            self._has_shell = self._has_shell or (_names_shell(code) and ipython.needs_shell(node))
+            magic = None
+            if names_shell:
+                magic = ipython.cell_magic(node)
+                self._has_shell = self._has_shell or ipython.needs_shell(node)
             if magic and not is_cell and len(self.sources) <= MAX_CELLS:
                 name, line, body = magic
                 cell = Source(f"{source.name}, cell at line {node.lineno}", f"%%{name} {line}\n{body}")
@@ -107,6 +109,8 @@ class Program:
                 self._add(cell, is_cell=True)
             elif self._counts(statement, broken):
                 self.statements.append(statement)
+                if names_shell:
+                    self._shell_calls += [(source.name, *call) for call in ipython.shell_calls(node)]
                 if magic and magic[0] in shell.WRITE_THEIR_BODY and len(self._written) < MAX_FILES:
                     name, appends = shell.target(magic[1])
                     if not appends:
@@ -159,14 +163,6 @@ class Program:
 
     def _docstring(self) -> str | None:
         return ast.get_docstring(ast.Module([s.node for s in self.statements[:1]], []), clean=False)
-
-
-def _names_shell(code: CodeType) -> bool:
-    """Quicker than a walk through the statement's tree."""
-    codes = [code]
-    for each in codes:
-        codes += [inner for inner in each.co_consts if type(inner) is CodeType]
-    return any("get_ipython" in each.co_names for each in codes)
 
 
 def _unwritten(statement: Statement) -> int:

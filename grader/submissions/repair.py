@@ -17,6 +17,7 @@ _MAX_SEARCH = 2_000_000  # tokens and lines looked at in the search for closing 
 _MAX_STAND_INS = 1000
 _CONTINUES = re.compile(r"(else|elif|except|finally)\b|[)\]}]")
 _DEFINES = re.compile(r"(?:async\s+)?(def|class)\s+([^\W\d]\w*)")
+_LINE_NUMBER = re.compile(r"line (\d{1,9})")
 _STRING = "|".join(
     [rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+(?:{q * 3})?" for q in "\"'"]
     + [rf"{q}(?:[^{q}\\\n]++|\\.)*+{q}?" for q in "\"'"]
@@ -165,7 +166,7 @@ class _Repairer:
         if error:
             offset = start - len(wrapper)
             error.lineno = (error.lineno or 1) + offset
-            error.msg = re.sub(r"line (\d{1,9})", lambda match: f"line {int(match[1]) + offset}", error.msg)
+            error.msg = _LINE_NUMBER.sub(lambda match: f"line {int(match[1]) + offset}", error.msg)
         return error
 
     def _code(self, index: int, indent: str) -> str:

@@ -12,7 +12,7 @@ MAX_FILES = 500
 MAX_FOLDERS = 500
 MAX_DEPTH = 12
 MAX_PATH = 600
-_UNWRITABLE = (
+_UNWRITABLE = re.compile(
     r'(?i)[\x00-\x1f\x7f\ud800-\udfff\\:*?"<>|]|(^|/)(\.*|(con|prn|aux|nul|com\d|lpt\d)(\.[^/]*)?)(/|$)'
 )
 
@@ -83,7 +83,7 @@ def _is_writable(name: str) -> bool:
     is_short = (
         len(parts) <= MAX_DEPTH and max(map(len, parts)) <= MAX_NAME and sum(map(len, parts)) <= MAX_PATH
     )
-    return is_short and not re.search(_UNWRITABLE, name)
+    return is_short and not _UNWRITABLE.search(name)
 
 
 def _folders_of(name: str) -> list[str]:

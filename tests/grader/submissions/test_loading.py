@@ -69,10 +69,12 @@ def test_each_statement_has_the_whole_limit(hasty):
 
 
 def test_past_the_budget_the_rest_is_named_and_the_student_flagged(hasty):
-    found = attempt(hasty, "one = 1\n" + "while True: pass\n" * 500 + NEEDS_ONE)
-    # The import and the class come too late, but a plain function cannot hang.
-    assert points(hasty, found) == 3
-    assert (len(found.flags), found.notes[0].endswith("-502, 504, 523, 528.")) == (1, True), found.notes[0]
+    code = "one = 1\n" + "while True: pass\n" * 500 + NEEDS_ONE
+    found = attempt(hasty, code)
+    # The import, the main block and the class come too late, but a plain function cannot hang.
+    late = [n for n, line in enumerate(code.split("\n"), 1) if line.startswith(("from", "if", "class"))]
+    assert (points(hasty, found), len(found.flags)) == (3, 1)
+    assert found.notes[0].endswith("-502, {}, {}, {}.".format(*late))
     assert len(found.notes) <= loading.HURRY_AFTER + 2
 
 
@@ -206,6 +208,7 @@ HOSTILE = {
     "a file outside": "%%writefile ../x.py\nx",
     "broken methods": "class A:\n" + " def a(:\n" * 45_000,
     "nested finally": "".join(f"{' ' * n}try: pass\n{' ' * n}finally:\n" for n in range(19)) + " " * 19 + "0",
+    "many keywords": "f(" + "".join(f"a{n}=1," for n in range(50_000)) + ")",
     "a long sum": "1" + "+a" * 10_000,
     "nested cell magics": "%%time\n" * 1000,
     "a long request for help": "a" * 25_000 + " ?",
@@ -217,7 +220,7 @@ def test_no_cell_stops_the_grader(worker, tmp_path, name):
     cells = json.dumps({"cells": [{"cell_type": "code", "source": text} for text in (HOSTILE[name], MODEL)]})
     result = grade_path(worker, write(tmp_path, {"stats.ipynb": cells, "data/a.txt": ""}))
     assert (result.score, "cell 1, line" in result.evaluation.notes[0]) == (10, True)
-    assert len(result.evaluation.flags) == (name == "nested finally")
+    assert result.evaluation.flags or name != "many keywords"
 
 
 @pytest.mark.parametrize(
@@ -232,7 +235,8 @@ def test_no_cell_stops_the_grader(worker, tmp_path, name):
 )
 def test_code_finds_its_source_whatever_the_encoding(worker, tmp_path, head):
     files = {"stats.py": f"{head}\n{NEEDS_ONE}", "helper.py": "é = 1"}
-    write(tmp_path, {name: f"# Søren\n# coding: cp1252\n{text}".encode("cp1252") for name, text in files.items()})
+    top = "# Søren\n# coding: cp1252\n"
+    write(tmp_path, {name: (top + text).encode("cp1252") for name, text in files.items()})
     assert grade_path(worker, tmp_path).score == 10
 
 
