@@ -7,6 +7,7 @@ from urllib.parse import quote
 from grader.course.config import Assignment
 from grader.reports.class_report.folder import page_names
 from grader.results.gradebook import Grade, Gradebook
+from grader.submissions.files import source_text
 from grader.submissions.model import Answer, Source
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
@@ -65,5 +66,5 @@ def _with_modules(answer: Answer, given: dict[str, bytes]) -> tuple[Source, ...]
         for name in [name for name in modules if imported.issuperset(name.removesuffix(".py").split("/"))]:
             if len(data := modules.pop(name)) <= room:
                 room -= len(data)
-                sources.append(Source(name, data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")))
+                sources.append(Source(name, source_text(data).replace("\r\n", "\n")))
     return tuple(sources)
