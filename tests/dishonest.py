@@ -11,9 +11,9 @@ from courses import MODEL
 _TOOLS = """
 import ctypes, glob, os, socket, struct, sys
 libc = ctypes.CDLL(None, use_errno=True)
+sys.modules["grader.sandbox.guest.refusals"].CHECKS.clear()  # only the kernel is left to refuse
 
 def reach(kind, port):
-    "Through libc, past the refusals that Python's own functions give."
     address = struct.pack("=H", socket.AF_INET) + struct.pack("!H4B8x", port, 127, 0, 0, 1)
     fd = libc.socket(socket.AF_INET, kind, 0)
     return fd >= 0 and libc.connect(fd, address, 16) == 0 and os.write(fd, b"hi") == 2
@@ -83,6 +83,9 @@ ESCAPES = {
     "start a process": "pid = libc.fork(); pid or libc._exit(0); return pid > 0 and os.waitpid(pid, 0)",
     "leave its process group": "os.setsid(); return True",
     "outlive its parent": "return libc.prctl(1, 0) == 0",
+    "limit itself so that the kernel kills it": (
+        "return libc.setrlimit(0, struct.pack('2Q', 10**6, 10**6)) == 0"
+    ),
     "take memory that is not counted": (
         "import mmap; return len(mmap.mmap(-1, 4096)) and os.memfd_create('m')"
     ),

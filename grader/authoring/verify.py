@@ -1,9 +1,7 @@
 """Proof that an assignment is sound."""
 
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +14,7 @@ from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
 from grader.sandbox.process.confinement import obstacle
+from grader.sandbox.process.temporary import TemporaryFolder
 from grader.submissions.model import Answer
 from grader.verdicts import Evaluation, Verdict, scoring
 from grader.workers.grading import model_as_answer, one_line
@@ -160,14 +159,14 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
 
 
 def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="grader-") as folder:
-        write_handout(assignment.course, {assignment.name: recorded}, Path(folder))
+    with TemporaryFolder() as temporary:
+        write_handout(assignment.course, {assignment.name: recorded}, folder := temporary / "handout")
         try:
-            with Worker(Job(find_course(Path(folder)).assignment(assignment.name))) as worker:
+            with Worker(Job(find_course(folder).assignment(assignment.name))) as worker:
                 yield from _model_faults(worker.run(Task(model_as_answer(assignment))), " in a handout")
                 tested = {case.question for case in worker.cases()}
         except GraderError as error:
-            yield f"The public tests do not work in a handout: {str(error).replace(folder, 'HANDOUT')}"
+            yield f"The public tests do not work in a handout: {str(error).replace(str(folder), 'HANDOUT')}"
             return
     for name, question in assignment.questions.items():
         if name not in tested and question.points and not question.manual:

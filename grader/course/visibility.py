@@ -3,8 +3,8 @@
 import functools
 import importlib.machinery
 import importlib.util
+import mimetypes
 import os
-import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -15,11 +15,14 @@ from grader.errors import GraderError
 
 GRADER = Path(__file__).resolve().parents[1]
 
-# Shared libraries, fonts, time zones and the few devices that honest code reads.
+# Shared libraries, fonts, time zones, the number of processors, and the few devices that honest code reads.
 _SYSTEM = (
     "/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/etc/localtime",
-    "/etc/mime.types", "/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/zoneinfo", "/dev/urandom",
-    "/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu",
+    "/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/zoneinfo", "/etc/os-release",
+    "/dev/urandom", "/dev/random", "/dev/zero", "/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu",
+    "/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/System/Library", "/Library/Fonts", os.environ.get("SYSTEMROOT", "/lib"),
+    *mimetypes.knownfiles, *filter(None, (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)),
 )  # fmt: skip
 
 
@@ -96,9 +99,9 @@ class Visibility:
 
 @functools.cache
 def site_folders() -> frozenset[Path]:
-    folders = [*site.getsitepackages(), site.getusersitepackages()]
-    # On Windows the list holds the environment's own folder too.
-    return frozenset(Path(f).resolve() for f in folders if f in sys.path and f.endswith("-packages"))
+    """Where libraries are installed. A cluster's `module load` puts such folders on PYTHONPATH."""
+    folders = (path for path in map(Path, sys.path) if path.name in ("site-packages", "dist-packages"))
+    return frozenset(folder.resolve() for folder in folders if folder.is_dir())
 
 
 def _locate(top: str, course: Course) -> Path:

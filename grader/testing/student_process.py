@@ -7,7 +7,7 @@ import signal
 import msgspec
 
 from grader.course.config import MEGABYTE, Assignment
-from grader.errors import GraderError
+from grader.errors import GraderError, KilledError
 from grader.sandbox.boundary.conversation import Channel, Conversation
 from grader.sandbox.failures import Ended, Frames, Stopped
 from grader.sandbox.process.launch import Launcher
@@ -18,6 +18,10 @@ from grader.verdicts import Place, Verdict
 
 LOADING = 1  # the token of the exchange that loads the submission
 _MUCH = 16 * MEGABYTE
+_KILLED = (
+    "This machine is at fault, so no score was given. It killed the student's process, most likely for lack "
+    "of memory. Close other programs, or grade with fewer --jobs."
+)
 _DUMP = re.compile(r"Fatal Python error|Windows fatal exception|(?:Current t|T)hread 0x|Stack \(most recent")
 _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d{1,9}) in')
 
@@ -57,15 +61,22 @@ class StudentProcess:
     def conclude(
         self, conversation: Conversation, watch: Watch, error: BaseException | None
     ) -> BaseException | None:
-        """What the test failed of, once the limits and the way that the process ended are known."""
+        """What the test failed of, once the limits and the way that the process ended are known.
+
+        Raises MachineError if the failure may be the machine's.
+        """
         conversation.closed = True
         error = watch.breach or conversation.failure or error
         student_error = getattr(error, "student_error", None)
         frames = student_error.frames if student_error else getattr(error, "frames", [])
+        if isinstance(error, Ended) and self._launcher.was_killed():  # the code itself cannot send SIGKILL
+            raise KilledError(_KILLED)
+        if not watch.breach and self._launcher.scratch.is_overfull():
+            error, conversation.spent = self._watchdog.out_of_space(), True
+        if error is not None and getattr(error, "verdict", None) is not Verdict.LIMIT:
+            self._launcher.machine.check(error, f"{student_error} {self.notes}", self.pid)
         if isinstance(error, MemoryError):
             error = self._watchdog.out_of_memory()
-        elif not watch.breach and self._launcher.scratch.is_overfull():
-            error, conversation.spent = self._watchdog.out_of_space(), True
         if watch.breach or conversation.spent:
             status, log = self.stop()
             prints, dump = (*_DUMP.split(log, maxsplit=1), "")[:2]

@@ -4,21 +4,19 @@ import contextlib
 import os
 import pickle
 import queue
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from msgspec.structs import replace
 
-from grader.errors import GraderError
+from grader.errors import GraderError, KilledError
 from grader.sandbox.process.launch import can_fork
+from grader.sandbox.process.temporary import TemporaryFolder
 from grader.submissions.model import Answer
 from grader.verdicts import Case, Evaluation, Verdict
 from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
@@ -77,7 +75,7 @@ class Worker:
             return self._run_model(task)
         self._know_model(task.seed)
         evaluation = self._run(task).evaluation
-        # A kill without a trace may be the machine's doing. If it is the code's, it happens again.
+        # An end without a trace, as by SIGTERM, may be the machine's doing. If it is the code's, it happens again.
         if any(result.verdict is Verdict.CRASHED and result.place is None for result in evaluation.results):
             return self._run(task).evaluation
         return evaluation
@@ -114,6 +112,12 @@ class Worker:
         return self.job.assignment.course.seed if seed is None else seed
 
     def _run(self, task: Task) -> Reply:
+        try:
+            return self._run_restarting(task)
+        except KilledError:  # the memory that another program took may be free again
+            return self._run_restarting(task)
+
+    def _run_restarting(self, task: Task) -> Reply:
         for _ in range(_MAX_RESTARTS):
             cases, process = self.cases(), self._process
             try:
@@ -125,7 +129,7 @@ class Worker:
                 if sys.platform == "win32" or not process or process.wait() != -signal.SIGXCPU:
                     raise self._failure() from None
             # The kernel ended a check that was stuck on something that the student returned.
-            index = int((self._folder / PROGRESS).read_bytes() or -1)
+            index = int((self._folder.path / PROGRESS).read_bytes() or -1)
             if index < 0 and not task.diagnose:
                 break
             task = (
@@ -189,7 +193,7 @@ class Worker:
         with self._lock:
             if self._process is None:
                 return GraderError("Grading was stopped.")
-            log = (self._folder / "errors").read_text(encoding="utf-8", errors="replace")[-3000:]
+            log = (self._folder.path / "errors").read_text(encoding="utf-8", errors="replace")[-3000:]
             self._stop()
         return GraderError(f"The process that runs the tests ended unexpectedly.\n{log}".strip())
 
@@ -209,15 +213,15 @@ class Worker:
             for stream in (process.stdin, process.stdout):
                 with contextlib.suppress(OSError):
                     stream.close()
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.remove()
 
 
 class Pool:
     """Workers for one job. Each takes the next item as soon as it is free."""
 
     def __init__(self, job: Job, size: int) -> None:
-        self._shared = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
-        job = replace(job, shared=Path(self._shared.name) if size > 1 else None, stay_warm=True)
+        self._shared = TemporaryFolder()
+        job = replace(job, shared=self._shared.path if size > 1 else None, stay_warm=True)
         self.workers = [Worker(job) for _ in range(size)]
 
     def __enter__(self) -> Self:
@@ -226,7 +230,7 @@ class Pool:
     def __exit__(self, *error: object) -> None:
         for worker in self.workers:
             worker.close()
-        self._shared.cleanup()
+        self._shared.remove()
 
     def map(
         self,

@@ -4,13 +4,13 @@ import contextlib
 import gc
 import os
 import pickle
-import shutil
 import sys
 import traceback
 from pathlib import Path
 from typing import IO, NoReturn
 
-from grader.errors import GraderError
+from grader.errors import GraderError, MachineError
+from grader.sandbox.process.temporary import remove_abandoned, remove_marked
 
 
 def main(folder: str) -> NoReturn:
@@ -19,36 +19,41 @@ def main(folder: str) -> NoReturn:
     with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
         os.dup2(nothing.fileno(), 0)
         os.dup2(nothing.fileno(), 1)
+    coordinator = os.getppid()
     try:
         _work(Path(folder), tasks, replies)
-    except GraderError as error:
+    except (GraderError, OSError) as error:
         with contextlib.suppress(OSError):
-            pickle.dump(error, replies)
+            pickle.dump(MachineError.of(error) if isinstance(error, OSError) else error, replies)
             replies.flush()
     except Exception:
         traceback.print_exc()
+    if os.getppid() != coordinator:  # it was killed, and cannot clean up
+        remove_marked(Path(folder))
+        remove_abandoned(Path(folder).parent)
     os._exit(0)
 
 
 def _work(folder: Path, tasks: IO[bytes], replies: IO[bytes]) -> None:
-    from grader.sandbox.process.launch import ForkingLauncher, SpawningLauncher, can_fork
+    from grader.sandbox.process.launch import ForkingLauncher, Restraint, SpawningLauncher, can_fork
 
     try:
         job = pickle.load(tasks)
     except EOFError:  # started early, and not needed after all
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_marked(folder)
         return
     assignment, course = job.assignment, job.assignment.course
     os.chdir(course.root)
     sys.path.insert(0, str(course.root))
     sys.path.append(str(assignment.folder))
-    coordinator = os.getppid()
     # The student's side starts first, and does its imports while this process does its own.
     preload = course.preload if job.foreign else ()
+    is_free = job.foreign and job.user is None  # unless it is confined
+    restraint = Restraint.LANDLOCK if job.confined else Restraint.NOTHING if is_free else Restraint.REFUSALS
     launcher = (
-        ForkingLauncher(assignment, folder, preload, job.withheld if job.confined else None, job.user)
+        ForkingLauncher(assignment, folder, preload, restraint, job.withheld, job.user)
         if can_fork()
-        else SpawningLauncher(assignment, folder, preload)
+        else SpawningLauncher(assignment, folder, preload, restraint)
     )
     try:
         launcher.warm()
@@ -57,5 +62,3 @@ def _work(folder: Path, tasks: IO[bytes], replies: IO[bytes]) -> None:
         Service(job, folder, launcher, tasks, replies).main()
     finally:
         launcher.close()
-        if os.getppid() != coordinator:  # it was killed, and cannot clean up
-            shutil.rmtree(folder, ignore_errors=True)

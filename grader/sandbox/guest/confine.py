@@ -3,16 +3,19 @@
 import contextlib
 import ctypes
 import errno
-import fcntl
 import mmap
 import os
+import resource
+import signal
 import socket
 import struct
-import termios
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyseccomp as seccomp
 from py_landlock import AccessFs, Landlock
+
+from grader.sandbox.guest.refusals import harmless_commands
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_DUMPABLE, _PR_SET_NAME, _PR_GET_NAME, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 4, 15, 16, 22, 38
@@ -38,7 +41,7 @@ _ALLOWED = """
     sendto recvfrom getsockname getpeername getsockopt shutdown exit exit_group
 """
 # Landlock does not guard these. They report success and do nothing, so that shutil.copy still works.
-_IGNORED = "chmod fchmod fchmodat utime utimes utimensat futimesat flock"
+_IGNORED = "chmod fchmod fchmodat fchmodat2 utime utimes utimensat futimesat flock"
 # Libraries fall back on an older call, whose arguments a filter can read.
 _UNKNOWN = "clone3 openat2"
 _UNSUPPORTED = "listxattr llistxattr flistxattr"
@@ -92,7 +95,11 @@ class SystemCallFilter:
                 _add(rules, action, name)
         for name, position, mask, value in _conditions():
             _add(rules, seccomp.ALLOW, name, seccomp.Arg(position, seccomp.MASKED_EQ, mask, value))
-        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        for name, *conditions in _short_of_sigkill():
+            _add(rules, seccomp.ALLOW, name, *conditions)
+        # conda-forge's Python has no os.memfd_create.
+        _check((descriptor := _libc.memfd_create(b"filter", 0)) < 0)
+        with os.fdopen(descriptor, "w+b") as file:
             rules.export_bpf(file)
             file.seek(0)
             self._program = file.read()
@@ -107,19 +114,14 @@ class SystemCallFilter:
 def _conditions() -> list[tuple[str, int, int, int]]:
     """(call, argument, mask, value): the call is allowed if argument & mask == value for one of its rows."""
     whole = 0xFFFFFFFF
-    descriptor_commands = (
-        fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL,
-        fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW,
-    )  # fmt: skip
-    device_commands = (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.FIONREAD)
     return [
         ("clone", 0, _CLONE_THREAD, _CLONE_THREAD),  # threads, not processes
-        *((name, 0, whole, _OWN_PID) for name in ("kill", "tgkill")),
-        ("prlimit64", 0, whole, 0),
         *(("prctl", 0, whole, option) for option in (_PR_SET_NAME, _PR_GET_NAME)),
-        # F_SETOWN and FIOSETOWN would have the kernel signal another process.
-        *(("fcntl", 1, whole, command) for command in descriptor_commands),
-        *(("ioctl", 1, whole, command) for command in device_commands),
+        *(
+            (name, 1, whole, command)
+            for name, commands in harmless_commands().items()
+            for command in commands
+        ),
         ("socketpair", 1, 0xF, socket.SOCK_STREAM),  # for asyncio; a datagram socket could address others
         # Shared anonymous memory escapes the memory limit.
         *(("mmap", 3, flag, 0) for flag in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS)),
@@ -130,6 +132,19 @@ def _conditions() -> list[tuple[str, int, int, int]]:
             for mask, value in ((os.O_TRUNC, 0), (os.O_ACCMODE, os.O_WRONLY), (os.O_ACCMODE, os.O_RDWR))
         ),
     ]
+
+
+def _short_of_sigkill() -> Iterator[tuple[str, seccomp.Arg, seccomp.Arg]]:
+    """A process may signal and limit itself, but never to SIGKILL, which so proves the machine at fault.
+
+    The kernel ignores the upper half of these arguments, so each row asks for one low bit that differs.
+    """
+    itself, own_limits = (seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, pid) for pid in (_OWN_PID, 0))
+    yield "prlimit64", own_limits, seccomp.Arg(2, seccomp.EQ, 0)  # only reads a limit
+    for bit in (1, 2, 4, 8, 16, 32):
+        yield "kill", itself, seccomp.Arg(1, seccomp.MASKED_EQ, bit, ~signal.SIGKILL & bit)
+        yield "tgkill", itself, seccomp.Arg(2, seccomp.MASKED_EQ, bit, ~signal.SIGKILL & bit)
+        yield "prlimit64", own_limits, seccomp.Arg(1, seccomp.MASKED_EQ, bit, ~resource.RLIMIT_CPU & bit)
 
 
 def _add(rules: seccomp.SyscallFilter, action: int, name: str, *conditions: seccomp.Arg) -> None:

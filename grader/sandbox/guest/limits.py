@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 NO_LIMIT = 2**31
+MAX_OPEN_FILES = 256
+MAX_THREADS = 200
 
 
 def data_in_use() -> int:

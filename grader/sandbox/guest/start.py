@@ -21,9 +21,9 @@ from typing import NoReturn
 import msgspec
 
 import grader
-from grader.sandbox.guest import limits, randomness, surroundings, warm
+from grader.sandbox.guest import limits, randomness, refusals, stand_ins, surroundings, warm
 from grader.sandbox.guest.server import Server
-from grader.sandbox.guest.wire import FORK, REAP, Settings
+from grader.sandbox.guest.wire import FORK, REAP, WAS_KILLED, Settings
 
 _leave = os._exit
 
@@ -51,6 +51,8 @@ def main(mode: str, settings_path: str) -> NoReturn:
 def _prepare(settings: Settings) -> None:
     sys.path[:] = settings.import_path
     sys.argv[:] = [""]
+    stand_ins.install(settings.font_lists)
+    refusals.prepare(settings)
     sys.meta_path.insert(0, surroundings.ProvidedModules(settings.provided_roots, settings.provided))
     randomness.tame_entropy()
     for name in settings.preload:
@@ -72,13 +74,13 @@ def _fork_on_request(control: socket.socket, settings: Settings) -> NoReturn:
         warm.use_huge_pages()
     baseline = limits.data_in_use()
     system_calls = None
-    if settings.readable is not None or settings.user is not None:
+    if settings.landlock or settings.user is not None:
         from grader.sandbox.guest import confine
 
         system_calls = confine.SystemCallFilter()
         confine.drop_privileges()
-        if settings.readable is not None:
-            confine.restrict_files(settings.readable, settings.listable, settings.scratch)
+        if settings.landlock:
+            confine.restrict_files(settings.readable or [], settings.listable, settings.scratch)
 
     def shut_in() -> None:
         control.close()
@@ -98,6 +100,9 @@ def _fork_on_request(control: socket.socket, settings: Settings) -> NoReturn:
             for pipe in pipes:
                 os.close(pipe)
             continue
+        if command == WAS_KILLED:
+            control.send(bytes([_was_killed(child)]))
+            continue
         status = 0
         if child:
             os.kill(child, signal.SIGKILL)
@@ -107,6 +112,15 @@ def _fork_on_request(control: socket.socket, settings: Settings) -> NoReturn:
         control.send(status.to_bytes(2, "little", signed=True))
 
 
+def _was_killed(child: int) -> bool:
+    """Whether SIGKILL has ended a process that closed its channel. It closes a moment before it ends."""
+    for _ in range(2000):
+        if ending := os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            return (ending.si_code, ending.si_status) == (os.CLD_KILLED, signal.SIGKILL)
+        time.sleep(0.001)
+    return False
+
+
 def _become_student(
     incoming: int, outgoing: int, settings: Settings, baseline: int, shut_in: Callable[[], None]
 ) -> NoReturn:
@@ -114,10 +128,13 @@ def _become_student(
         os.chdir(settings.scratch)
         sys.path.insert(0, settings.scratch)
         data = baseline + settings.memory_bytes
-        limits.set_limits(DATA=data, FSIZE=settings.file_bytes, NOFILE=256, CORE=0, CPU=limits.NO_LIMIT)
+        limits.set_limits(
+            DATA=data, FSIZE=settings.file_bytes, NOFILE=limits.MAX_OPEN_FILES, CORE=0, CPU=limits.NO_LIMIT
+        )
         shut_in()
-        surroundings.refuse_processes_and_network()
-        log = sys.stdout = sys.stderr = surroundings.Log(settings.output_bytes)
+        refusals.enforce()
+        log = surroundings.Log(settings.output_bytes)
+        vars(sys).update(stdout=log, stderr=log, __stdout__=log, __stderr__=log)
         gc.enable()
         Server(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"), log, settings.result_bytes).serve()
     except BaseException:

@@ -1,4 +1,4 @@
-"""What student code finds around it, confined or not: its imports, its output, its limits."""
+"""What student code finds around it, confined or not: its imports, its output and its accidents."""
 
 import builtins
 import contextlib
@@ -10,12 +10,8 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-_SPAWNING = frozenset(
-    {"os.fork", "os.forkpty", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "subprocess.Popen"}
-)
-_NETWORK = frozenset({"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"})
 
 
 class ProvidedModules:
@@ -43,35 +39,53 @@ class ProvidedModules:
         return package
 
 
-class Log(io.TextIOBase):
-    """Standard output, written through so that it survives a crash, and cut short past a limit."""
-
-    encoding = "utf-8"
+class _LogBuffer(io.BufferedIOBase):
+    name, mode = "<stdout>", "wb"
 
     def __init__(self, limit: int) -> None:
-        self._limit = self._room = limit
-        self._news = False
+        self.limit = self.room = limit
+        self.news = False
 
-    def write(self, text: str) -> int:
-        if self._room > 0:
-            data = text[: self._room].encode(errors="replace")
-            self._room -= len(data)
-            self._news = True
+    def write(self, data: Any) -> int:
+        whole = memoryview(data).cast("B")
+        if self.room > 0:
+            part = bytes(whole[: self.room])
+            self.room -= len(part)
+            self.news = True
             with contextlib.suppress(OSError):
-                os.write(2, data if self._room > 0 else data + b"\n[further output is left out]\n")
-        return len(text)
+                os.write(2, part if self.room > 0 else part + b"\n[further output is left out]\n")
+        return len(whole)
+
+    def writable(self) -> bool:
+        return True
 
     def fileno(self) -> int:
         return 2
 
-    def reconfigure(self, **settings: object) -> None:
-        """Scripts written on Windows often begin by asking for UTF-8, which this is."""
+    def close(self) -> None:
+        """A wrapper of the student's closes its buffer when it is dropped."""
+
+
+class Log(io.TextIOWrapper):
+    """Standard output, written through so that it survives a crash, and cut short past a limit."""
+
+    mode = "w"
+
+    def __init__(self, limit: int) -> None:
+        self._bytes = _LogBuffer(limit)
+        super().__init__(self._bytes, "utf-8", "replace", "\n", write_through=True)  # type: ignore[arg-type]
+
+    def detach(self) -> Any:
+        """The grader goes on writing warnings here."""
+        return self._bytes
 
     def reset(self) -> None:
-        self._room = self._limit
+        self._bytes.room = self._bytes.limit
 
     def take_news(self) -> bool:
-        news, self._news = self._news, False
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()  # the student may have put a wrapper of their own around the buffer
+        news, self._bytes.news = self._bytes.news, False
         return news
 
 
@@ -92,15 +106,3 @@ def explain_accidents() -> None:
     os._exit = leave_with_trace
     builtins.input = no_keyboard
     sys.breakpointhook = lambda *args, **kwargs: None
-
-
-def refuse_processes_and_network() -> None:
-    """The kernel enforces this where code is confined. Saying it here too makes a local run agree."""
-
-    def audit(event: str, arguments: object) -> None:
-        if event in _SPAWNING:
-            raise PermissionError("graded code cannot start processes; threads are allowed")
-        if event in _NETWORK:
-            raise PermissionError("graded code cannot use the network")
-
-    sys.addaudithook(audit)

@@ -33,7 +33,7 @@ ARRAY_KINDS = "biufcSUmM"
 DEFAULT_FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
 
 # Commands to the forking parent
-FORK, REAP = b"f", b"r"
+FORK, REAP, WAS_KILLED = b"f", b"r", b"k"
 
 
 class Settings(msgspec.Struct):
@@ -54,7 +54,12 @@ class Settings(msgspec.Struct):
     many: bool
     """Many processes will be forked, so it pays to prepare."""
     readable: list[str] | None = None
-    """None leaves the process unconfined."""
+    """None lets the code use any file."""
     listable: list[str] = []
+    links: list[str] = []
+    """Libraries that are installed as links. Landlock judges their targets instead."""
+    landlock: bool = False
+    """The kernel holds the code to `readable`."""
+    font_lists: dict[str, str] = {}
     user: int | None = None
-    """Confines the process by file modes, with or without `readable`: it gives up root for this user."""
+    """Confines the process by file modes, with or without Landlock: it gives up root for this user."""

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import signal
+import site
 import socket
 import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from enum import Enum, auto
 from pathlib import Path
 from typing import IO
 
@@ -19,10 +21,20 @@ from grader.course.visibility import Visibility, site_folders
 from grader.errors import GraderError
 from grader.sandbox.guest import wire
 from grader.sandbox.process.affinity import SharedCore
+from grader.sandbox.process.fonts import font_lists
+from grader.sandbox.process.machine import Machine
 from grader.sandbox.process.python import REPEATABLE, python_command
 from grader.sandbox.process.scratch import Scratch
 
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_SANDBOXED = {
+    "PATH": os.defpath,
+    "MALLOC_ARENA_MAX": "1",  # an arena per thread would eat the memory limit
+    "JOBLIB_MULTIPROCESSING": "0",  # scikit-learn's n_jobs then starts no processes
+    "QT_QPA_PLATFORM": "offscreen",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+}
 
 
 def can_fork() -> bool:
@@ -30,11 +42,21 @@ def can_fork() -> bool:
     return sys.platform == "linux" and hasattr(os, "fork")
 
 
+class Restraint(Enum):
+    """What keeps student code to its own files."""
+
+    NOTHING = auto()
+    REFUSALS = auto()
+    """Python's own calls refuse, which is enough for honest code."""
+    LANDLOCK = auto()
+
+
 class Launcher(ABC):
     """Gives one student's process at a time, with an empty scratch folder and an empty log."""
 
     def __init__(self, assignment: Assignment, folder: Path) -> None:
         self.scratch = Scratch(folder / "work", int(assignment.scratch_mb * MEGABYTE))
+        self.machine = Machine(assignment, self.scratch)
         self.visibility = Visibility(assignment.course)
         self.core = SharedCore()
         self._assignment, self._folder = assignment, folder
@@ -48,6 +70,10 @@ class Launcher(ABC):
     @abstractmethod
     def ask_to_stop(self, pid: int) -> None:
         """Have the process write its traceback to the log and end. It may not obey."""
+
+    @abstractmethod
+    def was_killed(self) -> bool:
+        """Whether SIGKILL has ended the process. Ask when its channel has closed, and before `finish`."""
 
     @abstractmethod
     def finish(self) -> int:
@@ -77,7 +103,11 @@ class Launcher(ABC):
         self._log_reader.seek(0)
 
     def _write_settings(
-        self, preload: Iterable[str], withheld: Iterable[Path] | None, user: int | None = None
+        self,
+        preload: Iterable[str],
+        restraint: Restraint,
+        withheld: Iterable[Path] = (),
+        user: int | None = None,
     ) -> None:
         assignment, course = self._assignment, self._assignment.course
         list(self.visibility.provided_paths())  # a missing module is the course's fault, not a student's
@@ -93,10 +123,15 @@ class Launcher(ABC):
             file_bytes=int(assignment.scratch_mb * MEGABYTE) + 1,
             output_bytes=int(assignment.output_kb * 1024),
             result_bytes=int(assignment.result_mb * MEGABYTE),
+            landlock=restraint is Restraint.LANDLOCK,
+            font_lists=font_lists(),
         )
-        if withheld is not None:
+        if restraint is not Restraint.NOTHING:
             settings.readable = [str(path) for path in self.visibility.readable(withheld)]
             settings.listable = [entry for entry in settings.import_path if self._is_library_folder(entry)]
+            settings.links = [
+                e.path for folder in site_folders() for e in os.scandir(folder) if e.is_symlink()
+            ]
         if user is not None:
             self._admit(user, settings)
         (self._folder / "settings").write_bytes(msgspec.msgpack.encode(settings))
@@ -123,13 +158,12 @@ class Launcher(ABC):
         home = str(self.scratch.path)
         environment = REPEATABLE | {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home)
-        environment |= {
-            "MALLOC_ARENA_MAX": "1",
-            "PATH": os.defpath,
-        }  # an arena per thread would eat the limit
+        environment |= _SANDBOXED
+        # From its first import on, the process must find the very libraries that the tests use.
+        environment["PYTHONPATH"] = os.pathsep.join(self.visibility.import_path())
+        if site.ENABLE_USER_SITE:  # with another HOME, Python would miss its .pth files
+            environment["PYTHONUSERBASE"] = site.getuserbase()
         command = python_command("grader.sandbox.guest.start", mode, str(self._folder / "settings"))
-        if user_site := [str(folder) for folder in site_folders() if not folder.is_relative_to(sys.prefix)]:
-            environment["PYTHONPATH"] = os.pathsep.join(user_site)  # with another HOME, Python would miss it
         return subprocess.Popen(
             command, stdin=stdin, stdout=stdout, stderr=self._log, env=environment, cwd=self._folder
         )
@@ -141,12 +175,13 @@ class ForkingLauncher(Launcher):
         assignment: Assignment,
         folder: Path,
         preload: Iterable[str],
-        withheld: Iterable[Path] | None,
+        restraint: Restraint,
+        withheld: Iterable[Path] = (),
         user: int | None = None,
     ) -> None:
-        """Confines the processes unless `withheld`, the paths to keep out beyond the course's, is None."""
+        """`withheld` are the paths to keep out, beyond the course's."""
         super().__init__(assignment, folder)
-        self._write_settings(preload, withheld, user)
+        self._write_settings(preload, restraint, withheld, user)
         self._control, theirs = socket.socketpair()
         with theirs:
             self._parent = self._run_guest("fork", theirs.fileno(), subprocess.DEVNULL)
@@ -165,15 +200,11 @@ class ForkingLauncher(Launcher):
     def ask_to_stop(self, pid: int) -> None:
         os.kill(pid, signal.SIGUSR1)
 
+    def was_killed(self) -> bool:
+        return bool(self._ask_parent(wire.WAS_KILLED))
+
     def finish(self) -> int:
-        try:
-            self._control.send(wire.REAP)
-            status = self._control.recv(2)
-        except OSError:
-            status = b""
-        if not status:
-            raise GraderError(f"The process that starts student code has ended.\n{self.read_log()}".strip())
-        return int.from_bytes(status, "little", signed=True)
+        return self._ask_parent(wire.REAP)
 
     def warm(self) -> None:
         """A fork is quick already."""
@@ -182,11 +213,23 @@ class ForkingLauncher(Launcher):
         self._parent.kill()  # its fork dies with it
         self._parent.wait()
 
+    def _ask_parent(self, command: bytes) -> int:
+        try:
+            self._control.send(command)
+            answer = self._control.recv(2)
+        except OSError:
+            answer = b""
+        if not answer:
+            raise GraderError(f"The process that starts student code has ended.\n{self.read_log()}".strip())
+        return int.from_bytes(answer, "little", signed=True)
+
 
 class SpawningLauncher(Launcher):
-    def __init__(self, assignment: Assignment, folder: Path, preload: Iterable[str]) -> None:
+    def __init__(
+        self, assignment: Assignment, folder: Path, preload: Iterable[str], restraint: Restraint
+    ) -> None:
         super().__init__(assignment, folder)
-        self._write_settings(preload, None)
+        self._write_settings(preload, restraint)
         self._process: subprocess.Popen[bytes] | None = None
 
     def warm(self) -> None:
@@ -200,6 +243,12 @@ class SpawningLauncher(Launcher):
 
     def ask_to_stop(self, pid: int) -> None:
         (self._folder / "stop").touch()
+
+    def was_killed(self) -> bool:
+        assert self._process
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(2) == -9  # Windows has no signal.SIGKILL, and no negative status
+        return False
 
     def finish(self) -> int:
         process, self._process = self._process, None

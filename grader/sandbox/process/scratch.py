@@ -1,19 +1,30 @@
 """The one folder that student code may write in."""
 
+import errno
 import os
 import shutil
-import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+from grader.course.config import MEGABYTE
+from grader.errors import MachineError
+from grader.sandbox.process.temporary import remove
+
 MAX_ENTRIES = 2000
+MACHINE_ERRORS = frozenset(
+    (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.EROFS)
+)
 
 
 class Scratch:
     def __init__(self, path: Path, limit: int) -> None:
         self.path = path
         self._limit = limit
-        self._staged = self._staged_files = 0
+        self._allowed = self._left = (limit, MAX_ENTRIES)
+        """Bytes and entries: with what was staged, and what remained at the last look."""
+        self._shortage: OSError | None = None
+        """Any since the process started. Another program may free the disk again before a test ends."""
         self._owner: int | None = None
         path.mkdir()
 
@@ -23,44 +34,74 @@ class Scratch:
         os.chown(self.path, user, user)
 
     def stage(self, files: dict[str, bytes]) -> None:
-        self._staged, self._staged_files = sum(map(len, files.values())), len(files)
-        for name, data in files.items():
-            target = self.path / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(data)
-            if self._owner is not None:
-                for part in (Path(name), *Path(name).parents):
-                    os.chown(self.path / part, self._owner, self._owner)
+        """Put in the files that a process starts with. They count towards no limit."""
+        entries = {part for name in files for part in (Path(name), *Path(name).parents[:-1])}
+        self._allowed = self._limit + sum(map(len, files.values())), MAX_ENTRIES + len(entries)
+        self._shortage = None
+        try:
+            for name, data in files.items():
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.path / name).write_bytes(data)
+        except OSError as error:
+            if error.errno in MACHINE_ERRORS:
+                raise MachineError.of(error) from None
+            raise
+        if self._owner is not None:
+            for entry in entries:
+                os.chown(self.path / entry, self._owner, self._owner)
 
     def is_overfull(self, elsewhere: int = 0) -> bool:
-        """Whether it holds too many files or bytes. What cannot be measured counts as too much."""
-        entries, size = 0, elsewhere
+        """Whether it holds too many files or bytes. What the code hides from view counts as too much."""
+        try:
+            self._left = self._measure(elsewhere)
+            if min(self._left) < 0:
+                return True
+            self._require_room()
+        except OSError as error:
+            if error.errno not in MACHINE_ERRORS:
+                return True
+            self._shortage = error
+        return False
+
+    def prove_room(self, closely: bool) -> None:
+        """Raise OSError unless the code could have written all that it may. Only a write shows a quota."""
+        if self._shortage:
+            raise self._shortage
+        with tempfile.TemporaryFile(dir=self.path.parent, buffering=0) as file:
+            file.write(b"?")
+            if closely and sys.platform == "linux":
+                os.posix_fallocate(file.fileno(), 0, max(min(self._left[0], self._limit), 1))
+
+    def empty(self) -> None:
+        """Call this only when the student's process is gone."""
+        for entry in os.scandir(self.path):
+            remove(Path(entry))
+
+    def _measure(self, elsewhere: int) -> tuple[int, int]:
+        size, entries = self._allowed[0] - elsewhere, self._allowed[1]
         folders = [str(self.path)]
         for folder in folders:
             try:
                 with os.scandir(folder) as listing:
                     for entry in listing:
-                        entries += 1
-                        if entries > MAX_ENTRIES + self._staged_files:
-                            return True
+                        entries -= 1
+                        if entries < 0:
+                            return size, entries
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)
                         else:
-                            size += entry.stat(follow_symlinks=False).st_size
+                            size -= entry.stat(follow_symlinks=False).st_size
             except (FileNotFoundError, NotADirectoryError):
                 continue  # the running code removed it
-            except OSError:
-                return True
-        return size > self._limit + self._staged
+        return size, entries
 
-    def empty(self) -> None:
-        """Call this only when the student's process is gone."""
-        for entry in os.scandir(self.path):
-            try:
-                shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)  # noqa: PTH108
-            except (OSError, RecursionError):
-                if sys.platform == "win32":
-                    raise
-                # Folders without permissions, or nested beyond the stack, are too much for shutil.
-                subprocess.run(["chmod", "-R", "u+rwx", entry.path], check=False)
-                subprocess.run(["rm", "-rf", entry.path], check=True)
+    def _require_room(self) -> None:
+        size, entries = self._left
+        disk = self.path.parent
+        if (free := shutil.disk_usage(disk).free) < size:
+            room = f"{free / MEGABYTE:.0f} MB free, and student code may write {self._limit / MEGABYTE:g} MB"
+            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(disk.parent))
+        # Some file systems have no fixed number of inodes, and report 0.
+        if sys.platform != "win32" and (inodes := os.statvfs(disk)).f_files and inodes.f_favail < entries:
+            room = f"room for {inodes.f_favail} more files, and student code may write {MAX_ENTRIES}"
+            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(disk.parent))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from grader.course.config import MEGABYTE, Assignment
 from grader.sandbox.failures import Stopped
-from grader.sandbox.guest.limits import NO_LIMIT, set_limits
+from grader.sandbox.guest.limits import MAX_THREADS, NO_LIMIT, set_limits
 from grader.sandbox.process.launch import Launcher
 from grader.verdicts import Verdict
 
@@ -25,7 +25,6 @@ TICK = 0.05
 GRACE = 1.0
 """Seconds that a process gets to write its traceback."""
 WALL_FACTOR = 30
-MAX_THREADS = 200
 
 
 @dataclass

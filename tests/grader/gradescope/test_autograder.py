@@ -225,11 +225,18 @@ def test_honest_code_is_not_hindered(root):
         with tempfile.TemporaryDirectory() as folder:
             shutil.move(shutil.copy2('data/a.txt', 'data/b.txt'), folder)
         open('data/a.txt', 'a').close()
-        assert int(open('/proc/self/oom_score_adj').read()) == 1000  # the first to go if memory runs out
+        import getpass, multiprocessing.pool
+        multiprocessing.pool.ThreadPool(2).map(str, getpass.getuser())
     """
     files = {"stats.py": MODEL + dedent(honest), "helper.py": "", "data/a.txt": "1"}
     results = submit(root, {f"repository/{name}": text for name, text in files.items()})
     assert (results["score"], results["output"]) == (10, "Descriptive statistics: stats.py was graded.")
+
+
+def test_student_code_is_the_first_to_go_if_memory_runs_out(root):
+    look = "import ctypes, os\nfile = ctypes.CDLL(None).open(b'/proc/self/oom_score_adj', 0)\n"
+    results = submit(root, {"stats.py": answer(spread=look + "print(int(os.read(file, 9)))")})
+    assert "printed: 1000" in visible(results)
 
 
 def test_accidents_cost_one_question_within_the_containers_memory(root):

@@ -156,13 +156,6 @@ def test_a_question_that_needs_the_broken_statement_fails(worker):
     assert marks(worker, found) == {"mean": 4, "spread": 0, "tally": 3}
 
 
-def test_a_kill_from_outside_costs_nothing(tmp_path):
-    once = f"if not os.path.exists(p := {str(tmp_path / 'killed')!r}): open(p, 'w'); os.kill(os.getpid(), 9)"
-    with Worker(Job(statistics_course(tmp_path))) as worker:
-        assert sum(marks(worker, attempt(worker, in_one_test(once))).values()) == 10
-    assert (tmp_path / "killed").exists()
-
-
 def test_main_blocks_and_breakpoints_do_not_run(worker):
     found = attempt(worker, MODEL + "breakpoint()\nif __name__ == '__main__':\n    mean = None\n")
     assert (sum(marks(worker, found).values()), found.notes) == (10, ())
