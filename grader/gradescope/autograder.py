@@ -10,10 +10,10 @@ import msgspec
 from grader.course.config import Assignment, find_course
 from grader.errors import GraderError, UnreadableError
 from grader.gradescope import results_file
-from grader.gradescope.container import SETTINGS, Container, seal
+from grader.gradescope.container import SETTINGS, Container, flag_lesser_memory, seal
 from grader.gradescope.time_budget import TimedGrader
 from grader.reports import terminal
-from grader.results.scores import Status
+from grader.results.scores import Status, best_evaluation, score
 from grader.submissions.files import read_submission
 
 
@@ -49,9 +49,14 @@ def grade(home: Path) -> None:
     terminal.say(f"Confined by user, modes and seccomp, {'with' if job.confined else 'without'} Landlock.")
     with TimedGrader(job, start + container.seconds_for_grading - time.monotonic()) as grader:
         grader.prove_model_answer()
-        result = grader.grade(submission)
+        evaluations = grader.evaluate(submission)
+    evaluations = [flag_lesser_memory(e, job.assignment.memory_mb, assignment.memory_mb) for e in evaluations]
+    best = best_evaluation(assignment, evaluations)
+    result = score(assignment, submission.student, best)
     _publish(results_file.graded(assignment, result, container.hidden_visibility), home)
     terminal.show_assignment(assignment, result, for_instructor=True, advise=False)  # only staff see it
+    for flag in best.flags:
+        terminal.say(f"Check: {flag}")
 
 
 def _enter(home: Path) -> tuple[Container, Assignment]:

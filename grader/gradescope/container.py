@@ -14,6 +14,7 @@ from grader.sandbox.guest.limits import set_limits
 from grader.sandbox.process import file_modes
 from grader.sandbox.process.confinement import has_landlock
 from grader.submissions.model import Answer
+from grader.verdicts import Evaluation, Verdict
 from grader.workers.jobs import Job
 
 SETTINGS = "container.json"
@@ -65,6 +66,19 @@ def seal(assignment: Assignment, home: Path) -> None:
     file_modes.leave_open_only(home, "runtime")
     entries = (path.name.removesuffix(".py") for path in assignment.course.root.iterdir())
     file_modes.seal(home.parent, {"grader", *entries}, archive="autograder.zip")
+
+
+def flag_lesser_memory(evaluation: Evaluation, granted_mb: float, due_mb: float) -> Evaluation:
+    """Tell the student and the staff of each test that ran out of less memory than the course allows."""
+    short = [r for r in evaluation.results if r.verdict is Verdict.LIMIT and "memory" in r.kind]
+    if not short or granted_mb >= due_mb:
+        return evaluation
+    advice = f", though the course allows {due_mb:g} MB; if it works for you, tell the staff"
+    results = (replace(r, kind=r.kind + advice) if r in short else r for r in evaluation.results)
+    flag = (
+        f"The code ran out of its {granted_mb:g} MB. A batch gives it {due_mb:g} MB, and maybe more points."
+    )
+    return replace(evaluation, results=tuple(results), flags=(*evaluation.flags, flag))
 
 
 def _megabytes_to_hold(answer: Answer) -> int:

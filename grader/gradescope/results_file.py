@@ -44,7 +44,7 @@ def graded(assignment: Assignment, result: Result, hidden_visibility: str) -> by
             tests.append(entry | points)
     notes = (f"Note: {note}" for note in result.evaluation.notes)
     output = "\n".join((f"{assignment.title}: {result.evaluation.answer} was graded.", *notes))
-    return _encode(result.score or 0, output, tests, result.status)
+    return _encode(result.score or 0, output, tests, result.status, result.evaluation.flags)
 
 
 def not_graded(status: str, explanation: str) -> bytes:
@@ -72,13 +72,15 @@ def _text(text: str) -> str:
     return text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}\n[the rest is left out]"
 
 
-def _encode(score: float, output: str, tests: list[dict[str, object]], status: str) -> bytes:
+def _encode(
+    score: float, output: str, tests: list[dict[str, object]], status: str, flags: tuple[str, ...] = ()
+) -> bytes:
     results = {
         "score": score,
         "output": _text(output),
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "extra_data": {"status": status},
+        "extra_data": {"status": status} | ({"flags": flags} if flags else {}),
         "tests": tests,
     }
     return json.dumps(results | _PLAIN, indent=1, allow_nan=False).encode()

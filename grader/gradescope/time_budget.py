@@ -9,14 +9,13 @@ from typing import Self
 from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.results.scores import Result, best_evaluation, score
 from grader.submissions.model import Answer, Submission
 from grader.verdicts import Case, CaseResult, Evaluation, Verdict
 from grader.workers.grading import prove_model_answer
 from grader.workers.jobs import Job, Task
 from grader.workers.pool import ModelRun, Worker
 
-_OVERRAN = "this question used up its share of the time for grading"
+_OVERRAN = "this question used up its share of the time for grading; if it works for you, tell the staff"
 
 
 class _Overran(Exception):
@@ -47,7 +46,7 @@ class TimedGrader:
         except _Overran:
             raise GraderError("The model answer takes more than half the time for grading.") from None
 
-    def grade(self, submission: Submission) -> Result:
+    def evaluate(self, submission: Submission) -> list[Evaluation]:
         """Call `prove_model_answer` first."""
         evaluations: list[Evaluation] = []
         with contextlib.suppress(_Overran), self._share(1 / 2) as worker:
@@ -57,19 +56,16 @@ class TimedGrader:
             evaluations.append(
                 self._by_question(submission.answers[done], len(submission.answers) - done - 1)
             )
-        assignment = self._job.assignment
-        return score(assignment, submission.student, best_evaluation(assignment, evaluations))
+        return evaluations
 
     def _by_question(self, answer: Answer, later_forms: int) -> Evaluation:
         questions = list(dict.fromkeys(case.question for case in self._cases))
+        parts = self._in_shares(answer, questions, later_forms)
+        if parts:  # they have left time over for those that overran
+            parts |= self._in_shares(answer, [q for q in questions if q not in parts], later_forms)
         whole = Evaluation(answer.name, (), answer.notes)
-        for done, question in enumerate(questions):
-            try:
-                with self._share(1 / (len(questions) * (1 + later_forms) - done)) as worker:
-                    part = worker.run(Task(answer, question))
-            except _Overran:
-                cases = (case for case in self._cases if case.question == question)
-                part = Evaluation(answer.name, tuple(CaseResult(c, Verdict.TIMEOUT, _OVERRAN) for c in cases))
+        for question in questions:
+            part = parts.get(question) or self._out_of_time(answer, question)
             whole = replace(
                 whole,
                 results=whole.results + part.results,
@@ -78,6 +74,20 @@ class TimedGrader:
                 flags=tuple(dict.fromkeys(whole.flags + part.flags)),
             )
         return whole
+
+    def _in_shares(self, answer: Answer, questions: list[str], later_forms: int) -> dict[str, Evaluation]:
+        """The evaluations of those questions that end within an equal share of the time."""
+        parts = {}
+        for done, question in enumerate(questions):
+            shares = len(questions) * (1 + later_forms) - done
+            with contextlib.suppress(_Overran), self._share(1 / shares) as worker:
+                parts[question] = worker.run(Task(answer, question))
+        return parts
+
+    def _out_of_time(self, answer: Answer, question: str) -> Evaluation:
+        results = (CaseResult(c, Verdict.TIMEOUT, _OVERRAN) for c in self._cases if c.question == question)
+        flag = f"The time for grading ran out in the question {question!r}. A batch may give it more points."
+        return Evaluation(answer.name, tuple(results), flags=(flag,))
 
     @contextlib.contextmanager
     def _share(self, fraction: float) -> Iterator[Worker]:

@@ -1,8 +1,11 @@
 """A batch's part on one Dask worker: a copy of the course, and the warm processes that grade by it."""
 
 import contextlib
+import functools
 import pickle
+import pkgutil
 import queue
+import re
 import sys
 import tempfile
 import threading
@@ -14,9 +17,10 @@ from pathlib import Path
 from distributed import get_worker
 
 from grader.batch.portable_course import PortableCourse, grader_code, unpack
-from grader.batch.scheduling import run_queued
+from grader.batch.scheduling import Outcome, run_queued
 from grader.course.config import find_course
 from grader.course.libraries import library_versions
+from grader.course.visibility import site_folders
 from grader.errors import GraderError
 from grader.results.gradebook.book import digest
 from grader.sandbox.process.confinement import obstacle
@@ -41,6 +45,7 @@ class RemotePool:
         self.batch = uuid.uuid4().hex
         self._files, self._assignment = portable.files, job.assignment.name
         self._libraries, self._software = portable.versions, _software()
+        self._modules = _installed_modules()
         self._confined, self._most = job.confined, most
         self._withheld = [str(path) for path in (job.assignment.course.root, *job.withheld)]
 
@@ -57,6 +62,7 @@ class RemotePool:
         worker = processes.idle.get()
         try:
             outcomes = [run_queued(worker, queued) for queued in pickle.loads(submissions)]
+            outcomes = [_unless_it_needs(self._modules - _installed_modules(), each) for each in outcomes]
             if any(outcome.problem for outcome in outcomes):  # the fault may be this machine's
                 prove_model_answer(worker)
             return pickle.dumps(outcomes)
@@ -118,6 +124,21 @@ def close_remote_pools(batch: str) -> None:
     for processes, owner in list(_opened.items()):
         if owner == batch:
             processes.close()
+
+
+def _unless_it_needs(lacking: frozenset[str], outcome: Outcome) -> Outcome:
+    """A score must not depend on which worker has a library that the student chose."""
+    needed = lacking and lacking.intersection(re.findall(r"No module named \W*(\w+)", repr(outcome)))
+    if not needed:
+        return outcome
+    return Outcome(
+        outcome.submission, [], f"It imports {min(needed)}, which the coordinator has and a worker lacks."
+    )
+
+
+@functools.cache
+def _installed_modules() -> frozenset[str]:
+    return frozenset(module.name for module in pkgutil.iter_modules(map(str, site_folders())))
 
 
 def _software() -> dict[str, str]:

@@ -168,6 +168,16 @@ def test_unfit_workers_are_named_and_a_killed_one_costs_nothing(cluster, course,
     }
 
 
+def test_a_library_that_only_the_coordinator_has_gives_no_score(cluster, course, env, tmp_path):
+    site = write(tmp_path / "site-packages", {"sliderule.py": ""})
+    write(
+        tmp_path, {"class/ada.py": f"import sliderule\n{MODEL}", "class/bo.py": f"import nonesuch\n{MODEL}"}
+    )
+    richer = env | {"PYTHONPATH": os.pathsep.join((env["PYTHONPATH"], str(site)))}
+    batch(course, richer, "-j1", "--scheduler", cluster.address, status=1)
+    assert scores(course) == {"ada": None, "bo": 10}
+
+
 def test_nobody_is_graded_if_the_model_answer_fails(cluster, course, env):
     write_class(course, 1)
     write(course, {"solutions/stats/stats.py": MODEL.replace("- min(", "+ min(")})

@@ -19,9 +19,11 @@ from dishonest import ESCAPES, escape, targets
 
 from grader.course.config import find_course
 from grader.errors import GraderError
+from grader.gradescope import time_budget
 from grader.gradescope.autograder_zip import write_autograder
 from grader.gradescope.container import Container, seal
-from grader.submissions.model import Answer, Source
+from grader.gradescope.time_budget import TimedGrader
+from grader.submissions.model import Answer, Source, Submission
 from grader.workers.jobs import Job
 from grader.workers.pool import Worker
 
@@ -246,7 +248,9 @@ def test_accidents_cost_one_question_within_the_containers_memory(root):
     assert 384 < autograders.peak_megabytes(process) < 768
     results = autograders.results(root)
     assert scores(results) == {"mean": 0, "spread": 0, "tally": 3}
-    assert "more than 384 MB" in visible(results)
+    assert "more than 384 MB of memory, though the course allows 1024 MB" in visible(results)
+    (flag,) = results["extra_data"]["flags"]
+    assert flag in " ".join(staff_output(root).split())
     assert "\x1b" not in visible(results)
 
 
@@ -268,7 +272,26 @@ def test_a_submission_that_would_outlast_the_time_out_keeps_its_other_points(roo
     results = submit(root, {"stats.py": answer(spread="import time\ntime.sleep(600)")})
     assert scores(results) == {"mean": 4, "spread": 0, "tally": 3}
     assert "its share of the time" in results["tests"][3]["output"]
+    assert ["'spread'" in flag for flag in results["extra_data"]["flags"]] == [True]
     assert {test["visibility"] for test in results["tests"]} == {"visible"}
+
+
+def test_a_slow_question_gets_the_time_that_the_others_leave(assignment, monkeypatch):
+    grader = TimedGrader(Job(assignment), 60)
+    shares, share = [], grader._share
+
+    def only_a_large_share_is_enough(fraction):
+        shares.append(fraction)
+        if len(shares) <= 2:  # the whole submission, then the first of three questions
+            raise time_budget._Overran
+        return share(fraction)
+
+    with grader:
+        grader.prove_model_answer()
+        monkeypatch.setattr(grader, "_share", only_a_large_share_is_enough)
+        (found,) = grader.evaluate(Submission("ada", (Answer.of("stats.py", MODEL),)))
+    assert shares == [1 / 2, 1 / 3, 1 / 2, 1, 1]
+    assert ([result.passed for result in found.results], found.flags) == ([True] * 10, ())
 
 
 @pytest.mark.parametrize(
