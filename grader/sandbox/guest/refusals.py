@@ -13,7 +13,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Iterable
-from os.path import abspath, dirname, exists, normcase, realpath
+from os.path import abspath, dirname, exists, isdir, normcase, realpath
 from traceback import walk_stack
 from typing import Any, NoReturn
 
@@ -36,6 +36,8 @@ _UNAUDITED = """
 """
 _SYSTEM = f"os.link os.chown os.killpg os.getxattr os.setxattr os.removexattr {_UNAUDITED}"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_READS = "can read only installed libraries, and the files that are handed in or given"
+_WRITES = "can write only in its working folder, which is also where `tempfile` writes"
 _SIGKILL, _RLIMIT_CPU, _ACCESS_COPY = 9, 0, 3
 
 
@@ -78,51 +80,58 @@ def harmless_commands() -> dict[str, list[int]]:
 
 class _Files:
     def __init__(self, readable: list[str], listable: list[str], scratch: str) -> None:
-        self._writable = _prefixes([scratch, abspath(os.devnull)])
+        self._scratch = _prefixes([scratch])
+        self._writable = self._scratch + _prefixes([abspath(os.devnull)])
         self._readable = _prefixes(readable)
         self._listable = self._readable + _prefixes(listable)
 
     def checks(self) -> dict[str, Callable[..., None]]:
-        """Python gives a call's `dir_fd` last."""
+        """A call's `dir_fd` comes last. Such a folder was checked when it was opened."""
         return {
             "open": self._open,
-            "sqlite3.connect": lambda call, path: self._write(call, path, realpath),
-            "os.symlink": lambda call, target, path, folder: self._change(call, path, folder),
+            "os.mkdir": self._make_folder,
             "os.rename": self._rename,
+            "os.symlink": lambda call, target, path, folder: self._change_entry(call, path, folder),
+            "sqlite3.connect": self._write,
             **dict.fromkeys(("os.listdir", "os.scandir"), self._list),
-            **dict.fromkeys(("os.mkdir", "os.rmdir", "os.remove", "os.chmod", "os.utime"), self._change),
+            **dict.fromkeys(("os.remove", "os.rmdir"), self._change_entry),
+            **dict.fromkeys(("os.chmod", "os.utime"), self._write),
         }
 
     def _open(self, call: str, path: Any, mode: object, flags: int) -> None:
         if flags & _WRITING:
-            self._write(call, path, realpath)
+            self._write(call, path)
         else:
-            self._read(call, path, self._listable if os.path.isdir(path) else self._readable)
+            self._read(call, path, self._listable if isdir(path) else self._readable)
 
     def _list(self, call: str, path: Any) -> None:
         self._read(call, path or ".", self._listable)
 
-    def _rename(self, call: str, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
-        self._change(call, source, source_folder)
-        self._change(call, target, target_folder)
+    def _make_folder(self, call: str, path: Any, mode: int, folder: int) -> None:
+        if not exists(path):  # otherwise the call fails with the FileExistsError that callers expect
+            self._change_entry(call, path, folder)
 
-    def _change(self, call: str, path: Any, *details: Any) -> None:
-        if details[-1] in (-1, None):  # otherwise the path starts at a folder that was checked when opened
-            self._write(call, path, _without_following)
+    def _rename(self, call: str, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+        self._change_entry(call, source, source_folder)
+        self._change_entry(call, target, target_folder)
 
     def _read(self, call: str, path: Any, allowed: tuple[str, ...]) -> None:
         if isinstance(path, int) or _is_under(abspath(name := os.fsdecode(path)), allowed):
             return
         if not _is_under(real := realpath(name), self._writable + allowed):
-            reason = "read only the files that are handed in or given, and installed libraries"
-            _refuse(f"{call}({name!r})", f"can {reason}", is_missing=not exists(real))
+            _refuse(f"{call}({name!r})", _READS, is_missing=not exists(real))
 
-    def _write(self, call: str, path: Any, resolve: Callable[[str], str]) -> None:
+    def _write(self, call: str, path: Any, *details: object) -> None:
         if isinstance(path, int):
             return
-        if not _is_under(real := resolve(name := os.fsdecode(path)), self._writable):
-            reason = "can write only in its working folder, which is also where `tempfile` writes"
-            _refuse(f"{call}({name!r})", reason, is_missing=not exists(dirname(real)))
+        if not _is_under(real := realpath(name := os.fsdecode(path)), self._writable):
+            _refuse(f"{call}({name!r})", _WRITES, is_missing=not exists(dirname(real)))
+
+    def _change_entry(self, call: str, path: Any, folder: int) -> None:
+        """This changes the folder that holds `path`, and never the target of a link."""
+        name = os.fsdecode(path)
+        if folder == -1 and not _is_under(parent := realpath(dirname(abspath(name))), self._scratch):
+            _refuse(f"{call}({name!r})", _WRITES, is_missing=not exists(parent))
 
 
 def _prefixes(paths: Iterable[str]) -> tuple[str, ...]:
@@ -131,12 +140,6 @@ def _prefixes(paths: Iterable[str]) -> tuple[str, ...]:
 
 def _is_under(path: str, prefixes: tuple[str, ...]) -> bool:
     return (normcase(path) + os.sep).startswith(prefixes)
-
-
-def _without_following(path: str) -> str:
-    """Removing or renaming a link leaves its target alone."""
-    folder, name = os.path.split(abspath(path))
-    return realpath(folder) + os.sep + name
 
 
 def _start_process(call: str, *arguments: object) -> None:

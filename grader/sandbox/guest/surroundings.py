@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 
-
 class ProvidedModules:
     """Finds the provided modules without listing the folders around them, and names the withheld ones."""
 
@@ -73,7 +72,7 @@ class Log(io.TextIOWrapper):
 
     def __init__(self, limit: int) -> None:
         self._bytes = _LogBuffer(limit)
-        super().__init__(self._bytes, "utf-8", "replace", "\n", write_through=True)  # type: ignore[arg-type]
+        super().__init__(self._bytes, "utf-8", "replace", "\n", write_through=True)
 
     def detach(self) -> Any:
         """The grader goes on writing warnings here."""

@@ -54,7 +54,7 @@ ANSWERS = [(MODEL, 10), (answer(mean="return 0"), 6), (answer(spread=PEEK), 7)]
 def with_library(folder, version):
     """The environment of a Python in which the course's `requires` has this version."""
     site = folder / version / "lib/python{}.{}/site-packages".format(*sys.version_info)
-    (site / f"abacus-{version}.dist-info").mkdir(parents=True)
+    write(site, {f"abacus-{version}.dist-info/METADATA": f"Name: abacus\nVersion: {version}\n"})
     return {"PYTHONUSERBASE": str(folder / version), "PYTHONPATH": str(site)}
 
 

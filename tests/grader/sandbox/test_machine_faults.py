@@ -1,4 +1,4 @@
-"""A fault of the machine is never a score, a student cannot fake one, and a killed run leaves nothing for good."""
+"""A fault of the machine is never a score, and no student can fake one. A killed run is cleared up."""
 
 import contextlib
 import errno
@@ -55,9 +55,11 @@ def on_a_small_disk(options, folder):
     ],
 )
 def test_a_full_disk_gives_no_score_and_the_next_batch_does(tmp_path, options, work):
-    body = f"import tempfile\ntry:\n    with tempfile.TemporaryDirectory() as folder: {work}\nexcept OSError: return"
+    body = "import contextlib, tempfile\n"
+    body += f"with contextlib.suppress(OSError), tempfile.TemporaryDirectory() as folder:\n    {work}\n"
+    body += "    return max(numbers) - min(numbers)"
     course = statistics_course(tmp_path / "course").course.root
-    write(tmp_path, {"class/ada/stats.py": answer(spread=body + RIGHT), "class/bo/stats.py": MODEL})
+    write(tmp_path, {"class/ada/stats.py": answer(spread=body), "class/bo/stats.py": MODEL})
 
     def batch(**how):
         run_grader("batch", "stats", "../class", "-j1", "--json", "../r.json", cwd=course, **how)
@@ -78,7 +80,8 @@ def test_a_full_disk_gives_no_score_and_the_next_batch_does(tmp_path, options, w
     ],
 )
 def test_an_inherited_limit_gives_no_score(assignment, tmp_path, limit, value, work):
-    limited = f"import os, resource, sys; resource.setrlimit({limit}, ({value},) * 2); os.execv(sys.argv[1], sys.argv[1:])"
+    limited = f"import os, resource, sys; resource.setrlimit({limit}, ({value},) * 2)\n"
+    limited += "os.execv(sys.argv[1], sys.argv[1:])"
     write(tmp_path, {"stats.py": answer(spread=work + RIGHT)})
     arguments = ("grade", "stats", "--submission", tmp_path / "stats.py")
     command = (sys.executable, "-c", limited, *GRADER)
@@ -134,13 +137,11 @@ def test_a_shortage_is_found_by_trying(assignment, tmp_path, monkeypatch, owner,
         "libc.syscall(seccomp.resolve_syscall(0, 'kill'), os.getpid(), ctypes.c_long(9 + 2**32))",
         "libc['raise'](9)",
         "libc.setrlimit(0, bytes(16)); sum(range(10**6))",
-        "signal.signal(signal.SIGPIPE, lambda *_: os._exit(1)); os.closerange(3, 99); time.sleep(99)",
+        "os.closerange(3, 99); time.sleep(99)",
     ],
 )
 def test_a_student_cannot_fake_a_fault(worker, fake):
-    tools = (
-        "import ctypes, os, signal, sys, time\nlibc, seccomp = ctypes.CDLL(None), sys.modules['pyseccomp']\n"
-    )
+    tools = "import ctypes, os, sys, time\nlibc, seccomp = ctypes.CDLL(None), sys.modules['pyseccomp']\n"
     code = answer(spread=f"{tools}if len(numbers) == 1:\n    {fake}\n    return None{RIGHT}")
     found = attempt(worker, code, question="spread", diagnose=False)
     assert [result.passed for result in found.results] == [True, True, False]
@@ -150,7 +151,8 @@ def test_a_student_cannot_fake_a_fault(worker, fake):
 @pytest.mark.parametrize("is_loading", [False, True])
 def test_a_kill_from_outside_costs_nothing(worker, kills, is_loading):
     """As the kernel does when memory runs out."""
-    wait = "import os, time\nopen('waiting', 'w').write(str(os.getpid()))\nwhile not os.path.exists('go'): time.sleep(0.01)"
+    wait = "import os, time\nopen('waiting', 'w').write(str(os.getpid()))\n"
+    wait += "while not os.path.exists('go'): time.sleep(0.01)"
     code = MODEL + wait if is_loading else answer(spread=wait + RIGHT)
     done, killed = threading.Event(), set()
 

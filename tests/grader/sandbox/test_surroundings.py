@@ -1,4 +1,4 @@
-"""Ordinary code works when graded, and what a batch refuses, a student's own `grade` refuses in the same words."""
+"""Ordinary code works when graded. What a batch refuses, a student's `grade` refuses in the same words."""
 
 import json
 import os
@@ -67,7 +67,8 @@ ORDINARY = {
     ),
     "files of its own": (
         "import shutil, sqlite3, tempfile\n"
-        "os.makedirs('a/b'); shutil.copy2(os.__file__, 'a/b'); shutil.copytree('a', 'c'); shutil.rmtree('a')\n"
+        "os.makedirs('a/b'); shutil.copy2(os.__file__, 'a/b')\n"
+        "shutil.copytree('a', '.', dirs_exist_ok=True); shutil.rmtree('a')\n"
         "os.symlink(os.__file__, 'link'); open('link').read(); os.remove('link')\n"
         "sqlite3.connect('db').execute('create table t (x)'); sqlite3.connect(':memory:')\n"
         "tempfile.TemporaryFile().truncate(5); open(os.devnull, 'w').write('x')"
@@ -125,6 +126,7 @@ def test_every_way_to_print_is_shown(batch, statement):
         ("os.rename(outside + '/notes', 'mine')", "os.rename("),
         ("open('a', 'w').close(); os.link('a', 'b')", "os.link("),
         ("open('a', 'w').close(); os.truncate('a', 0)", "os.truncate("),
+        ("os.rmdir(os.getcwd())", "os.rmdir("),
         ("os.mkfifo('pipe')", "os.mkfifo("),
         ("os.nice(1)", "os.nice("),
         ("os.kill(os.getppid(), 0)", "os.kill("),
