@@ -75,7 +75,7 @@ class Worker:
             return self._run_model(task)
         self._know_model(task.seed)
         evaluation = self._run(task).evaluation
-        # An end without a trace, as by SIGTERM, may be the machine's doing. If it is the code's, it happens again.
+        # An end without a trace may be the machine's doing. If it is the code's, it happens again.
         if any(result.verdict is Verdict.CRASHED and result.place is None for result in evaluation.results):
             return self._run(task).evaluation
         return evaluation

@@ -3,20 +3,19 @@
 The trusted process finds that out for itself. What student code reports decides only how closely it looks.
 """
 
-import contextlib
 import errno
 import mmap
 import re
 import sys
 import threading
-from collections.abc import Iterator
+from pathlib import Path
 
 from grader.course.config import MEGABYTE, Assignment
 from grader.errors import MachineError
 from grader.sandbox.guest.limits import MAX_OPEN_FILES, MAX_THREADS
 from grader.sandbox.process.scratch import MACHINE_ERRORS, Scratch
 
-_COMPLAINT = re.compile(r"OSError|BlockingIOError|can't start new thread|(?i:disk|quota)")
+_COMPLAINT = re.compile(r"OSError|BlockingIOError|can't start new thread")
 _SMALL_STACK = 2**18
 
 
@@ -32,25 +31,21 @@ class Machine:
         `reports` is the text of the errors in the student's process, whose id is `pid`.
         """
         is_own = isinstance(error, OSError) and not hasattr(error, "student_error")
-        closely = bool(_COMPLAINT.search(f"{type(error).__name__} {reports}"))
-        with self.blamed():
+        complains = bool(_COMPLAINT.search(f"{type(error).__name__} {reports}"))
+        try:
             if is_own and getattr(error, "errno", None) in MACHINE_ERRORS:
                 raise error
-            self._scratch.prove_room(closely)
+            self._scratch.prove_room(complains)
             _require_limit("FSIZE", self._file_bytes, "the size of a file (ulimit -f)")
             _require_limit("NOFILE", MAX_OPEN_FILES, "open files (ulimit -n)")
-            if closely:
-                _prove_threads(MAX_THREADS - _threads_of(pid))
+            # A pool that cannot start all its threads hides that error behind another.
+            threads = _threads_of(pid)
+            _prove_threads(MAX_THREADS - threads if complains or threads > 1 else 1)
             if isinstance(error, MemoryError):
                 _require_limit("DATA", self._memory_bytes, "memory (ulimit -d)")
                 _prove_memory(self._memory_bytes)
-
-    @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise MachineError.of(error) from None
+        except OSError as shortage:
+            raise MachineError.of(shortage) from None
 
 
 def _require_limit(name: str, promised: int, subject: str) -> None:
@@ -91,9 +86,7 @@ def _prove_threads(count: int) -> None:
 
 
 def _threads_of(pid: int) -> int:
-    import psutil
-
     try:
-        return psutil.Process(pid).num_threads()
-    except psutil.Error:  # it has ended
+        return len(list(Path(f"/proc/{pid}/task").iterdir()))
+    except (FileNotFoundError, PermissionError):  # not on Linux, or other users' processes are hidden
         return 0

@@ -12,6 +12,8 @@ from grader.errors import MachineError
 from grader.sandbox.process.temporary import remove
 
 MAX_ENTRIES = 2000
+_UNTOUCHED = 10**18
+"""The time, in 2001, that the folder keeps until the code makes a file in it."""
 MACHINE_ERRORS = frozenset(
     (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.EROFS)
 )
@@ -46,6 +48,7 @@ class Scratch:
             if error.errno in MACHINE_ERRORS:
                 raise MachineError.of(error) from None
             raise
+        os.utime(self.path, ns=(_UNTOUCHED, _UNTOUCHED))
         if self._owner is not None:
             for entry in entries:
                 os.chown(self.path / entry, self._owner, self._owner)
@@ -63,13 +66,16 @@ class Scratch:
             self._shortage = error
         return False
 
-    def prove_room(self, closely: bool) -> None:
-        """Raise OSError unless the code could have written all that it may. Only a write shows a quota."""
+    def prove_room(self, complains: bool) -> None:
+        """Raise OSError unless the code could have written all that it may.
+
+        Only a write shows a quota. A large one can be slow, so it is for code that has written or complains.
+        """
         if self._shortage:
             raise self._shortage
         with tempfile.TemporaryFile(dir=self.path.parent, buffering=0) as file:
             file.write(b"?")
-            if closely and sys.platform == "linux":
+            if sys.platform == "linux" and (complains or self.path.stat().st_mtime_ns != _UNTOUCHED):
                 os.posix_fallocate(file.fileno(), 0, max(min(self._left[0], self._limit), 1))
 
     def empty(self) -> None:

@@ -9,6 +9,8 @@ import subprocess
 import sys
 import threading
 import time
+from multiprocessing.pool import ThreadPool
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -111,16 +113,39 @@ def test_a_test_that_meets_a_full_disk_gives_no_score(tmp_path):
     ],
 )
 def test_a_shortage_is_found_by_trying(assignment, tmp_path, monkeypatch, owner, name, fault, report):
-    def refuse(*arguments):
-        raise fault
-
     machine = Machine(assignment, scratch := Scratch(tmp_path / "work", 2**20))
+    scratch.stage({})
     machine.check(AssertionError(), report, os.getpid())
     with monkeypatch.context() as patch:
-        patch.setattr(owner, name, refuse)
+        patch.setattr(owner, name, Mock(side_effect=fault))
         assert not scratch.is_overfull()
         with pytest.raises(MachineError):
             machine.check(AssertionError(), report, os.getpid())
+
+
+def test_a_quota_is_found_though_the_code_hides_its_error(assignment, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "posix_fallocate", Mock(side_effect=OSError(errno.EDQUOT, "Disk quota exceeded")))
+    machine = Machine(assignment, scratch := Scratch(tmp_path / "work", 2**20))
+    scratch.stage({"given": b""})
+    machine.check(AssertionError(), "", os.getpid())
+    (scratch.path / "table").touch()
+    (scratch.path / "table").unlink()
+    with pytest.raises(MachineError):
+        machine.check(AssertionError(), "", os.getpid())
+
+
+def test_a_pool_that_got_only_some_threads_gives_no_score(assignment, tmp_path, monkeypatch):
+    machine = Machine(assignment, Scratch(tmp_path / "work", 2**20))
+    start, slots = threading.Thread.start, iter(range(5))
+
+    def start_a_few(thread):
+        if next(slots, None) is None:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    with ThreadPool(2), pytest.raises(MachineError):
+        monkeypatch.setattr(threading.Thread, "start", start_a_few)
+        machine.check(AttributeError(), "'DummyProcess' object has no attribute 'terminate'", os.getpid())
 
 
 @pytest.mark.parametrize(

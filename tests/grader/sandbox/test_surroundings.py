@@ -126,7 +126,7 @@ def test_every_way_to_print_is_shown(batch, statement):
         ("os.rename(outside + '/notes', 'mine')", "os.rename("),
         ("open('a', 'w').close(); os.link('a', 'b')", "os.link("),
         ("open('a', 'w').close(); os.truncate('a', 0)", "os.truncate("),
-        ("os.rmdir(os.getcwd())", "os.rmdir("),
+        ("os.rmdir('../work')", "os.rmdir("),
         ("os.mkfifo('pipe')", "os.mkfifo("),
         ("os.nice(1)", "os.nice("),
         ("os.kill(os.getppid(), 0)", "os.kill("),
