@@ -24,7 +24,7 @@ from grader.batch.scheduling import Outcome, QueuedSubmission
 
 # The tests' side notes where it runs, and on a doomed worker kills that worker at its fifth submission.
 CONFTEST = """
-    import os, pathlib, time, pytest
+    import os, pathlib, time, psutil, pytest
 
     def note(event):
         with open(os.environ["EVENTS"], "a") as file:
@@ -35,12 +35,12 @@ CONFTEST = """
         time.sleep(0.05)
 
     @pytest.fixture(autouse=True)
-    def count(request, runs=[]):
+    def count(request):
         if request.node.name == "test_single":
             note("ran")
-            runs.append(1)
-            if len(runs) == 6 and "DOOMED" in os.environ:
-                os.kill(os.getppid(), 9)
+            runs = pathlib.Path(os.environ["EVENTS"]).read_text().count(f"ran {os.path.dirname(__file__)}")
+            if runs == 6 and "DOOMED" in os.environ:
+                os.kill(psutil.Process().parent().ppid(), 9)  # tests run in a fork of Dask's child
 """
 PEEK = """
     import sys
