@@ -74,7 +74,8 @@ def test_what_the_process_inherits(confined, condition, preamble):
 def test_nothing_passes_from_one_student_to_the_next(confined):
     attempt(confined, MODEL + "import sys\nsys.left = 1\nopen('left', 'w').close()\nprint('private')\n")
     found = attempt(
-        confined, spread_is_right_if("os.listdir() == [] and not hasattr(sys, 'left') and numbers[0] != 2")
+        confined,
+        spread_is_right_if("os.listdir() == ['stats.py'] and not hasattr(sys, 'left') and numbers[0] != 2"),
     )
     assert [(r.case.hidden, r.detail.prints) for r in found.results if not r.passed] == [(False, "")]
 

@@ -79,9 +79,9 @@ def test_past_the_budget_the_rest_is_named_and_the_student_flagged(hasty):
 
 
 def test_a_kill_from_outside_leaves_nothing_out(tmp_path):
-    kill = "(open(p, 'w'), os.kill(os.getpid(), 9))"
+    kill = "(open(p, 'w'), os.kill(os.getpid(), 15))"
     once = f"one = 1 if os.path.exists(p := {str(tmp_path / 'killed')!r}) else {kill}"
-    with Worker(Job(statistics_course(tmp_path))) as worker:
+    with Worker(Job(statistics_course(tmp_path), foreign=True)) as worker:
         found = attempt(worker, f"{NEEDS_ONE}import os\n{once}")
         assert (points(worker, found), found.notes) == (10, ())
 
