@@ -25,7 +25,7 @@ def copy_course(folder: Path) -> Assignment:
     )
     (folder / "course.toml").write_text(
         'title = "Demo with a generated class: nobody here is a real student"\n'
-        f"seed = 2027\npreload = {list(original.preload)}\nprovided = {list(original.provided)}\n\n"
+        f"seed = 2028\npreload = {list(original.preload)}\nprovided = {list(original.provided)}\n\n"
         f"[late]\npercent_per_day = {PERCENT_PER_DAY}\n",
         encoding="utf-8",
     )

@@ -3,7 +3,6 @@
 from enum import StrEnum
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 
 class Verdict(StrEnum):
@@ -26,6 +25,10 @@ class Case(Struct, frozen=True):
     hidden: bool
     label: str
     weight: float = 1.0
+    parameters: str = ""
+    """A digest of their values. With `code`, it tells which case is which after the tests are edited."""
+    code: str = ""
+    """A digest of the test's function."""
 
 
 class Place(Struct, frozen=True):
@@ -78,7 +81,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
         """A hidden case is rebuilt from the allowed fields, so a new field stays out by default."""
         if not self.case.hidden:
             return self
-        return CaseResult(replace(self.case, id=""), self.verdict, self.kind, self.place, self.hint)
+        case = Case("", self.case.question, True, self.case.label, self.case.weight)
+        return CaseResult(case, self.verdict, self.kind, self.place, self.hint)
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):

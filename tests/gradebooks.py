@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from click.testing import CliRunner
-from courses import MODEL, STATISTICS, answer, attempt, statistics_course, write
+from courses import MODEL, STATISTICS, answer, attempt, run_grader, statistics_course, write
 
 from grader.batch.scheduling import LocalScheduler, Outcome
 from grader.cli import grader
@@ -83,6 +83,11 @@ class Term:
         if result.exit_code:
             raise GraderError(result.output)
         return result.output
+
+    def really(self, line):
+        """The output of a command that runs the tests."""
+        verb, *arguments = shlex.split(line)
+        return run_grader(verb, "stats", *arguments, cwd=self.root)
 
     def batch(self, files=CLASS, options="", name="class"):
         write(self.folder / name, files)

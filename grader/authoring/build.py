@@ -2,8 +2,10 @@
 
 from grader.authoring.install import Changes, install
 from grader.authoring.notebook import make_notebook
-from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, Course, read_text
-from grader.course.stubs import stub_of
+from grader.authoring.secret_markers import find_markers
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
+from grader.course.stubs import solution_regions, stub_of
+from grader.errors import GraderError
 
 
 def student_files(assignment: Assignment) -> dict[str, bytes]:
@@ -17,7 +19,24 @@ def student_files(assignment: Assignment) -> dict[str, bytes]:
     }
     if (assignment.folder / PUBLIC_TESTS).is_file():
         texts[PUBLIC_TESTS] = read_text(assignment.folder / PUBLIC_TESTS)
-    return assignment.given_files() | {name: text.encode() for name, text in texts.items()}
+    files = assignment.given_files() | {name: text.encode() for name, text in texts.items()}
+    _refuse_markers(assignment, files)
+    return files
+
+
+def _refuse_markers(assignment: Assignment, files: dict[str, bytes]) -> None:
+    """The model answer, with its regions blank, stands in for the stub and the notebook: it has the lines."""
+    cut = {number for region in solution_regions(assignment) for number in region}
+    lines = enumerate(assignment.model_answer().split("\n"), 1)
+    uncut = "\n".join("" if number in cut else line for number, line in lines)
+    searched = files | {assignment.file: uncut.encode(), assignment.notebook: b""}
+    if markers := [marker for name, data in searched.items() for marker in find_markers(name, data)]:
+        raise GraderError(
+            f"Students would get what is marked as secret in {assignment.folder}:\n"
+            + "".join(f"  {marker}\n" for marker in markers[:20])
+            + f"Only lines between `# BEGIN SOLUTION` and `# END SOLUTION` in {assignment.file} are cut, and "
+            f"hidden tests belong in {HIDDEN_TESTS}. If a comment marks no secret, reword it."
+        )
 
 
 def build(course: Course, names: list[str] | None = None, dry_run: bool = False) -> Changes:

@@ -1,6 +1,5 @@
 """What students receive: a course of its own, with nothing secret in it."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from grader.authoring.build import student_files
 from grader.authoring.install import Changes, install
 from grader.authoring.leaks import find_leaks
 from grader.authoring.scaffold import TEMPLATES
-from grader.course.config import Assignment, Course, read_text
+from grader.course.config import Assignment, Course, as_toml, read_text, settings_as_toml
 from grader.course.libraries import handout_requirements
 from grader.course.stubs import MANIFEST, stub_of
 from grader.course.visibility import GRADER, Visibility
@@ -73,14 +72,8 @@ def _shared_files(course: Course) -> dict[str, bytes]:
     }
     for root, provided in Visibility(course).provided_paths():
         files |= {path.relative_to(root).as_posix(): path.read_bytes() for path in _files_in(provided)}
-    settings = {
-        "title": course.title,
-        "requires": course.requires,
-        "preload": course.preload,
-        "provided": course.provided,
-    }
     texts = {
-        "course.toml": "".join(f"{key} = {_toml(value)}\n" for key, value in settings.items()),
+        "course.toml": settings_as_toml(course),
         "pyproject.toml": _project(course),
         "Makefile": f"{read_text(TEMPLATES / 'environment.mk')}\n{read_text(TEMPLATES / 'student.mk')}",
         "README.md": read_text(TEMPLATES / "handout" / "README.md").replace("TITLE", course.title),
@@ -106,7 +99,7 @@ build-backend = "hatchling.build"
 name = "course-handout"
 version = "1"
 requires-python = ">=3.11"
-dependencies = {_toml([*handout_requirements(), *course.requires])}
+dependencies = {as_toml([*handout_requirements(), *course.requires])}
 
 [project.scripts]
 grader = "grader.__main__:main"
@@ -114,7 +107,3 @@ grader = "grader.__main__:main"
 [tool.hatch.build.targets.wheel]
 packages = ["grader"]
 """
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from grader.authoring.secret_markers import find_markers
 from grader.course.config import HIDDEN_TESTS, MISTAKES, Assignment, Course, read_text
 from grader.course.stubs import parse, solution_regions
 from grader.course.visibility import Visibility
@@ -18,17 +19,20 @@ MIN_LENGTH = 40
 
 def find_leaks(course: Course, files: dict[str, bytes]) -> Iterator[str]:
     found = list(_withheld_modules(course))
+    seeds = {course.seed}
     for name in course.names():
         with contextlib.suppress(GraderError):  # next week's unfinished draft must not hold up this week's
-            found += _secrets(course.assignment(name))
+            seeds.add((assignment := course.assignment(name)).course.seed)
+            found += _secrets(assignment)
     secrets = {text: what for what, text in found if len(text) >= MIN_LENGTH}
-    if abs(course.seed) >= 10**6:
-        secrets[str(course.seed)] = "the course's seed"
+    secrets |= {str(seed): "the course's seed" for seed in seeds if abs(seed) >= 10**6}
     for name, data in files.items():
         path = PurePosixPath(name)
         is_ours = path.parts[0] == "grader"
         if not is_ours and {HIDDEN_TESTS, MISTAKES, "solutions", ".git"} & set(path.parts):
             yield f"{name} is the instructor's."
+        if not is_ours:
+            yield from find_markers(name, data)
         text = data.decode(errors="replace")
         if path.suffix == ".ipynb":
             with contextlib.suppress(ValueError):  # a damaged notebook is searched as it stands

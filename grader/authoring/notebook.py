@@ -4,31 +4,27 @@ import ast
 import re
 
 from grader.course.config import Assignment, choices
+from grader.course.sheet import HOW_TO, check_cell, file_cell, sections_of
 from grader.errors import GraderError
 
 _CELL_MARKER = re.compile(r"^# %%[ \t]*(.*?)[ \t]*\n", re.MULTILINE)
-_HOW_TO = (
-    "Replace each `TODO` with your code, run that cell, and then run the check below it. Hand in this "
-    'notebook. Only code cells count, and code under `if __name__ == "__main__":` runs here but not when '
-    "graded, so put your experiments there."
-)
 
 
 def make_notebook(assignment: Assignment, sheet: str, stub: str) -> str:
     from nbformat import v4, validate, writes
 
     code = question_code(assignment, stub)
-    introduction, *sections = _sections(sheet)
-    cells = [("markdown", introduction), ("markdown", _HOW_TO)]
+    introduction, *sections = sections_of(sheet)
+    cells = [("markdown", introduction), ("markdown", HOW_TO)]
     if "__file__" in stub:
-        cells.append(("code", f'# A notebook has none of its own.\n__file__ = "{assignment.file}"'))
+        cells.append(("code", file_cell(assignment.file)))
     cells += _code_cells(code.pop(""), None)
     waiting = list(assignment.questions)
 
     def add_questions(count: int) -> None:
         for question in waiting[:count]:
             is_tested = not assignment.questions[question].manual
-            check = f'from grader import check\n\ncheck("{assignment.name}", "{question}")'
+            check = check_cell(assignment.name, question)
             cells.extend(_code_cells(code.get(question, ""), check if is_tested else None))
         del waiting[:count]
 
@@ -62,16 +58,6 @@ def question_code(assignment: Assignment, source: str) -> dict[str, str]:
             )
         code[question] = code.get(question, "") + text
     return code
-
-
-def _sections(sheet: str) -> list[str]:
-    sections, fenced = [""], False
-    for line in sheet.splitlines(keepends=True):
-        fenced ^= line.startswith("```")
-        if line.startswith("## ") and not fenced:
-            sections.append("")
-        sections[-1] += line
-    return sections
 
 
 def _code_cells(code: str, check: str | None) -> list[tuple[str, str]]:

@@ -2,13 +2,12 @@
 
 import importlib.util
 import re
-import secrets
 import shutil
 import sys
 from pathlib import Path
 
 from grader.authoring.build import build
-from grader.course.config import Course, find_course, is_module_name, read_text
+from grader.course.config import Course, draw_seed, find_course, is_module_name, read_text
 from grader.course.visibility import GRADER
 from grader.errors import GraderError
 
@@ -26,7 +25,7 @@ def init_course(folder: Path, empty: bool) -> Course:
     )
     if bundled is None and not empty:
         raise GraderError("This copy of the grader has no bundled course. Use --empty.")
-    seed = f"seed = {10**17 + secrets.randbelow(9 * 10**17)}"
+    seed = f"seed = {draw_seed()}"
     if bundled and not empty:
         shutil.copytree(
             bundled / "solutions", folder / "solutions", ignore=shutil.ignore_patterns("__pycache__", ".*")

@@ -20,9 +20,10 @@ from grader.lms.handins import Download, Lms, Stray
 from grader.lms.roster import Roster, read_roster
 from grader.results.gradebook.admission import admit
 from grader.results.gradebook.book import Gradebook
+from grader.results.gradebook.drops import Drop
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.moves import Move, note_moves
-from grader.results.gradebook.records import Decision, Grade
+from grader.results.gradebook.records import Grade
 
 WRITE_EVERY = 0.25
 """Seconds. Waiting for the disk after each result would take longer than grading it."""
@@ -41,7 +42,7 @@ class Summary(NamedTuple):
     """The hashes of the submissions that were run."""
     failed: set[str]
     """Those of them that the grader failed on."""
-    drops: list[Decision]
+    drops: list[Drop]
     lms: Lms | None
     strays: list[Stray]
 
@@ -53,8 +54,12 @@ def run_batch(
     regrade: bool = False,
     progress: Progress = lambda outcomes, count: outcomes,
     on_wait: Callable[[], None] = lambda: None,
+    json_file: Path | None = None,
 ) -> Summary:
-    """Batches of one assignment take turns: `on_wait` is called if another is running."""
+    """Batches of one assignment take turns: `on_wait` is called if another is running.
+
+    `json_file` is where the caller will write the grades.
+    """
     assignment = scheduler.job.assignment
     course = assignment.course
     assignment.model_answer()  # a handout gets no gradebook
@@ -65,8 +70,9 @@ def run_batch(
     roster = read_roster(roster_file) if roster_file else None
     with (
         Gradebook(course, create=source is not None) as book,
-        exclusively(course.root / ".grader" / f"{assignment.name}.lock", on_wait),
+        exclusively(course.state / f"{assignment.name}.lock", on_wait),
     ):
+        book.add_class_files(source, roster_file, json_file)
         if source and assignment.name not in book.assignments():
             scheduler.start()
         records = AssignmentRecords(book, assignment, may_be_empty=source is not None)
@@ -76,7 +82,7 @@ def run_batch(
         if undone:
             scheduler.start(len(undone))
             submissions = (QueuedSubmission(submission, book.answers(submission)) for submission in undone)
-            with _Recorder(records, scheduler.job.confined) as recorder:
+            with _Recorder(records, scheduler) as recorder:
                 for outcome in progress(scheduler.run(submissions), len(undone)):
                     recorder.add(outcome)
         with book.transaction(write=True):  # a mark may have been given meanwhile
@@ -136,7 +142,7 @@ def _summary(records: AssignmentRecords, download: Download | None, ran: set[str
         moves=note_moves(records, grades),
         ran=ran,
         failed=ran & records.failures.keys(),
-        drops=list(records.drops.values()),
+        drops=records.drops_in(run) if records.drops and (run := records.sample_run()) else [],
         lms=download.lms if download else None,
         strays=download.strays if download else [],
     )
@@ -145,8 +151,8 @@ def _summary(records: AssignmentRecords, download: Download | None, ran: set[str
 class _Recorder:
     """Writes results a few times a second, also while the batch waits for a slow submission."""
 
-    def __init__(self, records: AssignmentRecords, confined: bool) -> None:
-        self._records, self._confined = records, confined
+    def __init__(self, records: AssignmentRecords, scheduler: Scheduler) -> None:
+        self._records, self._scheduler = records, scheduler
         self._waiting: collections.deque[Outcome] = collections.deque()
         self._done = threading.Event()
         self._error: Exception | None = None
@@ -179,10 +185,11 @@ class _Recorder:
 
     def _write(self, outcomes: list[Outcome]) -> None:
         book, assignment, suite = self._records.book, self._records.assignment, self._records.suite
+        suite.add_opened(self._scheduler.opened_files())
         if name := suite.edited_since():  # a worker may have read either version
             raise GraderError(f"{name} changed while the batch was running. Run the batch again.")
         runs = {outcome.submission: outcome.evaluations for outcome in outcomes if outcome.evaluations}
         with book.transaction(write=True):
             book.add_suite(suite.hash, suite.parts)
-            book.add_runs(assignment, suite.hash, self._confined, runs)
+            book.add_runs(assignment, suite.hash, self._scheduler.job.confined, runs)
             book.add_failures(assignment, {o.submission: o.problem for o in outcomes if not o.evaluations})

@@ -2,13 +2,17 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple, Protocol, Self
+
+from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.submissions.model import Answer
 from grader.verdicts import Evaluation
 from grader.workers.grading import prove_model_answer, run_answers
 from grader.workers.jobs import Job
+from grader.workers.opened_files import OpenedFiles
 from grader.workers.pool import Pool, Worker, available_cores
 
 _FEW_WORKERS = 4
@@ -39,6 +43,9 @@ class Scheduler(Protocol):
     def run(self, submissions: Iterable[QueuedSubmission]) -> Iterator[Outcome]:
         """`run_queued` each once, in any order, on workers that have passed `prove_model_answer`."""
 
+    def opened_files(self) -> set[Path]:
+        """Those that the tests are known to have read so far."""
+
 
 def run_queued(worker: Worker, queued: QueuedSubmission) -> Outcome:
     try:
@@ -53,6 +60,7 @@ class LocalScheduler:
     def __init__(self, job: Job, size: int | None = None) -> None:
         self.job, self.size = job, size or available_cores()
         self._pool: Pool | None = None
+        self._opened: OpenedFiles | None = None
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -63,8 +71,13 @@ class LocalScheduler:
 
     def start(self, count: int | None = None) -> None:
         if self._pool is None and (count or self.size <= _FEW_WORKERS):
-            self._pool = self._stack.enter_context(Pool(self.job, min(self.size, count or self.size)))
+            self._opened = self._stack.enter_context(OpenedFiles(self.job.assignment.course.root))
+            job = replace(self.job, opened_log=self._opened.log)
+            self._pool = self._stack.enter_context(Pool(job, min(self.size, count or self.size)))
 
     def run(self, submissions: Iterable[QueuedSubmission]) -> Iterator[Outcome]:
         assert self._pool
         return self._pool.map(run_queued, submissions, prepare=prove_model_answer)
+
+    def opened_files(self) -> set[Path]:
+        return self._opened.so_far() if self._opened else set()

@@ -111,6 +111,7 @@ def marks(
     from grader.results.gradebook.sheets import read_marks
 
     with editor_of(assignment) as editor:
+        editor.records.book.add_class_files(file)
         _record_sheet(editor, read_marks(editor, file, question, reason, skip_unknown), overwrite)
 
 
@@ -163,6 +164,7 @@ def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool, ove
     from grader.results.gradebook.sheets import read_extensions
 
     with editor_of(assignment) as editor:
+        editor.records.book.add_class_files(file)
         _record_sheet(editor, read_extensions(editor, file, reason, skip_unknown), overwrite)
 
 

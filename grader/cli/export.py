@@ -52,6 +52,7 @@ def export(
             raise GraderError(f"That would overwrite {kept}. Give --out another name.")
 
     with Gradebook(course) as book:
+        book.add_class_files(into, out)
         if assignment is None:
             graded = course_grades(book, course, without)
             made = course_csv(graded)

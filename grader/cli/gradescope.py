@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import FILE
+from grader.cli.options import FILE, seeded
 
 
 @click.command()
@@ -38,14 +38,9 @@ def gradescope(assignment: str, out: Path, show_hidden: str, memory: int, minute
     from grader.gradescope.container import Container
     from grader.reports.feedback import points
     from grader.reports.terminal import say
-    from grader.workers.grading import prove_model_answer
-    from grader.workers.jobs import Job
-    from grader.workers.pool import Worker
 
-    chosen = find_course().assignment(assignment)
+    chosen = seeded(find_course(), assignment)
     container = Container(chosen.name, show_hidden, memory, minutes)
-    with Worker(Job(chosen)) as worker:
-        prove_model_answer(worker)
     write_autograder(chosen, container, out)
 
     automatic = sum(question.points for question in chosen.questions.values() if not question.manual)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.cli import decisions
-from grader.cli.options import ANY_PATH, FILE, jobs_option, json_option, unconfined_option
+from grader.cli.options import ANY_PATH, FILE, jobs_option, json_option, seeded, unconfined_option
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def batch(
     from grader.course.config import find_course
 
     course = find_course()
-    chosen = course.assignment(assignment)
+    chosen = seeded(course, assignment)
     with _scheduler(chosen, source or course.root, unconfined, jobs, address) as scheduler:
         if regrade or (source and not course.gradebook.exists()):
             scheduler.start()
@@ -62,7 +62,7 @@ def batch(
         def on_wait() -> None:
             say(f"Another batch of {chosen.name} is running. Waiting for it to end.", err=True)
 
-        summary = run_batch(scheduler, source, roster, regrade, with_progress, on_wait)
+        summary = run_batch(scheduler, source, roster, regrade, with_progress, on_wait, json_file)
     if json_file:
         write_grades(summary.grades, json_file)
     show_batch(chosen, summary)
@@ -94,7 +94,7 @@ def _scheduler(
 @click.command()
 @click.argument("assignment")
 @click.argument("student")
-@click.option("--code", is_flag=True, help="Show the code that was graded too.")
+@click.option("--code", is_flag=True, help="Also show the code, and all else that the student wrote.")
 def explain(assignment: str, student: str, code: bool) -> None:
     """Explain one student's grade in full, hidden tests included."""
     from grader.reports.appeal import show_explanation

@@ -1,8 +1,12 @@
-"""Options that several commands share."""
+"""What several commands share."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from grader.course.config import Assignment, Course
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -15,3 +19,10 @@ unconfined_option = click.option(
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1, 512), help="Processes to use.  [default: all cores]"
 )
+
+
+def seeded(course: "Course", name: str) -> "Assignment":
+    """The assignment, for a command that lets other people's code meet the hidden tests."""
+    from grader.batch.secret_seed import with_secret_seed
+
+    return with_secret_seed(course, name, lambda news: click.secho(news, fg="yellow", err=True))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import ANY_PATH, FILE, json_option, unconfined_option
+from grader.cli.options import ANY_PATH, FILE, json_option, seeded, unconfined_option
 
 
 @click.command()
@@ -43,6 +43,7 @@ def grade(
         chosen = (
             course.assignment(assignment) if assignment else workspace.implied_assignment(course, submission)
         )
+        chosen = seeded(course, chosen.name) if submission else chosen
         with pytest_report(pytest_json) as report:
             result = workspace.grade_one(chosen, question, submission, unconfined, report)
         terminal.show_assignment(chosen, result, for_instructor=details, advise=submission is None)

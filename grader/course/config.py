@@ -1,6 +1,7 @@
 """`course.toml` and `assignment.toml`."""
 
 import difflib
+import json
 import keyword
 import math
 import re
@@ -28,6 +29,8 @@ RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
 END_OF_DAY = time(23, 59)
 """What a date without a time means."""
+PUBLIC_SEEDS = (0, 2027)
+"""The default, and that of the bundled course."""
 
 
 class LatePolicy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -64,7 +67,7 @@ class AssignmentFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     files: tuple[str, ...] = ()
     """Patterns for the further files, beside the model answer, that students get."""
     depends_on: tuple[str, ...] = ()
-    """Patterns, from the course's root, for files that the tests read by a name that they compute."""
+    """Patterns, from the course's root, for files that the tests depend on wherever they lie."""
     deadline: datetime | None = None
     late: LatePolicy | None = None
     """In place of the course's."""
@@ -88,6 +91,15 @@ class Course(CourseFile, frozen=True, kw_only=True):
         return self.root / "gradebook.sqlite"
 
     @property
+    def state(self) -> Path:
+        """The folder of what the grader keeps for itself."""
+        return self.root / ".grader"
+
+    def seed_file(self, assignment: str) -> Path:
+        """It holds the seed that takes the place of a public one."""
+        return self.state / f"{assignment}.seed"
+
+    @property
     def masters(self) -> Path:
         """The folder whose subfolders define the assignments."""
         return self.root / ("assignments" if self.is_handout else "solutions")
@@ -108,9 +120,17 @@ class Course(CourseFile, frozen=True, kw_only=True):
             raise GraderError(f"{self.masters} has no assignment {name!r}. {choices(name, self.names())}")
         path = self.masters / name / "assignment.toml"
         fields = read_toml(path, AssignmentFile)
-        assignment = Assignment(course=self, name=name, **msgspec.structs.asdict(fields))
+        assignment = Assignment(course=self._seeded_for(name), name=name, **msgspec.structs.asdict(fields))
         _check(assignment, path)
         return assignment
+
+    def _seeded_for(self, assignment: str) -> "Course":
+        if self.seed not in PUBLIC_SEEDS or not (path := self.seed_file(assignment)).exists():
+            return self
+        try:
+            return msgspec.structs.replace(self, seed=int(read_text(path)))
+        except ValueError:
+            raise GraderError(f"{path} is damaged. Delete it: the next batch writes it again.") from None
 
 
 class Assignment(AssignmentFile, frozen=True, kw_only=True):
@@ -176,6 +196,22 @@ def nearest_course() -> Course:
         if ((home := Path(__file__).resolve().parents[2]) / "course.toml").is_file():
             return find_course(home)
         raise
+
+
+def draw_seed() -> int:
+    import secrets
+
+    return 10**17 + secrets.randbelow(9 * 10**17)
+
+
+def settings_as_toml(course: Course) -> str:
+    """Those that a copy of the course needs for running tests, but for the seed."""
+    keys = ("title", "requires", "preload", "provided")
+    return "".join(f"{key} = {as_toml(getattr(course, key))}\n" for key in keys)
+
+
+def as_toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too
 
 
 def read_text(path: Path) -> str:

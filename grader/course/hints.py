@@ -9,7 +9,7 @@ from grader.saving import save
 def reveal_hint(assignment: Assignment, question: str) -> tuple[str, ...]:
     """The hints shown so far, and one more."""
     hints = assignment.question(question).hints
-    path = assignment.course.root / ".grader" / "hints.json"
+    path = assignment.course.state / "hints.json"
     try:
         counts = msgspec.json.decode(path.read_bytes(), type=dict[str, int])
     except (FileNotFoundError, msgspec.DecodeError):

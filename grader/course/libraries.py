@@ -1,14 +1,35 @@
 """Installed libraries: their versions, and what each needs."""
 
 import contextlib
+import hashlib
 import importlib.metadata
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from packaging.requirements import Requirement
-
+from grader.course.visibility import site_folders
 from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+
+def installed_versions() -> dict[str, str]:
+    """Of every library. One installed from a folder can change under one version, so it is hashed too."""
+    versions: dict[str, str] = {}
+    # A library may put its own copies of others on the path when it is imported, as setuptools does.
+    path = [entry for entry in sys.path if site_folders().isdisjoint(Path(entry).resolve().parents)]
+    for library in importlib.metadata.distributions(path=path):
+        # `library.metadata` parses each library's whole description, which takes ten times as long.
+        text = library.read_text("METADATA") or library.read_text("PKG-INFO") or ""
+        name, version = (re.search(rf"(?m)^{field}: *(\S+)", text) for field in ("Name", "Version"))
+        if name and version:
+            files = library.read_text("direct_url.json") and library.read_text("RECORD")
+            build = f" {hashlib.sha256(files.encode()).hexdigest()[:12]}" if files else ""
+            versions.setdefault(_key(name[1]), version[1] + build)
+    return versions
 
 
 def library_versions(modules: Iterable[str], requirements: Iterable[str]) -> dict[str, str]:
@@ -18,14 +39,16 @@ def library_versions(modules: Iterable[str], requirements: Iterable[str]) -> dic
     versions = {}
     for name in map(_key, wanted):
         if name not in versions:
-            with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError, FileNotFoundError, ValueError):
                 versions[name] = importlib.metadata.version(name)
                 wanted += [requirement.name for requirement in needed_by(name)]
     return versions
 
 
-def needed_by(library: str, extra: str = "") -> list[Requirement]:
+def needed_by(library: str, extra: str = "") -> "list[Requirement]":
     """On any system. A requirement that depends on the extra alone loses its marker."""
+    from packaging.requirements import Requirement
+
     needed = []
     for requirement in map(Requirement, importlib.metadata.requires(library) or ()):
         if requirement.marker and "extra" in str(requirement.marker):

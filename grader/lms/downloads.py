@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.errors import MissingError, UnreadableError
-from grader.lms.entries import AttributedEntry
+from grader.lms.entries import AttributedEntry, uploaded_files
 from grader.lms.handins import Download, HandIn, Lms, Person, Receipt, timed_as
 from grader.lms.recognition import attribute_entries
 from grader.lms.roster import Roster, RosterMatch
@@ -37,6 +37,8 @@ class _Attempt(NamedTuple):
     entry_name: str
     """Its name in the download."""
     answers: Callable[[], tuple[Answer, ...]]
+    uploaded: tuple[AttributedEntry, ...] = ()
+    """All that the student sent, in any attempt."""
 
 
 def read_download(assignment: Assignment, source: Path, roster: Roster | None = None) -> Download:
@@ -44,7 +46,8 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
     entries, strays = attribute_entries(assignment, source, roster or Roster(()))
     lms = entries[0].receipt.lms
     attempts = [
-        _right_attempt(assignment, own) for own in _grouped(entries, lambda e: (e.receipt.student, e.owner))
+        _right_attempt(assignment, own)._replace(uploaded=tuple(own))
+        for own in _grouped(entries, lambda e: (e.receipt.student, e.owner))
     ]
     if roster:
         if lms is Lms.MOODLE and not any(
@@ -55,7 +58,9 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
     attempts = [
         each._replace(receipt=replace(each.receipt, student=_tidy(each.receipt.student))) for each in attempts
     ]
-    hand_ins = [_hand_in(same) for same in _grouped(attempts, lambda each: each.receipt.student)]
+    by_student = _grouped(attempts, lambda each: each.receipt.student)
+    hand_ins = [_hand_in(same) for same in by_student]
+    uploads = {same[0].receipt.student: [e for each in same for e in each.uploaded] for same in by_student}
     present = {each.receipt.person for each in attempts}
     taken = {each.receipt.student for each in attempts}
     people = roster.people if roster else []
@@ -65,6 +70,7 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
         sorted(hand_ins, key=lambda hand_in: hand_in.receipt.student),
         strays,
         [receipt for receipt in absent if receipt.student not in taken],
+        {student: functools.partial(uploaded_files, own) for student, own in uploads.items()},
     )
 
 

@@ -49,6 +49,16 @@ class AttributedEntry(NamedTuple):
     """How many characters at the end of the entry's name are the student's choice."""
 
 
+def uploaded_files(entries: list[AttributedEntry]) -> FileListing:
+    """All their files. If two have one name, as in two attempts, each goes under its entry's name."""
+    listings = [each.entry.files(each.filename) for each in entries]
+    files = {name: file for listing in listings for name, file in listing.items()}
+    if len(files) == sum(map(len, listings)):
+        return files
+    pairs = zip(entries, listings, strict=True)
+    return {f"{each.entry.name}/{name}": file for each, listing in pairs for name, file in listing.items()}
+
+
 def folder_entries(folder: Path) -> list[DownloadEntry]:
     def entry(found: os.DirEntry[str]) -> DownloadEntry:
         if not found.is_dir(follow_symlinks=False):

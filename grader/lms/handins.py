@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.submissions.listing import FileListing
 from grader.submissions.model import Submission, Unreadable
 
 
@@ -92,3 +93,5 @@ class Download(NamedTuple):
     strays: list[Stray]
     absent: list[Receipt]
     """Those on the roster who handed in nothing, under the ids that a hand-in would have had."""
+    uploads: dict[str, Callable[[], FileListing]]
+    """By student, a way to list all that they uploaded."""

@@ -1,15 +1,17 @@
 """One student's grade in full, for an instructor's eyes: hidden tests' details included."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from grader.reports.class_summary import reported
 from grader.reports.feedback import Failure, points
+from grader.reports.student_writing import WritingReader
 from grader.reports.terminal import say
 from grader.results.gradebook.deadlines import Calendar, show_time
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import Decision, Grade, Kind
+from grader.submissions.model import Source
 from grader.verdicts import CaseResult, scoring
 
 
@@ -37,9 +39,27 @@ def show_explanation(records: AssignmentRecords, student: str, with_code: bool =
     say("\nHistory", bold=True)
     for at, event in sorted(_history(records, student), key=lambda pair: pair[0]):
         say(f"  {show_time(records.calendar.local(at))}  {event}")
-    answer = records.book.answer(grade) if with_code else None
-    for source in answer.sources if answer else ():
-        say(f"\n{source.name}", bold=True)
+    if with_code:
+        _show_work(records, grade)
+
+
+def _show_work(records: AssignmentRecords, grade: Grade) -> None:
+    answer = records.book.answer(grade)
+    graded = answer.sources if answer else ()
+    writing = WritingReader(records.book, records.assignment).read(grade, graded)
+    _show_sources(graded)
+    if any(writing):
+        say("\nAlso uploaded", bold=True)
+    for name, data in writing.files.items():
+        say(f"  {name}: {len(data):,} bytes. The student's page in `grader report` links to this file.")
+    for name, cause in writing.left_out.items():
+        say(f"  {name} was not stored. {cause}", "yellow")
+    _show_sources(text.source for text in writing.texts)
+
+
+def _show_sources(sources: Iterable[Source]) -> None:
+    for source in sources:
+        say("\n" + " ".join(source.name.split()), bold=True)
         say("\n".join(f"{n:>5}  {line}" for n, line in enumerate(source.text.rstrip().split("\n"), 1)))
 
 
@@ -121,10 +141,12 @@ def _row(heading: str, text: str, indent: int) -> None:
 def _history(records: AssignmentRecords, student: str) -> Iterator[tuple[datetime, str]]:
     previous = None
     for hand_in in records.hand_ins[student]:
-        if hand_in.at and (state := (hand_in.submission, hand_in.problem)) != previous:
+        if hand_in.at and not (
+            previous and previous.is_same_work(hand_in) and previous.problem == hand_in.problem
+        ):
             found = f"unreadable: {hand_in.problem}" if hand_in.problem else "nothing handed in"
             yield hand_in.at, f"took in work {hand_in.submission[:12]}" if hand_in.submission else found
-            previous = state
+        previous = hand_in
     for decision in records.decisions:
         if decision.at and decision.student in (student, ""):
             yield decision.at, f"{decision.by or 'instructor'}: {describe(decision, records.calendar)}"

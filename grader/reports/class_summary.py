@@ -13,6 +13,7 @@ from grader.lms.handins import Lms
 from grader.reports.feedback import points
 from grader.reports.terminal import inert, say
 from grader.results.gradebook.deadlines import untimed
+from grader.results.gradebook.drops import Drop
 from grader.results.gradebook.moves import Move
 from grader.results.gradebook.records import Grade, Snapshot
 from grader.results.scores import Status
@@ -39,7 +40,7 @@ def show_batch(assignment: Assignment, summary: Summary) -> None:
     width = min(max((len(_who(grade)) for grade in listed), default=0), 50)
     click.echo("".join(inert(f"  {_who(g):<{width}}  {_standing(g)}") + "\n" for g in listed), nl=False)
     show_moves(summary.moves)
-    _section("Dropped tests", [f"{drop.topic}: {drop.reason}" for drop in summary.drops])
+    _section("Dropped tests", list(map(_dropped, summary.drops)))
     _section("To check", list(_doubts(assignment, summary)), "yellow")
     faults = [grade for grade in (*grades, *summary.others) if grade.status in _FAULTS]
     _section("Not graded", [f"{_who(g)}: {g.status}: {g.problem}" for g in faults], "red")
@@ -75,6 +76,11 @@ def _who(grade: Grade) -> str:
     return f"{grade.student} ({name})" if name not in ("", grade.student) else grade.student
 
 
+def _dropped(drop: Drop) -> str:
+    name = drop.cases[0].id if len(drop.cases) == 1 else drop.decision.topic + " (gone)" * (not drop.cases)
+    return f"{name}: {drop.decision.reason}"
+
+
 def _standing(grade: Grade) -> str:
     if grade.status is Status.UNMARKED:
         return f"{points(grade.raw_score or 0):>6} so far, awaiting a mark for {', '.join(grade.unmarked)}"
@@ -88,8 +94,10 @@ def _standing(grade: Grade) -> str:
 
 
 def _doubts(assignment: Assignment, summary: Summary) -> Iterator[str]:
+    of_class = [drop.doubt for drop in summary.drops if drop.doubt]
+    yield from of_class
     for grade in (*summary.grades, *summary.others):
-        yield from (f"{_who(grade)}: {flag}" for flag in grade.flags)
+        yield from (f"{_who(grade)}: {flag}" for flag in grade.flags if flag not in of_class)
         if grade.stale and grade.evaluation:
             yield f"{_who(grade)}: The result is stale, as {grade.stale}."
     yield from (f"{stray.entry}: {stray.cause}" for stray in summary.strays)

@@ -6,12 +6,13 @@ import copy
 import inspect
 import math
 import unittest
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import pytest
 
 from grader.course.config import HIDDEN_TESTS, Assignment, choices
 from grader.errors import GraderError
+from grader.testing.case_digests import case_digests
 from grader.testing.pytest_internals import fixture_modules
 from grader.verdicts import Case
 
@@ -42,8 +43,7 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
     siblings = collections.Counter(item.nodeid.split("[")[0] for item in functions)
     numbers: collections.Counter[str] = collections.Counter()
     tests = []
-    for item in functions:
-        assert isinstance(item, pytest.Function)
+    for item, digests in zip(functions, case_digests(functions), strict=True):
         function = item.nodeid.split("[")[0]
         numbers[function] += 1
         label = (
@@ -55,7 +55,8 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
         weight = _argument(item, "weight", 1)
         if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
             raise GraderError(f"{_where(item)} has the weight {weight!r}. A weight is a positive number.")
-        case = Case(item.nodeid, _question(assignment, item), item.path.name == HIDDEN_TESTS, label, weight)
+        is_hidden = item.path.name == HIDDEN_TESTS
+        case = Case(item.nodeid, _question(assignment, item), is_hidden, label, weight, *digests)
         parameters = _mutable(item.callspec.params) if hasattr(item, "callspec") else {}
         marks = {mark.name for mark in item.iter_markers()}
         hint = str(_argument(item, "hint", ""))
@@ -117,7 +118,7 @@ def _argument(item: pytest.Item, marker: str, default: object) -> object:
     return next(iter((*mark.args, *mark.kwargs.values())), None) if mark else default
 
 
-def _check_is_function(item: pytest.Item) -> bool:
+def _check_is_function(item: pytest.Item) -> TypeGuard[pytest.Function]:
     owner = getattr(item, "cls", None)
     if not isinstance(item, pytest.Function) or (owner and issubclass(owner, unittest.TestCase)):
         raise GraderError(

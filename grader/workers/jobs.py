@@ -26,6 +26,8 @@ class Job(Struct, frozen=True):
     """Root runs the code as this user, under seccomp even if not `confined`, which needs Landlock."""
     shared: Path | None = None
     """Where the workers of a batch keep what `once` computes."""
+    opened_log: Path | None = None
+    """Where the worker lists the files that the tests read."""
     pytest_json: Path | None = None
     stay_warm: bool = False
     """More work is coming, so have the next process ready."""

@@ -36,8 +36,7 @@ class RemotePool:
 
     _processes: "_Processes | None" = None
 
-    def __init__(self, job: Job, most: int | None) -> None:
-        portable = PortableCourse(job.assignment)
+    def __init__(self, job: Job, portable: PortableCourse, most: int | None) -> None:
         self.batch = uuid.uuid4().hex
         self._files, self._assignment = portable.files, job.assignment.name
         self._libraries, self._software = portable.versions, _software()

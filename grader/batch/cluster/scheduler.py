@@ -14,6 +14,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
+from pathlib import Path
 from typing import Any, Self
 
 from distributed import Client, Future, Security
@@ -21,6 +22,7 @@ from distributed.comm import connect
 
 from grader.batch.cluster.backlog import Backlog
 from grader.batch.cluster.remote_pool import RemotePool, close_remote_pools
+from grader.batch.portable_course import PortableCourse
 from grader.batch.scheduling import Outcome, QueuedSubmission
 from grader.errors import GraderError
 from grader.workers.jobs import Job
@@ -70,12 +72,16 @@ class DaskScheduler:
 
     def start(self, count: int | None = None) -> None:
         if self._overseer is None and count != 0:
-            self._remote_pool = RemotePool(self.job, self._most)
+            self._portable = PortableCourse(self.job.assignment)
+            self._remote_pool = RemotePool(self.job, self._portable, self._most)
             self._overseer = asyncio.run_coroutine_threadsafe(self._oversee(), self._loop)
 
     def run(self, submissions: Iterable[QueuedSubmission]) -> Iterator[Outcome]:
         self._loop.call_soon_threadsafe(self._backlog.fill, submissions)
         return self._backlog.outcomes()
+
+    def opened_files(self) -> set[Path]:
+        return self._portable.opened
 
     async def _oversee(self) -> None:
         try:

@@ -56,6 +56,10 @@ class Lister:
         ]
         return Listing(source.name, lines)
 
+    def prose(self, source: Source) -> Listing:
+        lines = inert(source.text).rstrip().split("\n")
+        return Listing(source.name, [Line(number, escape(line), "") for number, line in enumerate(lines, 1)])
+
 
 @functools.lru_cache(maxsize=2**14)
 def _coloured(line: str) -> tuple[Markup, ...]:

@@ -114,9 +114,9 @@ def _outcome(grade: Grade, name: str, verdicts: set[Verdict]) -> str | None:
 def _case_rates(grades: list[Grade]) -> list[CaseRate]:
     results = [result for grade in grades if grade.evaluation for result in grade.evaluation.results]
     dropped = [result for grade in grades for result in grade.dropped]
-    tested = Counter(result.case for result in results + dropped)
-    passed = Counter(result.case for result in results + dropped if result.passed)
-    roles = dict.fromkeys(scoring(list(tested)), "counts") | {result.case: "dropped" for result in dropped}
-    return [
-        CaseRate(case, passed[case], count, roles.get(case, "no points")) for case, count in tested.items()
-    ]
+    cases = {result.case.id: result.case for result in results + dropped}
+    tested = Counter(result.case.id for result in results + dropped)
+    passed = Counter(result.case.id for result in results + dropped if result.passed)
+    roles = {case.id: "counts" for case in scoring(list(cases.values()))}
+    roles |= {result.case.id: "dropped" for result in dropped}
+    return [CaseRate(case, passed[i], tested[i], roles.get(i, "no points")) for i, case in cases.items()]

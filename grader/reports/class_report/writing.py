@@ -16,8 +16,9 @@ from grader.reports.class_report.mistakes import common_mistakes
 from grader.reports.class_report.students import Student, hand_ins, read_students
 from grader.reports.feedback import question_feedback
 from grader.reports.pages import grade_page, script, templates
+from grader.reports.student_writing import DOCUMENTS, WritingReader
 from grader.results.gradebook import Gradebook
-from grader.results.gradebook.book import now
+from grader.results.gradebook.book import digest, now
 from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.scores import Status
@@ -52,11 +53,12 @@ class Similar(NamedTuple):
 
 
 def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Written:
+    book.add_class_files(folder)
     with book.transaction():
         records, strays = AssignmentRecords(book, assignment), book.strays(assignment)
         grades = records.grades()
         students = read_students(book, assignment, grades)
-    stub = stub_of(assignment)
+    stub, reader = stub_of(assignment), WritingReader(book, assignment)
     mistakes, concerns = common_mistakes(assignment, students, Stub(stub)), overview.concerns(students)
     similar = _similar(students, stub)
     pairs_of, decisions_of = defaultdict(list), defaultdict(list)
@@ -96,10 +98,13 @@ def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Writt
         for pair in (pair for circle in similar for pair in circle.pairs):
             write(f"similar/{pair.page}", "pair", pair=pair)
         for student in students:
+            writing = reader.read(student.grade, student.sources)
             write(
                 f"students/{student.page}",
                 "student",
                 student=student,
+                writing=writing,
+                links={name: _attach(name, data, draft) for name, data in writing.files.items()},
                 questions=question_feedback(assignment, student.grade, for_instructor=True),
                 pairs=pairs_of[student.page],
                 decisions=decisions_of[student.grade.student],
@@ -149,6 +154,17 @@ def _write_feedback(assignment: Assignment, students: list[Student], draft: Path
         packed[lms] += pages if final else []
     paths = (write_feedback_zip(pages, draft) for pages in packed.values())
     return [path.name for path in paths if path], unfinished, personal
+
+
+def _attach(name: str, data: bytes, draft: Path) -> str:
+    """Write an uploaded file, under a name that no browser takes for a page or a program."""
+    suffix = next(
+        (end for end in (*DOCUMENTS, ".ipynb", ".txt", ".csv") if name.lower().endswith(end)), ".bin"
+    )
+    path = draft / "uploads" / f"{digest(data)}{suffix}"
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data)
+    return path.relative_to(draft).as_posix()
 
 
 def _save(path: Path, page: str) -> None:

@@ -13,6 +13,7 @@ from grader.lms.values import folded
 from grader.results.gradebook.book import Packed, pack
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import Decision, Kind, StoredHandIn
+from grader.results.gradebook.uploads import with_uploads
 from grader.submissions.model import Unreadable
 
 _HELD_BYTES = 32 * MEGABYTE
@@ -55,9 +56,12 @@ def admit(
             f"Nothing in {source} can be read as {assignment.name}, so the grades were left as they are. "
             f"Is it another assignment's download? {displaced[0].problem}"
         )
+    hand_ins = with_uploads(records, download, hand_ins)
     kept = [_with_time(hand_in, records.hand_ins.get(hand_in.receipt.student, [])) for hand_in in hand_ins]
     kept += _absent(records, download.absent, hand_ins)
-    changed = [e for e in kept if e.receipt.student not in latest or e[:3] != latest[e.receipt.student][:3]]
+    changed = [
+        e for e in kept if not ((old := latest.get(e.receipt.student)) and old == e._replace(at=old.at))
+    ]
     with book.transaction(write=True):
         book.add_submissions(held)
         book.add_batch(assignment, str(source.resolve()), changed, download.strays, roster)
@@ -68,7 +72,7 @@ def _with_time(new: StoredHandIn, history: list[StoredHandIn]) -> StoredHandIn:
     """The same work keeps its time, if this download gives none. Other work never inherits one."""
     if new.receipt.handed_in is None:
         for old in reversed(history):
-            if (old.submission, old.problem) == (new.submission, new.problem) and old.receipt.handed_in:
+            if old.is_same_work(new) and old.receipt.handed_in:
                 return new._replace(receipt=timed_as(new.receipt, old.receipt))
     return new
 

@@ -2,10 +2,12 @@
 
 import getpass
 import hashlib
+import os
 import zlib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import msgspec
@@ -16,7 +18,7 @@ from grader.course.config import Assignment, Course
 from grader.errors import GraderError
 from grader.lms.handins import Person, Receipt, Stray
 from grader.results.gradebook.database import Database, encode, storable
-from grader.results.gradebook.records import Decision, Grade, Run, Snapshot, StoredHandIn
+from grader.results.gradebook.records import Decision, Grade, Run, Snapshot, StoredHandIn, StoredUpload
 from grader.submissions.model import Answer
 from grader.verdicts import Evaluation
 
@@ -66,7 +68,7 @@ class Gradebook:
             if not create:
                 raise GraderError(f"{course.root} has no gradebook yet. Run: grader batch ASSIGNMENT SOURCE")
             _keep_out_of_git(course)
-        self._database = Database(course.gradebook)
+        self._course, self._database = course, Database(course.gradebook)
 
     def __enter__(self) -> Self:
         return self
@@ -92,11 +94,17 @@ class Gradebook:
     def answers(self, submission: str, with_files: bool = True) -> list[Answer]:
         ((text,),) = self._rows("SELECT forms FROM submissions WHERE hash = ?", submission)
         return [
-            replace(answer.answer, files={name: self._file(key) for name, key in answer.files.items()})
+            replace(answer.answer, files={name: self.file(key) for name, key in answer.files.items()})
             if with_files and answer.files
             else answer.answer
             for answer in _ANSWERS.decode(text)
         ]
+
+    def upload(self, key: str) -> StoredUpload:
+        return msgspec.json.decode(self.file(key), type=StoredUpload)
+
+    def file(self, key: str) -> bytes:
+        return self._rows("SELECT content FROM files WHERE hash = ?", key)[0][0]
 
     def strays(self, assignment: Assignment) -> list[Stray]:
         """What was no student's in the latest download."""
@@ -112,10 +120,12 @@ class Gradebook:
 
     def hand_ins(self, assignment: Assignment) -> dict[str, list[StoredHandIn]]:
         """Each student's hand-ins, the latest last."""
-        query = "SELECT receipt, submission, problem, at FROM hand_ins WHERE assignment = ? ORDER BY id"
+        query = "SELECT receipt, submission, problem, at, upload, contents FROM hand_ins WHERE assignment = ?"
         hand_ins: dict[str, list[StoredHandIn]] = {}
-        for receipt, submission, problem, at in self._rows(query, assignment.name):
-            hand_in = StoredHandIn(_RECEIPT.decode(receipt), submission, problem, datetime.fromisoformat(at))
+        for receipt, submission, problem, at, *upload in self._rows(f"{query} ORDER BY id", assignment.name):
+            hand_in = StoredHandIn(
+                _RECEIPT.decode(receipt), submission, problem, datetime.fromisoformat(at), *upload
+            )
             hand_ins.setdefault(hand_in.receipt.student, []).append(hand_in)
         return hand_ins
 
@@ -143,6 +153,16 @@ class Gradebook:
         query = "SELECT submission, problem FROM failures WHERE assignment = ?"
         return dict(self._rows(query, assignment.name))
 
+    def latest_suite(self, assignment: Assignment, by: datetime | None = None) -> str | None:
+        """The hash of the tests that ran last, or last before that time."""
+        query = "SELECT suite FROM runs WHERE assignment = ? AND at <= ? ORDER BY id DESC LIMIT 1"
+        rows = self._rows(query, assignment.name, (by or datetime.max).isoformat())
+        return rows[0][0] if rows else None
+
+    def class_files(self) -> set[str]:
+        """The downloads, rosters, sheets and exports in the course that commands have been given."""
+        return {name for (name,) in self._rows("SELECT name FROM class_files")}
+
     def suite_parts(self, suite: str) -> dict[str, str]:
         ((parts,),) = self._rows("SELECT parts FROM suites WHERE hash = ?", suite)
         return msgspec.json.decode(parts, type=dict[str, str])
@@ -156,11 +176,22 @@ class Gradebook:
         query = "SELECT score FROM scores WHERE assignment = ? ORDER BY id"
         return [_SNAPSHOT.decode(text) for (text,) in self._rows(query, assignment.name)]
 
+    def add_class_files(self, *paths: Path | None) -> None:
+        """No result depends on these from now on."""
+        root = self._course.root
+        places = {Path(form(path)) for path in paths if path for form in (os.path.abspath, os.path.realpath)}
+        names = {storable(place.relative_to(root).as_posix()) for place in places if root in place.parents}
+        if new := names - self.class_files():
+            self._write("INSERT OR IGNORE INTO class_files VALUES (?)", ((name,) for name in new))
+
     def add_submissions(self, submissions: list[Packed]) -> None:
         with self.transaction(write=True):
             self._write("INSERT OR IGNORE INTO submissions VALUES (?, ?)", (s[:2] for s in submissions))
-            files = (file for submission in submissions for file in submission.files.items())
-            self._write("INSERT OR IGNORE INTO files VALUES (?, ?)", files)
+            self.add_files(file for submission in submissions for file in submission.files.items())
+
+    def add_files(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Each with its hash."""
+        self._write("INSERT OR IGNORE INTO files VALUES (?, ?)", files)
 
     def add_batch(
         self,
@@ -174,8 +205,19 @@ class Gradebook:
         with self.transaction(write=True):
             batch = (*when, storable(source), encode(strays), encode(roster) if roster else None)
             self._write("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)", [batch])
-            rows = ((*when, encode(e.receipt), e.submission, storable(e.problem)) for e in hand_ins)
-            self._write("INSERT INTO hand_ins VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+            rows = (
+                (*when, encode(e.receipt), e.submission, storable(e.problem), e.upload, e.contents)
+                for e in hand_ins
+            )
+            self._write("INSERT INTO hand_ins VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def add_contents(self, assignment: Assignment, hand_in: StoredHandIn) -> None:
+        """To this student's hand-ins of this submission that format 1 stored."""
+        statement = """UPDATE hand_ins SET contents = ? WHERE assignment = ? AND submission = ?
+            AND contents IS NULL AND json_extract(receipt, '$.student') = ?"""
+        self._write(
+            statement, [(hand_in.contents, assignment.name, hand_in.submission, hand_in.receipt.student)]
+        )
 
     def add_suite(self, suite: str, parts: dict[str, str]) -> None:
         self._write("INSERT OR IGNORE INTO suites VALUES (?, ?)", [(suite, encode(parts))])
@@ -214,9 +256,6 @@ class Gradebook:
             for (table,) in self._rows(query):
                 statement = f"UPDATE OR REPLACE {table} SET assignment = ? WHERE assignment = ?"
                 self._write(statement, [(assignment.name, old)])
-
-    def _file(self, key: str) -> bytes:
-        return self._rows("SELECT content FROM files WHERE hash = ?", key)[0][0]
 
     def _rows(self, query: str, *values: object) -> list:
         with self._database.transaction() as connection:

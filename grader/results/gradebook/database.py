@@ -40,6 +40,11 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE TABLE decisions (id INTEGER PRIMARY KEY, assignment TEXT NOT NULL, decision TEXT NOT NULL)",
         "CREATE TABLE scores (id INTEGER PRIMARY KEY, assignment TEXT NOT NULL, score TEXT NOT NULL)",
     ),
+    (
+        "ALTER TABLE hand_ins ADD COLUMN upload TEXT REFERENCES files",
+        "ALTER TABLE hand_ins ADD COLUMN contents TEXT",
+        "CREATE TABLE class_files (name TEXT PRIMARY KEY)",
+    ),
 ]
 
 _ADVICE = {

@@ -11,10 +11,11 @@ from grader.errors import GraderError
 from grader.lms.roster import Roster
 from grader.lms.values import folded
 from grader.results.gradebook.deadlines import show_time
+from grader.results.gradebook.drops import Drop, function_of
 from grader.results.gradebook.grades import AssignmentRecords, emptied_questions
 from grader.results.gradebook.moves import Move, note_moves
 from grader.results.gradebook.records import Decision, Kind
-from grader.verdicts import Case, Evaluation
+from grader.verdicts import Case
 
 MAX_DAYS = 3650
 
@@ -90,22 +91,31 @@ class DecisionEditor:
         return self.about(holders, Decision(kind=kind, topic=topic, reason=reason, withdrawn=True))
 
     def drops(self, test: str, reason: str, undo: bool) -> list[Decision]:
-        dropped = self.records.drops
+        run = self.records.sample_run()
+        if run is None:
+            raise GraderError(f"No test has run yet. Run: grader batch {self.assignment.name}")
+        drops = self.records.drops_in(run)
         if undo:
-            ids = _named(test, [Case(d.topic, "", False, d.text) for d in dropped.values()], "dropped test")
-            return [
-                Decision(kind=Kind.DROP, topic=i, text=dropped[i].text, reason=reason, withdrawn=True)
-                for i in ids
-            ]
-        evaluation = self._sample()
-        cases = {result.case.id: result.case for result in evaluation.results}
-        ids = _named(test, list(cases.values()), "test")
-        if emptied := {cases[i].question for i in ids} & set(emptied_questions(evaluation, {*ids, *dropped})):
+            return _undone(drops, test, reason)
+        cases = [result.case for result in run.evaluations[0].results]
+        named = _named(test, cases, "test")
+        out = {case.id for case in (*named, *(case for drop in drops for case in drop.cases))}
+        if emptied := {case.question for case in named} & set(emptied_questions(run.evaluations[0], out)):
             raise GraderError(
                 f"No test would be left to score {min(emptied)}. To leave the question out, "
                 f"set its `points` to 0 in {self.assignment.folder / 'assignment.toml'}."
             )
-        return [Decision(kind=Kind.DROP, topic=i, text=cases[i].label, reason=reason) for i in ids]
+        function = function_of(named[0].id)
+        # The new decision replaces those that it covers, and one under this id that has lost its case.
+        replaced = [
+            _withdrawal(drop.decision, reason)
+            for drop in drops
+            if (set(drop.cases) <= set(named) if drop.cases else drop.decision.topic in {c.id for c in named})
+        ]
+        if "[" in test or named != [case for case in cases if function_of(case.id) == function]:
+            return replaced + [_drop_of(case, reason) for case in named]
+        whole = replace(named[0], id=function, label=_function_label(named[0]), parameters="")
+        return [*replaced, _drop_of(whole, reason)]
 
     def record(self, decisions: list[Decision]) -> list[Move]:
         """All of them or none. Gives the scores that moved."""
@@ -116,32 +126,52 @@ class DecisionEditor:
             students = [student for student in after.students() if concerned & {student, ""}]
             return note_moves(after, after.grades(students))
 
-    def _sample(self) -> Evaluation:
-        """Anyone's results, to list the tests by: with the present tests if possible."""
-        runs = filter(None, map(self.records.run_of, self.records.hand_ins.values()))
-        found = None
-        for found in runs:
-            if found.suite == self.records.suite.hash:
-                break
-        if found is None:
-            raise GraderError(f"No test has run yet. Run: grader batch {self.assignment.name}")
-        return found.evaluations[0]
+
+def _drop_of(case: Case, reason: str) -> Decision:
+    return Decision(
+        kind=Kind.DROP,
+        topic=case.id,
+        parameters=case.parameters,
+        code=case.code,
+        text=case.label,
+        reason=reason,
+    )
 
 
-def _named(text: str, cases: list[Case], what: str) -> list[str]:
+def _withdrawal(decision: Decision, reason: str) -> Decision:
+    return replace(decision, reason=reason, withdrawn=True, at=None, by="")
+
+
+def _undone(drops: list[Drop], test: str, reason: str) -> list[Decision]:
+    """A case goes by its present id, and one that is gone by its last. The rest of a function stays out."""
+    listed = [drop.cases or [Case(drop.decision.topic, "", False, drop.decision.text)] for drop in drops]
+    named = set(_named(test, [case for cases in listed for case in cases], "dropped test"))
+    decisions = []
+    for drop, cases in zip(drops, listed, strict=True):
+        if not named.isdisjoint(cases):
+            decisions.append(_withdrawal(drop.decision, reason))
+            decisions += [_drop_of(case, drop.decision.reason) for case in cases if case not in named]
+    return decisions
+
+
+def _function_label(case: Case) -> str:
+    return case.label.split(" (case ")[0]
+
+
+def _named(text: str, cases: list[Case], what: str) -> list[Case]:
     """A case by its id, or all the cases of a test by the function's name. The file may be left out."""
 
     def names(case: Case) -> set[str]:
         function, bracket, parameters = case.id.partition("[")
         forms = (function, function.partition("::")[2], function.rpartition("::")[2])
-        labels = (case.label, case.label.split(" (case ")[0])
+        labels = (case.label, _function_label(case))
         return {*labels, *forms, *(form + bracket + parameters for form in forms)}
 
-    found = [case.id for case in cases if text in names(case)]
-    functions = list(dict.fromkeys(case.partition("[")[0] for case in found))
+    found = [case for case in cases if text in names(case)]
+    functions = list(dict.fromkeys(function_of(case.id) for case in found))
     if len(functions) > 1:
         raise GraderError(f"{text!r} may be {' or '.join(functions)}. Give one of those.")
     if not found:
-        known = dict.fromkeys(case.id.partition("[")[0] if "[" not in text else case.id for case in cases)
+        known = dict.fromkeys(function_of(case.id) if "[" not in text else case.id for case in cases)
         raise GraderError(f"There is no {what} {text!r}. {choices(text, known)}")
     return found

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -9,9 +10,10 @@ from grader.course.config import Assignment
 from grader.errors import GraderError
 from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
+from grader.results.gradebook.drops import Drop, follow
 from grader.results.gradebook.records import Decision, Grade, Kind, Run, StoredHandIn
-from grader.results.gradebook.succession import succession_flags, without_outdated_time
-from grader.results.gradebook.suite_version import SuiteVersion, what_changed
+from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
+from grader.results.gradebook.suite_version import SuiteVersion, files_differ
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
 from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
 
@@ -29,9 +31,10 @@ def in_force(decisions: Iterable[Decision]) -> dict[str, InForce]:
     standing: dict[str, InForce] = {}
     for decision in decisions:
         own = standing.setdefault(decision.student, {})
-        own[decision.kind, decision.topic] = decision
+        key = (decision.kind, decision.topic + decision.parameters)  # two dropped cases may have had one id
+        own[key] = decision
         if decision.withdrawn:
-            del own[decision.kind, decision.topic]
+            del own[key]
     return standing
 
 
@@ -54,11 +57,14 @@ class AssignmentRecords:
         if not (self.hand_ins or may_be_empty):
             name = assignment.name
             raise GraderError(f"The gradebook has nothing on {name}. Run: grader batch {name} SOURCE")
-        self.suite = suite or SuiteVersion(assignment)
+        self.suite = suite or SuiteVersion(assignment, book.class_files())
         self.calendar = Calendar(assignment)
         self.standing = in_force(self.decisions)
-        self.drops = {topic: decision for (_, topic), decision in self.standing.get("", {}).items()}
+        self.drops = list(self.standing.get("", {}).values())
         self.parts_of = functools.cache(book.suite_parts)
+        self.changes_since = functools.cache(lambda suite: self.suite.changes_since(self.parts_of(suite)))
+        """What has changed since the tests with this hash ran. Empty if nothing has."""
+        self._is_edited = functools.cache(self._edited_between)
         self._read_run = functools.cache(book.run)
 
     def students(self) -> list[str]:
@@ -67,7 +73,7 @@ class AssignmentRecords:
     def is_removed(self, student: str) -> bool:
         """New work under a removed id counts again."""
         removal = self.standing.get(student, {}).get((Kind.REMOVAL, ""))
-        return removal is not None and removal.submission == self.hand_ins[student][-1].submission
+        return removal is not None and not has_changed_after(removal, self.hand_ins[student])
 
     def grades(self, students: Iterable[str] | None = None) -> list[Grade]:
         with self.book.transaction():
@@ -76,13 +82,23 @@ class AssignmentRecords:
     def is_graded(self, submission: str, confined: bool) -> bool:
         """Code that ran unconfined could have read the tests, so a confined batch runs it again."""
         key = self._key(submission)
-        is_fresh = key is not None and key.suite == self.suite.hash and key.confined >= confined
+        is_fresh = key is not None and not self.changes_since(key.suite) and key.confined >= confined
         return is_fresh and submission not in self.failures
 
     def run_of(self, hand_ins: Iterable[StoredHandIn]) -> Run | None:
         """The results of the latest of these hand-ins that has any."""
         keys = (self._key(hand_in.submission) for hand_in in reversed(list(hand_ins)) if hand_in.submission)
         return next((self._read_run(key) for key in keys if key), None)
+
+    def sample_run(self) -> Run | None:
+        """Anyone's results, to list the tests by: with the present tests if possible."""
+        keys = (key for keys in self._keys.values() for key in keys)
+        key = max(keys, key=self._preference, default=None)
+        return self._read_run(key) if key else None
+
+    def drops_in(self, run: Run) -> list[Drop]:
+        cases = [result.case for result in run.evaluations[0].results]
+        return [follow(drop, cases, self._is_edited(drop.at, run.suite)) for drop in self.drops]
 
     def grade(self, student: str) -> Grade:
         assignment, history = self.assignment, self.hand_ins[student]
@@ -136,28 +152,37 @@ class AssignmentRecords:
             stale=self._staleness(hand_in, run) if needs_tests else "",
             submission=run.submission if run else hand_in.submission,
             suite=run.suite if run else "",
+            upload=hand_in.upload,
         )
 
     def _key(self, submission: str) -> RunKey | None:
         """The latest run with the present tests, or else the latest."""
-        keys = self._keys.get(submission, ())
-        return max(keys, key=lambda key: (key.suite == self.suite.hash, key.id), default=None)
+        return max(self._keys.get(submission, ()), key=self._preference, default=None)
+
+    def _preference(self, key: RunKey) -> tuple[bool, int]:
+        return not self.changes_since(key.suite), key.id
+
+    def _edited_between(self, time: datetime | None, suite: str) -> bool:
+        """Whether a file differs between the tests that had last run at that time and this suite."""
+        then = self.book.latest_suite(self.assignment, time)
+        return then is None or files_differ(self.parts_of(then), self.parts_of(suite))
 
     def _counted(self, run: Run) -> tuple[Evaluation, tuple[CaseResult, ...], list[str]]:
         """The answer that counts without the dropped tests, those tests' results, and any flags."""
         if not self.drops:
             return best_evaluation(self.assignment, run.evaluations), (), []
-        emptied = emptied_questions(run.evaluations[0], self.drops)
-        out = {
-            r.case.id for r in run.evaluations[0].results if r.case.question not in emptied
-        } & self.drops.keys()
+        drops = self.drops_in(run)
+        cases = [case for drop in drops for case in drop.cases]
+        emptied = emptied_questions(run.evaluations[0], {case.id for case in cases})
+        out = {case.id for case in cases if case.question not in emptied}
         kept = [
             replace(a, results=tuple(r for r in a.results if r.case.id not in out)) for a in run.evaluations
         ]
         best = best_evaluation(self.assignment, kept)
         whole = next(evaluation for evaluation in run.evaluations if evaluation.answer == best.answer)
         dropped = tuple(result for result in whole.results if result.case.id in out)
-        flags = [f"Only dropped tests are left to score `{name}`, so they count." for name in emptied]
+        flags = [drop.doubt for drop in drops if drop.doubt]
+        flags += [f"Only dropped tests are left to score `{name}`, so they count." for name in emptied]
         slow = {(r.case.question, r.case.hidden) for r in dropped if r.verdict is Verdict.TIMEOUT}
         unrun = {(r.case.question, r.case.hidden) for r in best.results if r.verdict is Verdict.SKIPPED}
         flags += [
@@ -203,9 +228,7 @@ class AssignmentRecords:
             return "" if hand_in.submission in self.failures else "it has not been graded yet"
         if run.submission != hand_in.submission:
             return "the submission changed"
-        return (
-            "" if run.suite == self.suite.hash else what_changed(self.parts_of(run.suite), self.suite.parts)
-        )
+        return self.changes_since(run.suite)
 
     def _doubts(
         self, history: list[StoredHandIn], run: Run | None, decisions: Collection[Decision]
@@ -225,7 +248,7 @@ class AssignmentRecords:
             question = self.assignment.questions.get(decision.topic)
             if decision.topic and question is None:
                 yield f"The {what} does not apply: that question is gone."
-            elif decision.submission != hand_in.submission:
+            elif has_changed_after(decision, history):
                 yield f"The submission changed after the {what} was given. It still applies."
             if question and decision.kind is Kind.MARK and decision.out_of != question.points:
                 yield f"The {what} was {decision.score:g} of {decision.out_of:g}. It is scaled."

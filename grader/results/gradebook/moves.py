@@ -48,14 +48,18 @@ def note_moves(records: AssignmentRecords, grades: Iterable[Grade]) -> list[Move
 
 def _why(records: AssignmentRecords, old: Snapshot, new: Snapshot) -> str:
     reasons = []
-    if old.submission != new.submission:
+    history = records.hand_ins[new.student]
+    is_read_anew = any(
+        each.submission == old.submission and each.is_same_work(history[-1]) for each in history
+    )
+    if old.submission != new.submission and not is_read_anew:
         reasons.append("the submission changed" if old.submission else "work came in")
     if old.suite and new.suite:
         if old.suite != new.suite:
             reasons.append(what_changed(records.parts_of(old.suite), records.parts_of(new.suite)))
-        if set(new.dropped) - set(old.dropped):
+        if len(new.dropped) > len(old.dropped):  # an edit can change a dropped case's id
             reasons.append("a test was dropped")
-        if set(old.dropped) - set(new.dropped) and old.suite == new.suite:
+        if len(new.dropped) < len(old.dropped):
             reasons.append("a dropped test counts again")
     if old.points != new.points:
         reasons.append(f"the points for {_differing(old.points, new.points)} changed")

@@ -28,7 +28,10 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     student: str = ""
     """Empty for a dropped test, which concerns everyone."""
     topic: str = ""
-    """A question's name, or a dropped test's id."""
+    """A question's name, or the id that a dropped case or test function had then."""
+    parameters: str = ""
+    code: str = ""
+    """These two are a dropped case's digests: see `Case`."""
     reason: str = ""
     """For instructors only."""
     withdrawn: bool = False
@@ -54,6 +57,25 @@ class StoredHandIn(NamedTuple):
     problem: str = ""
     """Why it cannot be read."""
     at: datetime | None = None
+    upload: str | None = None
+    """The hash of a `StoredUpload`. Format 1 kept none."""
+    contents: str | None = None
+    """A hash of the student's own files in it, whatever they are called and however they were zipped."""
+
+    def is_same_work(self, other: "StoredHandIn") -> bool:
+        """By what was uploaded: a written answer may lie in any file, and code may be read in a new way."""
+        if self.contents and other.contents:
+            return self.contents == other.contents
+        return (self.submission, bool(self.problem)) == (other.submission, bool(other.problem))
+
+
+class StoredUpload(Struct, frozen=True):
+    """All that was uploaded."""
+
+    files: dict[str, str]
+    """By name, the hash of each file."""
+    left_out: dict[str, str]
+    """By name, why a file was not stored."""
 
 
 class Run(NamedTuple):
@@ -99,6 +121,8 @@ class Grade(Result, frozen=True, kw_only=True):
     """The hash of the work that was graded, or else of the one that waits. Group members share it."""
     suite: str = ""
     """The hash of the tests that it was graded with."""
+    upload: str | None = None
+    """The hash of all that the latest hand-in held."""
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):

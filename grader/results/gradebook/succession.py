@@ -14,7 +14,7 @@ def succession_flags(history: list[StoredHandIn], needs_time: bool) -> Iterator[
         yield f"Moodle lists it as {receipt.draft!r}. It is graded as if it had been submitted."
     if not latest.submission:
         return
-    others = [each.receipt for each in history if each.submission not in (None, latest.submission)]
+    others = [each.receipt for each in history if each.submission and not each.is_same_work(latest)]
     if any(_is_older(receipt, other) for other in others) or _has_returned(history):
         yield "This hand-in is older than one in an earlier batch, which it replaces."
     times = [each.receipt.handed_in for each in history if each.receipt.handed_in]
@@ -32,10 +32,23 @@ def without_outdated_time(
     """A time that was set by hand does not pass to other work for which the LMS gives a new time."""
     corrected, latest = decided.get((Kind.HANDED_IN, "")), history[-1]
     if corrected and corrected.submission and latest.receipt.handed_in:
-        times = {each.receipt.handed_in for each in history if each.submission == corrected.submission}
+        work = _work_of(corrected, history)
+        times = {each.receipt.handed_in for each in history if each.is_same_work(work)}
         if latest.receipt.handed_in not in times:
             return {key: decision for key, decision in decided.items() if decision is not corrected}
     return decided
+
+
+def has_changed_after(decision: Decision, history: list[StoredHandIn]) -> bool:
+    return not _work_of(decision, history).is_same_work(history[-1])
+
+
+def _work_of(decision: Decision, history: list[StoredHandIn]) -> StoredHandIn:
+    """The hand-in that a decision was about. If its upload was not stored then, it is the first that was."""
+    same = [each for each in history if each.submission == decision.submission]
+    before = [each for each in same if each.at and decision.at and each.at <= decision.at]
+    work = (before[-1:] or same or [StoredHandIn(history[-1].receipt, decision.submission)])[0]
+    return next((each for each in same if each.contents and each.is_same_work(work)), work)
 
 
 def _is_older(receipt: Receipt, other: Receipt) -> bool:
@@ -50,8 +63,8 @@ def _is_older(receipt: Receipt, other: Receipt) -> bool:
 def _has_returned(history: list[StoredHandIn]) -> bool:
     """Whether other work had replaced this very work, and nothing shows that it was handed in anew."""
     latest = history[-1]
-    first = next(index for index, each in enumerate(history) if each.submission == latest.submission)
+    first = next(index for index, each in enumerate(history) if each.is_same_work(latest))
     return any(
-        each.submission not in (None, latest.submission) and not _is_older(each.receipt, latest.receipt)
+        each.submission and not each.is_same_work(latest) and not _is_older(each.receipt, latest.receipt)
         for each in history[first:]
     )

@@ -1,68 +1,94 @@
-"""The hash that ties a result to the tests: it covers all that can change a verdict, and no more."""
+"""What ties a result to the tests: a hash or a value for all that can change a verdict."""
 
-import hashlib
 import sys
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from grader.course.config import Assignment
-from grader.course.libraries import library_versions
-from grader.course.sources import Sources
+from grader.course.libraries import installed_versions
+from grader.course.sources import declared_files, is_among, name_from, other_files
 from grader.course.visibility import GRADER
 from grader.results.gradebook.book import digest
 from grader.results.gradebook.database import encode, storable
+from grader.results.gradebook.file_hashes import HASH_LENGTH, FileHashes
 
-_SETTINGS = ("file", "files", "timeout", "memory_mb", "output_kb", "result_mb", "scratch_mb")
+SEED = "`seed`"
+_NO_VERDICT_DEPENDS_ON = frozenset(
+    {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires"}
+    | {"root", "course", "name", "questions", "depends_on"}  # covered in other ways
+)
 _VERDICT_CODE = (
-    "sandbox/**/*.py", "testing/*.py", "workers/*.py", "markers.py", "verdicts.py", "course/mistakes.py",
-    "course/visibility.py", "submissions/program.py", "submissions/repair.py", "submissions/ipython.py",
-    "submissions/compiling.py",
+    "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",
+    "verdicts.py",
 )  # fmt: skip
+_OPENED = "./"
+"""Before the name of a file in the course that counts only because the tests opened it."""
 _MAX_NAMED = 3
 
 
 class SuiteVersion:
-    def __init__(self, assignment: Assignment) -> None:
-        course, sources = assignment.course, Sources(assignment)
-        self._stamps = {path: _stamp(path) for path in sources.files}
-        self._hashes = {path: _hash_of(path) for path in sources.files}
-        self._names = sources.files
-        libraries = library_versions(sources.libraries, ("numpy", "pytest", *course.requires))
+    def __init__(self, assignment: Assignment, class_files: Collection[str] = ()) -> None:
+        """`class_files` names the downloads, exports and such that lie in the course."""
+        self._root, self._class_files = assignment.course.root, set(class_files)
+        self._hashes = FileHashes(assignment.course.state / "hashes.json")
+        self._files = other_files(assignment, class_files) | declared_files(assignment, class_files)
         grader = [path for pattern in _VERDICT_CODE for path in sorted(GRADER.glob(pattern))]
-        tested = [name for name, question in assignment.questions.items() if not question.manual]
-        self.parts = {
-            **{storable(name): self._hashes[path] for path, name in sources.files.items()},
-            **{f"`{name}`": repr(getattr(assignment, name)).removesuffix(".0") for name in _SETTINGS},
-            **{f"`{name}`": repr(getattr(course, name)) for name in ("seed", "provided", "preload")},
-            **{f"the version of {name}": version for name, version in libraries.items()},
+        tested = [(name, _settings(q)) for name, q in assignment.questions.items() if not q.manual]
+        self._present = {
+            "the grader": digest(b"".join(path.read_bytes() for path in grader)),
+            **{storable(name): self._hashes.of(path) for name, path in self._files.items()},
+            **_settings(assignment),
+            **_settings(assignment.course),
+            **{f"the version of {name}": version for name, version in installed_versions().items()},
             "the list of questions": repr(tested),
             "the version of Python": "{}.{}".format(*sys.version_info),
-            "the grader": digest(b"".join(path.read_bytes() for path in grader)),
         }
-        """A hash or a value for each thing that it covers, under a name for messages."""
-        self.hash = digest(encode(sorted(self.parts.items())).encode())
+        self.parts = dict(self._present)
+        """What a result is stored with: a hash or a value for each thing, under a name for messages."""
+
+    @property
+    def hash(self) -> str:
+        return digest(encode(sorted(self.parts.items())).encode())
+
+    def add_opened(self, paths: Iterable[Path]) -> None:
+        """A file that the tests have opened counts, wherever it lies."""
+        for path in set(paths).difference(self._files.values()):
+            name = f"{_OPENED}{name_from(self._root, path)}" if self._root in path.parents else str(path)
+            self._files[name] = path
+            self.parts[storable(name)] = self._hashes.of(path)
+
+    def changes_since(self, old: dict[str, str]) -> str:
+        """How the course differs from the `parts` of an earlier version. Empty if it does not."""
+        opened = {
+            name: old[name] if self._is_class_file(name) else self._hashes.of(self._root / name)
+            for name in old.keys() - self._present.keys()
+        }
+        return what_changed(old, self._present | opened)
 
     def edited_since(self) -> str | None:
         """A file that no longer is as it was hashed. Quick enough to ask before each write."""
-        for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp and not (path.is_file() and _hash_of(path) == self._hashes[path]):
-                return self._names[path]
-        return None
+        edited = (n for n, path in self._files.items() if self._hashes.of(path) != self.parts[storable(n)])
+        return next(edited, None)
+
+    def _is_class_file(self, name: str) -> bool:
+        """Such a file counted until a command was given it, as next week's download does."""
+        return not name.startswith(_OPENED) and is_among(name, self._class_files)
 
 
 def what_changed(old: dict[str, str], new: dict[str, str]) -> str:
     names = [name for name in new | old if old.get(name) != new.get(name)]
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return f"{', '.join(names[:_MAX_NAMED])}{more} changed"
+    return f"{', '.join(names[:_MAX_NAMED])}{more} changed" if names else ""
 
 
-def _hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def files_differ(old: dict[str, str], new: dict[str, str]) -> bool:
+    """Whether a file that the `old` version had has been changed or removed, whatever it is called."""
+    return not {value for value in old.values() if len(value) == HASH_LENGTH} <= set(new.values())
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_mtime_ns, status.st_size
+def _settings(table: Struct) -> dict[str, str]:
+    values = {name: value for name, value in asdict(table).items() if name not in _NO_VERDICT_DEPENDS_ON}
+    return {f"`{name}`": repr(value).removesuffix(".0") for name, value in values.items()}

@@ -144,7 +144,7 @@ def test_a_handout_works_by_itself_and_holds_no_secret(tmp_path):
         assert [name for name in files if secret in files[name]] == []
 
     own = answer(mean="return sum(numbers) / len(numbers)", spread="return numbers[-1] - numbers[0]")
-    write(out, {"assignments/stats/stats.py": own})
+    write(out, {"assignments/stats/stats.py": own.replace("SOLUTION", "")})
     own_copy = (sys.executable, "-m", "grader")
     output = run_grader("grade", "stats", cwd=out, command=own_copy)
     assert "Estimated score: 7 / 10" in output

@@ -26,21 +26,23 @@ from grader.batch.scheduling import Outcome, QueuedSubmission
 CONFTEST = """
     import os, pathlib, time, pytest
 
+    IS_COPY = not pathlib.Path(__file__).with_name("original.txt").exists()
+
     def note(event):
-        with open(os.environ["EVENTS"], "a") as file:
-            print(event, pathlib.Path(__file__).parent, file=file)
+        if IS_COPY:
+            with open(os.environ["EVENTS"], "a") as file:
+                print(event, pathlib.Path(__file__).parent, file=file)
 
     note("loaded")
-    while os.path.exists(os.environ["EVENTS"] + ".hold") and "DOOMED" not in os.environ:
+    while IS_COPY and os.path.exists(os.environ["EVENTS"] + ".hold") and "DOOMED" not in os.environ:
         time.sleep(0.05)
 
     @pytest.fixture(autouse=True)
-    def count(request, runs=[]):
+    def count(request, dask_worker=os.getppid()):
         if request.node.name == "test_single":
             note("ran")
-            runs.append(1)
-            if len(runs) == 6 and "DOOMED" in os.environ:
-                os.kill(os.getppid(), 9)
+            if "DOOMED" in os.environ and pathlib.Path(os.environ["EVENTS"]).read_text().count("ran ") == 6:
+                os.kill(dask_worker, 9)
 """
 PEEK = """
     import sys
@@ -54,7 +56,7 @@ ANSWERS = [(MODEL, 10), (answer(mean="return 0"), 6), (answer(spread=PEEK), 7)]
 def with_library(folder, version):
     """The environment of a Python in which the course's `requires` has this version."""
     site = folder / version / "lib/python{}.{}/site-packages".format(*sys.version_info)
-    (site / f"abacus-{version}.dist-info").mkdir(parents=True)
+    write(site, {f"abacus-{version}.dist-info/METADATA": f"Name: abacus\nVersion: {version}\n"})
     return {"PYTHONUSERBASE": str(folder / version), "PYTHONPATH": str(site)}
 
 
@@ -81,7 +83,7 @@ def course(tmp_path, home):
     (home / "events").write_text("")
     settings = STATISTICS["course.toml"] + 'requires = ["abacus"]'
     return statistics_course(
-        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST}
+        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST, "original.txt": ""}
     ).course.root
 
 
@@ -168,9 +170,11 @@ def test_unfit_workers_are_named_and_a_killed_one_costs_nothing(cluster, course,
     }
 
 
-def test_nobody_is_graded_if_the_model_answer_fails(cluster, course, env):
+def test_nobody_is_graded_where_the_model_answer_fails(cluster, course, env):
     write_class(course, 1)
-    write(course, {"solutions/stats/stats.py": MODEL.replace("- min(", "+ min(")})
+    (course / "conftest.py").write_text(
+        "import os, pytest\n@pytest.fixture(autouse=True)\ndef only_here(): os.stat('original.txt')"
+    )
     output = batch(course, env, "--scheduler", cluster.address, status=1)
     assert "fails its own tests" in output
     assert "No worker" in output

@@ -78,9 +78,9 @@ def test_new_points_can_change_which_form_counts(term):
 def test_a_regrade_needs_no_download_and_names_what_changed(term):
     term.batch()
     term.append(HIDDEN, "# fixed")
-    assert {grade.stale for grade in term.grades().values()} == {"stats/test_hidden.py changed"}
+    assert {grade.stale for grade in term.grades().values()} == {"solutions/stats/test_hidden.py changed"}
     term.run_queued = lambda queued: Outcome(queued.submission, [recorded()[NEVER_ZERO]])
-    assert "ada: 10 -> 9 (stats/test_hidden.py changed)" in term.run("batch")
+    assert "ada: 10 -> 9 (solutions/stats/test_hidden.py changed)" in term.run("batch")
     assert not any(grade.stale for grade in term.grades().values())
     term.edit(HIDDEN, "\n# fixed\n", "")
     term.run("batch")

@@ -263,7 +263,7 @@ def test_a_copy_in_a_module_is_found_and_a_groups_work_is_no_copy(original):
     assert [path.name for path in original.glob("report/similar/*")] == ["1-1.html"]
     page = text(original, "similar/1-1.html")
     assert all(part in page for part in ("Ida One", "Jo Two", "helper.py", "queue", "rest"))
-    assert "not_shown" not in text(original, "students/ida.html")
+    assert "not_shown" not in text(original, "students/ida.html").partition("<h2>Also uploaded")[0]
 
 
 def test_two_members_of_a_group_are_not_compared(assignment, monkeypatch):

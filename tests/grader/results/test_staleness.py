@@ -1,17 +1,21 @@
 """What makes a result stale, and what does not."""
 
+import hashlib
+import importlib
+import os
 import shutil
+from unittest import mock
 
 import pytest
-from courses import statistics_course, write
-from gradebooks import ESSAY, HIDDEN, SETTINGS, Term
+from courses import MODEL, statistics_course, write
+from gradebooks import CLASS, ESSAY, SETTINGS, Term
 
 from grader.course.config import find_course
 from grader.errors import GraderError
-from grader.results.gradebook import suite_version
+from grader.results.gradebook import file_hashes, suite_version
 from grader.results.gradebook.suite_version import SuiteVersion, what_changed
 
-OTHER = {"solutions/other/test_hidden.py": "import toolbox.unused\n", "toolbox/unused.py": ""}
+OTHER = {"solutions/other/test_hidden.py": "import toolbox\n"}
 
 
 @pytest.fixture
@@ -24,8 +28,7 @@ def term(tmp_path):
 def change(term, edit):
     before = SuiteVersion(term.assignment)
     edit()
-    after = SuiteVersion(term.assignment)
-    return what_changed(before.parts, after.parts) if before.hash != after.hash else None
+    return SuiteVersion(term.assignment).changes_since(before.parts) or None
 
 
 @pytest.mark.parametrize(
@@ -37,40 +40,82 @@ def change(term, edit):
         ),
         *("solutions/stats/conftest.py", "solutions/conftest.py", "conftest.py", "solutions/stats/cases.csv"),
         *("toolbox/__init__.py", "toolbox/given.py", "toolbox/oracle.py", "toolbox/table.csv"),
+        *("toolbox/unused.py", "helpers.py", "weights.bin", "photo.png", "data/deep/cases.csv"),
+        "solutions/_shared/cases.json",
     ],
 )
 def test_these_files_count(term, file):
-    assert change(term, lambda: term.append(file, "# edited")).endswith(f"{file.split('/')[-1]} changed")
+    (term.root / file).parent.mkdir(parents=True, exist_ok=True)
+    assert change(term, lambda: term.append(file, "# edited")) == f"{file} changed"
 
 
-@pytest.mark.parametrize(
-    ("files", "edited"),
-    [
-        ({HIDDEN: "def test():\n    import helpers as h, more\n"}, "more.py"),
-        (
-            {HIDDEN: "if True: from toolbox import (  # (two)\n    oracle,\n    deep as d,\n)\n"},
-            "toolbox/deep.py",
-        ),
-        ({HIDDEN: "from toolbox \\\n    import oracle, \\\n    deep\n"}, "toolbox/deep.py"),
-        ({"toolbox/oracle.py": "def f():\n    from . import deep\n"}, "toolbox/deep.py"),
-        ({HIDDEN: "import toolbox.a.b", "toolbox/a/b.py": "from ..deep import *"}, "toolbox/deep.py"),
-        ({"toolbox/given.py": "import shared.maths"}, "shared/maths.py"),
-        ({HIDDEN: "importlib.import_module('helpers')"}, "helpers.py"),
-        ({HIDDEN: "importlib.import_module(f'toolbox.{name}')"}, "toolbox/deep.py"),
-        ({HIDDEN: "gymnasium.register('A', 'toolbox.deep:Env')"}, "toolbox/deep.py"),
-        ({"toolbox/__init__.py": "__getattr__ = lazy(__name__, {'.deep': ['f']})"}, "toolbox/deep.py"),
-        ({"toolbox/__init__.py": "def __getattr__(n): return import_module(n, __name__)"}, "toolbox/deep.py"),
-        ({"conftest.py": "pytest_plugins = ['fixtures']"}, "fixtures.py"),
-        ({HIDDEN: "from solutions.other.other import f"}, "solutions/other/other.py"),
-        ({HIDDEN: "np.loadtxt('data/cases.csv')"}, "data/cases.csv"),
-        ({HIDDEN: "DATA = Path(__file__).parents[2] / 'data'"}, "data/deep/cases.csv"),
-        ({HIDDEN: "open(f'{ROOT}/data/case{n}.csv')"}, "data/case1.csv"),
-        ({HIDDEN: "open(HERE / '../other/cases.csv')"}, "solutions/other/cases.csv"),
-    ],
-)
-def test_what_the_tests_reach_counts(term, files, edited):
-    write(term.root, files | {edited: ""})
-    assert change(term, lambda: term.append(edited, "# edited")) == f"{edited} changed"
+def test_a_provided_package_counts_wherever_it_is_installed(term, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    shutil.move(term.root / "toolbox", tmp_path / "elsewhere")
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    assert (
+        change(term, lambda: term.append("../elsewhere/toolbox/oracle.py", "#"))
+        == "toolbox/oracle.py changed"
+    )
+
+
+def test_linked_data_counts_and_a_circle_of_links_ends(term, tmp_path):
+    write(tmp_path, {"big/a.npy": "1"})
+    (term.root / "data").symlink_to(tmp_path / "big")
+    (tmp_path / "big" / "back").symlink_to(term.root)
+    assert change(term, lambda: term.append("data/a.npy", "2")) == "data/a.npy changed"
+
+
+def test_a_large_file_is_read_once_but_a_change_under_the_same_size_and_date_shows(term, monkeypatch):
+    monkeypatch.setattr(file_hashes, "_SETTLED_SECONDS", 0)
+    path = write(term.root, {"data/big.bin": bytes(2**21), ".grader/a": ""}) / "data/big.bin"
+    before, status = SuiteVersion(term.assignment), path.stat()
+    with mock.patch("hashlib.file_digest", wraps=hashlib.file_digest) as read:
+        SuiteVersion(term.assignment)
+    assert str(path) not in {call.args[0].name for call in read.call_args_list}
+    path.write_bytes(b"1" * 2**21)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert SuiteVersion(term.assignment).changes_since(before.parts) == "data/big.bin changed"
+
+
+def test_a_file_that_cannot_matter_counts_once_the_tests_read_it(term):
+    read = ["./cases.csv", "./.secret/a.bin", "./solutions/other/b.bin", str(term.folder / "outside.bin")]
+    write(term.root, dict.fromkeys([*read, "unread.csv"], "1"))
+    term.append("toolbox/oracle.py", f"import numpy\nfor name in {read}: numpy.fromfile(name, 'u1')")
+    write(term.folder, {"class/ada.py": MODEL})
+    term.really("batch ../class --unconfined")
+    term.append("unread.csv", "2")
+    assert term.grades()["ada"].stale == ""
+    for name in read:
+        write(term.root, {name: "2"})
+        assert term.grades()["ada"].stale == f"{name} changed"
+        write(term.root, {name: "1"})
+
+
+@pytest.mark.parametrize("place", ["", "week1/"])
+def test_the_paperwork_of_grading_can_lie_in_the_course(term, place):
+    term.append(SETTINGS, ESSAY)
+    write(term.root, {f"{place}download/{name}": code for name, code in CLASS.items()})
+    write(term.root, {f"{place}class.csv": "username\nada\nbo\ncy\n"})
+    batch = f"batch {place}download --roster {place}class.csv --json {place}results.json"
+    term.run(batch)
+    for mark in (1, 2):
+        write(term.root, {f"{place}marks.csv": f"student,essay\nada,{mark}\n"})
+        term.run(f"marks {place}marks.csv")
+        term.run(f"report --out {place}report")
+        term.run(f"export --out {place}upload.csv")
+    term.append(f"{place}download/bo.py", "# more")
+    term.run(batch)
+    assert (term.ran, term.scores()["ada"]) == (1, 12)
+
+
+def test_a_folder_stops_counting_once_it_is_known_to_be_a_download(term):
+    write(term.root, {"late/di.py": f"{MODEL}#\n"})
+    term.batch()
+    term.append("late/di.py", "# more")
+    assert term.grades()["ada"].stale == "late/di.py changed"
+    term.run("batch late")
+    assert term.ran == 1
 
 
 @pytest.mark.parametrize(
@@ -90,7 +135,6 @@ def test_what_the_tests_reach_counts(term, files, edited):
         ("course.toml", '"Statistics"', '"Data"\ntimezone = "UTC"', False),
         ("solutions/stats/README.md", "mean", "average", False),
         ("solutions/other/test_hidden.py", "import", "import os,", False),
-        ("toolbox/unused.py", "", "x = 1", False),
     ],
 )
 def test_only_what_can_change_a_verdict_counts(term, file, old, new, counts):
@@ -98,9 +142,12 @@ def test_only_what_can_change_a_verdict_counts(term, file, old, new, counts):
 
 
 def test_clutter_and_outputs_do_not_count(term):
-    term.append(HIDDEN, "COLUMNS = ['report', 'other']\nopen(name)")
     names = ("solutions/stats/__pycache__/a.pyc", "solutions/stats/.a.swp", "assignments/stats/stats.py")
-    outputs = ("report/index.html", "solutions/other/other.py")
+    outputs = (
+        *("solutions/other/other.py", "notes/week1.md"),
+        *("download.zip", "Marks.XLSX", "upload.csv", "gradebook-copy.sqlite", "slides/a.pdf"),
+        *("env/pyvenv.cfg", "env/a.py", "handout/course.toml", "handout/a.py"),
+    )
     assert change(term, lambda: write(term.root, dict.fromkeys(names + outputs, "x"))) is None
 
 
@@ -109,27 +156,28 @@ def test_a_moved_course_keeps_its_hash(term, tmp_path):
     assert SuiteVersion(moved).hash == SuiteVersion(term.assignment).hash
 
 
-def test_depends_on_names_what_cannot_be_seen(term):
-    term.edit(SETTINGS, "file =", "depends_on = ['corpus/*.txt']\nfile =")
+def test_depends_on_names_what_would_not_count(term):
+    term.edit(SETTINGS, "file =", "depends_on = ['corpus*.txt']\nfile =")
     with pytest.raises(GraderError, match="matches no file"):
         SuiteVersion(term.assignment)
-    write(term.root, {"corpus/a.txt": ""})
-    assert change(term, lambda: term.append("corpus/b.txt", "more")) == "corpus/b.txt changed"
+    write(term.root, {"corpus1.txt": ""})
+    assert change(term, lambda: term.append("corpus2.txt", "more")) == "corpus2.txt changed"
 
 
-@pytest.mark.parametrize(("name", "counts"), [("PyTable", True), ("needed_too", True), ("for_docs", False)])
-def test_the_versions_of_libraries_in_use_count(term, tmp_path, monkeypatch, name, counts):
-    def install(library, version):
-        needs = "Requires-Dist: Needed.Too>=1\nRequires-Dist: for-docs; extra == 'docs'\n"
-        metadata = f"Name: {library}\nVersion: {version}\n{needs}"
-        return write(tmp_path / "site", {f"{library}-0.dist-info/METADATA": metadata})
+def test_every_installed_library_counts_since_a_student_may_import_it(term, tmp_path, monkeypatch):
+    def install(version, **files):
+        files["METADATA"] = f"Metadata-Version: 2.1\nName: Py.Table\nVersion: {version}\n\nVersion: 0\n"
+        write(tmp_path / "site" / "py_table-0.dist-info", files)
+        importlib.invalidate_caches()
 
-    for each in ("PyTable", "needed_too", "for_docs"):
-        site = install(each, 1)
-    monkeypatch.syspath_prepend(write(site, {"PyTable-0.dist-info/top_level.txt": "table\n"}))
-    term.append("toolbox/oracle.py", "import table")
-    found = change(term, lambda: install(name, 2))
-    assert found == (f"the version of {name.lower()} changed" if counts else None)
+    monkeypatch.syspath_prepend(write(tmp_path / "site", {"a": ""}))
+    from_a_folder = {"direct_url.json": "{}", "RECORD": "table.py,sha256=1,1"}
+    for edit in (
+        lambda: install(1),
+        lambda: install(2, **from_a_folder),
+        lambda: install(2, RECORD="table.py,sha256=2,1"),
+    ):
+        assert change(term, edit) == "the version of py_table changed"
 
 
 def test_the_grader_s_own_code_counts(tmp_path, monkeypatch):

@@ -1,0 +1,25 @@
+"""The text that a handout's notebook is made with: the sheet's sections, and the grader's own cells."""
+
+HOW_TO = (
+    "Replace each `TODO` with your code, run that cell, and then run the check below it. Hand in this "
+    'notebook. Only code cells count, and code under `if __name__ == "__main__":` runs here but not when '
+    "graded, so put your experiments there."
+)
+
+
+def sections_of(sheet: str) -> list[str]:
+    sections, fenced = [""], False
+    for line in sheet.splitlines(keepends=True):
+        fenced ^= line.startswith("```")
+        if line.startswith("## ") and not fenced:
+            sections.append("")
+        sections[-1] += line
+    return sections
+
+
+def file_cell(file: str) -> str:
+    return f'# A notebook has none of its own.\n__file__ = "{file}"'
+
+
+def check_cell(assignment: str, question: str) -> str:
+    return f'from grader import check\n\ncheck("{assignment}", "{question}")'

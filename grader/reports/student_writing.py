@@ -1,0 +1,119 @@
+"""All that a student wrote besides the graded code: the other answer, Markdown cells, other files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
+from grader.course.sheet import HOW_TO, check_cell, file_cell, sections_of
+from grader.course.stubs import stub_of
+from grader.results.gradebook import Grade, Gradebook
+from grader.submissions.files import source_text
+from grader.submissions.model import MAX_CODE, Source
+from grader.submissions.naming import code_name
+from grader.submissions.uploads import own_names
+
+DOCUMENTS = (".pdf", ".docx", ".odt", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip")
+MAX_SHOWN = 2 * MAX_CODE
+"""Characters, for one student. Shorter files come first."""
+MAX_PROSE_BYTES = 200_000
+"""A longer file that is not code is most likely data."""
+
+
+class Text(NamedTuple):
+    source: Source
+    is_code: bool
+
+
+class Writing(NamedTuple):
+    texts: list[Text]
+    files: dict[str, bytes]
+    """By name, those that `texts` cannot show whole: documents, pictures, notebooks and very long files."""
+    left_out: dict[str, str]
+    """By name, why an uploaded file was not stored."""
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str] | None = None
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+class WritingReader:
+    def __init__(self, book: Gradebook, assignment: Assignment) -> None:
+        self._book, self._assignment = book, assignment
+        paths = (assignment.folder / name for name in (SHEET, PUBLIC_TESTS, "assignment.toml"))
+        texts = {path.name: _lines(source_text(path.read_bytes())) for path in paths if path.is_file()}
+        self._given_files = set(assignment.given_files().values())
+        self._given_texts = {t.strip() for t in (*texts.values(), *sections_of(texts.get(SHEET, "")), HOW_TO)}
+        cells = (file_cell(assignment.file), *(check_cell(assignment.name, q) for q in assignment.questions))
+        self._given_code = "\n".join(("", stub_of(assignment), *cells, ""))
+
+    def read(self, grade: Grade, shown: Iterable[Source]) -> Writing:
+        """Less the sources that are `shown` already, and what is just as it was handed out."""
+        files, left_out = self._uploaded(grade)
+        writing, room = Writing([], {}, left_out), MAX_SHOWN
+        known = self._given_texts | {"", *(source.text.strip() for source in shown)}
+        texts_of = {}
+        own = (name for name in own_names(self._assignment, files) if files[name] not in self._given_files)
+        for name in sorted(own, key=lambda name: (len(files[name]), name)):
+            texts = list(_texts(name, data := files[name]))
+            new = [t for t in texts if t.source.text.strip() not in known and not self._is_given_code(t)]
+            if (size := sum(len(text.source.text) for text in new)) <= room:
+                texts_of[name], room = new, room - size
+            if name not in texts_of or not texts or _is_notebook(name):
+                writing.files[name] = data
+        writing.texts.extend(text for name in sorted(texts_of) for text in texts_of[name])
+        return writing
+
+    def _uploaded(self, grade: Grade) -> tuple[dict[str, bytes], dict[str, str]]:
+        if grade.upload:
+            upload = self._book.upload(grade.upload)
+            return {name: self._book.file(key) for name, key in upload.files.items()}, upload.left_out
+        # Format 1 kept only the answers' code, and the files beside them.
+        answers = self._book.answers(grade.submission) if grade.submission else []
+        files = {name: data for answer in answers for name, data in answer.files.items()}
+        return files | {s.name: s.text.encode() for answer in answers for s in answer.sources}, {}
+
+    def _is_given_code(self, text: Text) -> bool:
+        """A notebook's cells are stretches of the stub, at times with a block taken out."""
+        stretches = re.split(r"\n\n+", text.source.text.strip())
+        return text.is_code and all(f"\n{stretch}\n" in self._given_code for stretch in stretches)
+
+
+def _texts(name: str, data: bytes) -> Iterator[Text]:
+    """A notebook's cells, or the whole of any other file of text."""
+    is_code = bool(code_name(name)) or ".ipynb, cell " in name
+    if name.lower().endswith(DOCUMENTS) or (len(data) > MAX_PROSE_BYTES and not is_code):
+        return
+    if "\0" in (text := source_text(data) if is_code else _prose(data)):
+        return
+    try:
+        cells = msgspec.json.decode(text, type=_Notebook).cells
+    except (msgspec.DecodeError, RecursionError):
+        yield Text(Source(name, _lines(text)), is_code)
+        return
+    for number, cell in enumerate(cells, 1):
+        if (source := _lines("".join(cell.source or ""))).strip():
+            is_code = cell.cell_type == "code"
+            kind = "" if is_code else f" ({cell.cell_type.capitalize()})"
+            yield Text(Source(f"{name}, cell {number}{kind}", source), is_code)
+
+
+def _prose(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "\0")
+
+
+def _is_notebook(name: str) -> bool:
+    return (code_name(name) or ("", ""))[1] == "ipynb"
+
+
+def _lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

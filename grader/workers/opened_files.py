@@ -1,0 +1,83 @@
+"""Which files the tests really read or import, as Python's audit hooks report them."""
+
+import os
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from grader.course.config import Course
+from grader.course.sources import SETTINGS
+from grader.course.visibility import GRADER, Visibility, site_folders
+
+_EVENTS = frozenset({"open", "exec", "sqlite3.connect"})
+_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run")
+
+
+def log_opened_files(log: Path, course: Course) -> None:
+    """From now on this process appends to `log` each file that it reads, other than a library's."""
+    libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
+    installed = tuple(f"{folder}{os.sep}" for folder in libraries)
+    own = tuple(f"{root / top}{os.sep}" for top, root in Visibility(course).roots.items())
+    seen = {str(log)}
+
+    def is_library(path: str) -> bool:
+        return path.startswith(installed) and not path.startswith(own)
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS:
+            return
+        file = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0]
+        if not isinstance(file, str | bytes | os.PathLike):
+            return
+        path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
+        if path in seen or is_library(path):
+            return
+        seen.add(path)
+        is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
+        if not is_output and os.path.isfile(path) and not is_library(os.path.realpath(path)):  # noqa: PTH113
+            with log.open("ab") as lines:
+                lines.write(os.fsencode(path) + b"\0")
+
+    sys.addaudithook(note)
+
+
+class OpenedFiles:
+    """The coordinator's side: a log for its workers to write, and what they have written in it."""
+
+    def __init__(self, course_root: Path) -> None:
+        self._root, self._start = course_root, time.time()
+        self._folder = tempfile.TemporaryDirectory(prefix="grader-")
+        self.log = Path(self._folder.name, "opened")
+        self.log.touch()
+        self._read, self._inputs = 0, set[Path]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._folder.cleanup()
+
+    def so_far(self) -> set[Path]:
+        with self.log.open("rb") as log:
+            log.seek(self._read)
+            names = log.read().split(b"\0")[:-1]
+        self._read += sum(len(name) + 1 for name in names)
+        paths = (Path(os.fsdecode(name)) for name in set(names))
+        self._inputs |= {path for path in paths if path.is_file() and self._is_input(path)}
+        return self._inputs
+
+    def _is_input(self, path: Path) -> bool:
+        """Outside the course, the system's files, caches and what this run made are not the tests' input."""
+        if path.suffix == ".pyc" or path.name in SETTINGS:
+            return False
+        if path.is_relative_to(self._root):
+            return True
+        is_hidden = any(part.startswith(".") for part in path.parts)
+        is_system = is_hidden or any(map(path.is_relative_to, _SYSTEM))
+        try:
+            return (path.suffix == ".py" or not is_system) and path.stat().st_mtime < self._start
+        except FileNotFoundError:
+            return False
