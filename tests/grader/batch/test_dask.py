@@ -26,12 +26,15 @@ from grader.batch.scheduling import Outcome, QueuedSubmission
 CONFTEST = """
     import os, pathlib, time, psutil, pytest
 
+    IS_COPY = not pathlib.Path(__file__).with_name("original.txt").exists()
+
     def note(event):
-        with open(os.environ["EVENTS"], "a") as file:
-            print(event, pathlib.Path(__file__).parent, file=file)
+        if IS_COPY:
+            with open(os.environ["EVENTS"], "a") as file:
+                print(event, pathlib.Path(__file__).parent, file=file)
 
     note("loaded")
-    while os.path.exists(os.environ["EVENTS"] + ".hold") and "DOOMED" not in os.environ:
+    while IS_COPY and os.path.exists(os.environ["EVENTS"] + ".hold") and "DOOMED" not in os.environ:
         time.sleep(0.05)
 
     @pytest.fixture(autouse=True)
@@ -81,7 +84,7 @@ def course(tmp_path, home):
     (home / "events").write_text("")
     settings = STATISTICS["course.toml"] + 'requires = ["abacus"]'
     return statistics_course(
-        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST}
+        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST, "original.txt": ""}
     ).course.root
 
 
@@ -178,9 +181,11 @@ def test_a_library_that_only_the_coordinator_has_gives_no_score(cluster, course,
     assert scores(course) == {"ada": None, "bo": 10}
 
 
-def test_nobody_is_graded_if_the_model_answer_fails(cluster, course, env):
+def test_nobody_is_graded_where_the_model_answer_fails(cluster, course, env):
     write_class(course, 1)
-    write(course, {"solutions/stats/stats.py": MODEL.replace("- min(", "+ min(")})
+    (course / "conftest.py").write_text(
+        "import os, pytest\n@pytest.fixture(autouse=True)\ndef only_here(): os.stat('original.txt')"
+    )
     output = batch(course, env, "--scheduler", cluster.address, status=1)
     assert "fails its own tests" in output
     assert "No worker" in output
