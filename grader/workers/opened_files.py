@@ -3,7 +3,6 @@
 import os
 import sys
 import sysconfig
-import tempfile
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +10,7 @@ from typing import Any, Self
 from grader.course.config import Course
 from grader.course.sources import SETTINGS
 from grader.course.visibility import GRADER, Visibility, site_folders
+from grader.sandbox.process.temporary import TemporaryFolder
 
 _EVENTS = frozenset({"open", "exec", "sqlite3.connect"})
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run")
@@ -49,8 +49,8 @@ class OpenedFiles:
 
     def __init__(self, course_root: Path) -> None:
         self._root, self._start = course_root, time.time()
-        self._folder = tempfile.TemporaryDirectory(prefix="grader-")
-        self.log = Path(self._folder.name, "opened")
+        self._folder = TemporaryFolder()
+        self.log = self._folder.path / "opened"
         self.log.touch()
         self._read, self._inputs = 0, set[Path]()
 
@@ -58,7 +58,7 @@ class OpenedFiles:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._folder.cleanup()
+        self._folder.remove()
 
     def so_far(self) -> set[Path]:
         with self.log.open("rb") as log:
