@@ -26,8 +26,10 @@ class Context:
     def __init__(self):
         self.texts = {}
 
-    def remote(self, number, name, methods):
+    def remote(self, *details):
         return HANDLE
+
+    remote_class = address = remote
 
     def test_object(self, number):
         return [HANDLE][number]

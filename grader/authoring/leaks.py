@@ -46,7 +46,7 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
     for region in solution_regions(assignment):
         where = f"solutions/{assignment.name}/{assignment.file}, line {region.start}"
         yield f"the solution at {where}", _squeezed("\n".join(lines[region.start : region.stop - 2]))
-    for file, prefix in ((HIDDEN_TESTS, "test"), (MISTAKES, "")):
+    for file, prefix in (*((name, "test") for name in assignment.hidden_test_files), (MISTAKES, "")):
         if (path := assignment.folder / file).is_file():
             lines = (source := read_text(path)).split("\n")
             for node in ast.walk(parse(source, str(path))):

@@ -5,23 +5,28 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, read_text
+from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, read_text
 from grader.course.libraries import handout_requirements, library_versions
 from grader.course.stubs import imported_modules, parse
 from grader.course.visibility import Visibility
 
 _POINTS = re.compile(r"^#+ .*`([^`\n]+)`, (\d+(?:\.\d+)?) points?\b", re.MULTILINE)
 _MARK = "mark.question("
+_HOLDS_TESTS = re.compile(r"@pytest\.mark\.question\(|^\s*def test_", re.MULTILINE)
 
 
 def lint_assignment(assignment: Assignment) -> Iterator[str]:
-    suites = [path for name in (PUBLIC_TESTS, HIDDEN_TESTS) if (path := assignment.folder / name).is_file()]
+    suites = [
+        path
+        for name in (PUBLIC_TESTS, *assignment.hidden_test_files)
+        if (path := assignment.folder / name).is_file()
+    ]
     imported = {module for path in suites for module in imported_modules(read_text(path))}
     for path in sorted(assignment.folder.glob("*.py")):
         if path in suites:
             yield from _idle_tests(path)
-        elif path.stem not in imported and f"@pytest.{_MARK}" in read_text(path):
-            yield f"{path.name} holds tests, but only {PUBLIC_TESTS} and {HIDDEN_TESTS} are run."
+        elif path.stem not in (*imported, assignment.module) and _HOLDS_TESTS.search(read_text(path)):
+            yield f"{path.name} holds tests, but is not run. Name it in a question's `tests`."
     for name, stated in _POINTS.findall(read_text(assignment.folder / SHEET)):
         if (question := assignment.questions.get(name)) and question.points != float(stated):
             yield f"{SHEET} gives {name!r} {stated} points, and assignment.toml {question.points:g}."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from grader.authoring.handout import write_handout
 from grader.authoring.lint import lint_assignment
 from grader.authoring.mutants import mutants
+from grader.authoring.plain_pytest import plain_verdicts
 from grader.course.config import Assignment, find_course
 from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
@@ -49,13 +50,10 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
             remarks: list[str] = []
             for turn in range(seeds):
                 seed = assignment.course.seed + turn
-                found = list(
-                    _model_faults(
-                        worker.run(
-                            Task(model_as_answer(assignment), seed=seed, is_model=True, diagnose=False)
-                        )
-                    )
+                model = worker.run(
+                    Task(model_as_answer(assignment), seed=seed, is_model=True, diagnose=False)
                 )
+                found = [*_model_faults(model), *_failing_only_here(worker, model)]
                 if not found and not model_only:
                     found = [
                         *_lending_faults(worker, seed),
@@ -75,7 +73,7 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
             if not model_only:
                 listed += lint_assignment(assignment)
             summary = f"tests: {len(worker.cases())}, known mistakes: {len(known.all)}, seeds: {seeds}"
-            survivors = tuple(_survivors(worker)) if with_mutants and not listed else ()
+            survivors = tuple(_survivors(worker, listed)) if with_mutants and not listed else ()
             return Verification(listed, summary, survivors, tuple(dict.fromkeys(remarks)))
     except GraderError as error:
         return Verification([str(error)])
@@ -95,6 +93,25 @@ def _model_faults(evaluation: Evaluation, where: str = "") -> Iterator[str]:
     yield from (remedy for sign, remedy in _REMEDIES.items() if any(re.search(sign, f) for f in faults))
 
 
+def _failing_only_here(worker: Worker, model: Evaluation) -> Iterator[str]:
+    failed = [result.case.id for result in model.results if not result.passed]
+    for case, passed in _plain(worker, worker.job.assignment.model_answer(), failed).items():
+        if passed:
+            yield f"Plain pytest passes {case}, so it needs something that cannot cross the boundary."
+
+
+def _passing_only_here(worker: Worker, subject: str, source: str, evaluation: Evaluation) -> Iterator[str]:
+    passed = [result.case.id for result in evaluation.results if result.passed]
+    for case, also_passed in _plain(worker, source, passed).items():
+        if not also_passed:
+            yield f"{subject} fails {case} under plain pytest, and passes it here."
+
+
+def _plain(worker: Worker, source: str, cases: list[str]) -> dict[str, bool]:
+    is_comparable = cases and worker.model and worker.model.is_imported
+    return plain_verdicts(worker.job.assignment, source, cases) if is_comparable else {}
+
+
 def _lending_faults(worker: Worker, seed: int) -> Iterator[str]:
     """A student whose helpers fail gets the tests', so right code must pass with those."""
     if worker.model and worker.model.lends:
@@ -111,6 +128,7 @@ def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
     faults = (
         note for note in evaluation.notes if note not in evaluation.flags
     )  # that it is the stub is none
+    yield from _passing_only_here(worker, "The stub", stub_of(assignment), evaluation)
     yield from (f"The stub does not load cleanly: {note}" for note in faults)
     yield from (
         f"The untouched stub passes {r.case.id}. It must check something that `student` returns."
@@ -134,6 +152,7 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
         failed = [result for result in evaluation.results if not result.passed and result.case in counted]
         hints = evaluation.mistakes.get(mistake.question, ())
         subject = f"The mistake {mistake.name}"
+        yield from _passing_only_here(worker, subject, known.source(mistake), evaluation)
         if evaluation.notes:
             yield f"{subject} does not load cleanly: {evaluation.notes[0]}"
         elif broken := [result for result in failed if result.kind in ("NameError", "ModuleNotFoundError")]:
@@ -173,7 +192,7 @@ def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Itera
             yield f"The question {name!r} has no public test, so a handout cannot give it full marks."
 
 
-def _survivors(worker: Worker) -> Iterator[str]:
+def _survivors(worker: Worker, faults: list[str]) -> Iterator[str]:
     assignment = worker.job.assignment
     for mutant in sorted(mutants(assignment), key=lambda mutant: mutant.line):
         answer = Answer.of(assignment.file, mutant.source)
@@ -182,4 +201,6 @@ def _survivors(worker: Worker) -> Iterator[str]:
             if not all(result.passed for result in evaluation.results):
                 break
         else:
-            yield f"{assignment.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"
+            change = f"{assignment.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"
+            faults += _passing_only_here(worker, change, mutant.source, evaluation)
+            yield change

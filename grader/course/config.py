@@ -57,6 +57,8 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     hints: tuple[str, ...] = ()
     manual: bool = False
     """Marked by hand: it has no tests."""
+    tests: tuple[str, ...] = ()
+    """Patterns for the ids of its tests, in place of markers."""
 
 
 class AssignmentFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -158,6 +160,21 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
     @property
     def max_score(self) -> float:
         return math.fsum(question.points for question in self.questions.values())
+
+    @property
+    def hidden_test_files(self) -> list[str]:
+        """`test_hidden.py`, and any other but the public one that a question's `tests` name."""
+        patterns = (
+            test.partition("::")[0] for question in self.questions.values() for test in question.tests
+        )
+        paths = (
+            path
+            for pattern in (HIDDEN_TESTS, *patterns)
+            if pattern.endswith(".py")
+            for path in self.folder.glob(pattern)
+        )
+        names = {path.relative_to(self.folder).as_posix() for path in paths}
+        return sorted(names - {PUBLIC_TESTS, self.file, MISTAKES})
 
     def question(self, name: str) -> Question:
         if name not in self.questions:
@@ -281,6 +298,6 @@ def _check(assignment: Assignment, path: Path) -> None:
         }
         if not matches:
             raise GraderError(f"{path}: `files` has {pattern!r}, which matches no file.")
-        secrets = matches & {assignment.file, HIDDEN_TESTS, MISTAKES}
+        secrets = matches & {assignment.file, MISTAKES, *assignment.hidden_test_files}
         if secrets and not assignment.course.is_handout:
             raise GraderError(f"{path}: {pattern!r} in `files` would give students {min(secrets)}.")

@@ -38,7 +38,7 @@ class StudentError(NamedTuple):
     @classmethod
     def parse(cls, description: object) -> "StudentError | None":
         match description:
-            case (list(bases), str(own_kind), str(text), list(frames)):
+            case (list(bases), str(own_kind), str(text), list(frames), *_):
                 pairs = (frame for frame in frames[:100] if type(frame) is tuple and len(frame) == 2)
                 places = [(file, line) for file, line in pairs if type(file) is str and type(line) is int]
                 return cls(nearest_builtin(bases).__name__, own_kind[:100], text[:2000], places)
@@ -47,13 +47,12 @@ class StudentError(NamedTuple):
     def __str__(self) -> str:
         return f"{self.own_kind}: {self.text}" if self.text else self.own_kind
 
-    def as_exception(self, ends_iteration: bool) -> Exception:
-        kind = getattr(builtins, self.kind)
+    def as_exception(self, rebuilt: Exception | None, ends_iteration: bool) -> Exception:
+        error: BaseException = getattr(builtins, self.kind)(self.text) if rebuilt is None else rebuilt
         # An exit would end the run, and a StopIteration would quietly end a test's `map`.
-        if not issubclass(kind, Exception) or (issubclass(kind, StopIteration) and not ends_iteration):
-            kind = RuntimeError
-        error: Exception = kind(self.text)
-        error.student_error = self  # type: ignore[attr-defined]
+        if not isinstance(error, Exception) or (isinstance(error, StopIteration) and not ends_iteration):
+            error = RuntimeError(self.text)
+        vars(error)["student_error"] = self
         return error
 
 

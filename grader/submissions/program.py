@@ -72,6 +72,14 @@ class Program:
         """
         return joined(self.answer.files, self._written | self._python)
 
+    def script(self, file: str) -> bytes:
+        """A file to run as a program. A notebook stands in for the `.py` file of its name."""
+        if file in self.files:
+            return self.files[file]
+        if PurePath(file).stem != PurePath(self.answer.name).stem:
+            raise FileNotFoundError(f"{file} is not among the answer's files")
+        return "\n".join(ast.unparse(statement.node) for statement in self.statements).encode()
+
     def packed(self, skipped: Container[int]) -> bytes:
         """What `sandbox.guest.loading` runs."""
         statements = [

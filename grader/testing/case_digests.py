@@ -10,6 +10,8 @@ from pathlib import PurePath
 
 import pytest
 
+from grader.sandbox.boundary.imported import Imported
+
 
 def case_digests(items: list[pytest.Function]) -> list[tuple[str, str]]:
     """Of each case, a digest of its parameters and one of its function. Empty where there can be none."""
@@ -65,6 +67,8 @@ class _ByContent(pickle.Pickler):
                 return tuple, (value.__code__, value.__defaults__, cells)
             case type() | types.ModuleType() if value is not tuple:
                 return tuple, (value.__name__,)
+            case Imported():
+                return tuple, (repr(value),)
             case PurePath():
                 return tuple, (value.parent.name, value.name)
         return NotImplemented

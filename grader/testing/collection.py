@@ -3,17 +3,19 @@
 import collections
 import contextlib
 import copy
+import difflib
 import inspect
 import math
-import unittest
+import re
 from typing import NamedTuple, TypeGuard
 
 import pytest
 
-from grader.course.config import HIDDEN_TESTS, Assignment, choices
+from grader.course.config import PUBLIC_TESTS, Assignment, choices
 from grader.errors import GraderError
+from grader.testing.argument_checks import checks_an_argument
 from grader.testing.case_digests import case_digests
-from grader.testing.pytest_internals import fixture_modules
+from grader.testing.pytest_internals import fixture_modules, is_skipped
 from grader.verdicts import Case
 
 MARKERS = (
@@ -31,6 +33,7 @@ class Test(NamedTuple):
     hint: str
     is_stochastic: bool
     may_be_empty: bool
+    checks_an_argument: bool
     parameters: dict[str, object]
     """The mutable ones, as they were when collected."""
     is_plain: bool
@@ -39,7 +42,7 @@ class Test(NamedTuple):
 
 def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
     """Public tests come first. Their feedback shows prints, which could otherwise repeat a hidden input."""
-    functions = [item for item in items if _check_is_function(item)]
+    functions = [item for item in items if _counts(item)]
     siblings = collections.Counter(item.nodeid.split("[")[0] for item in functions)
     numbers: collections.Counter[str] = collections.Counter()
     tests = []
@@ -55,14 +58,21 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
         weight = _argument(item, "weight", 1)
         if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
             raise GraderError(f"{_where(item)} has the weight {weight!r}. A weight is a positive number.")
-        is_hidden = item.path.name == HIDDEN_TESTS
+        is_hidden = item.path.name != PUBLIC_TESTS
         case = Case(item.nodeid, _question(assignment, item), is_hidden, label, weight, *digests)
         parameters = _mutable(item.callspec.params) if hasattr(item, "callspec") else {}
         marks = {mark.name for mark in item.iter_markers()}
         hint = str(_argument(item, "hint", ""))
         tests.append(
             Test(
-                case, item, hint, "stochastic" in marks, "may_be_empty" in marks, parameters, _is_plain(item)
+                case,
+                item,
+                hint,
+                "stochastic" in marks,
+                "may_be_empty" in marks,
+                checks_an_argument(item.function),
+                parameters,
+                _is_plain(item),
             )
         )
 
@@ -73,6 +83,10 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
                 f"{assignment.folder / 'assignment.toml'}: the question {name!r} has no test. "
                 f'Mark one with @pytest.mark.question("{name}"), or set `manual = true`.'
             )
+        for pattern in () if assignment.course.is_handout else question.tests:
+            if not any(_matches(item, pattern) for item in items):
+                where = assignment.folder / "assignment.toml"
+                raise GraderError(f"{where}: `tests` of {name!r} has {pattern!r}, which matches no test.")
     order = list(assignment.questions)
     return sorted(tests, key=lambda test: (test.case.hidden, order.index(test.case.question)))
 
@@ -95,14 +109,27 @@ def _is_plain(item: pytest.Function) -> bool:
         name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin()
     )
     ours = {marker.split(":")[0].split("(")[0] for marker in MARKERS}
-    needs_fixtures = fixture_modules(item) - {"grader.testing.suite"}
+    needs_fixtures = fixture_modules(item) - {"grader.testing.fixtures"} or {"tmp_path", "script"} & set(
+        item.fixturenames
+    )
     return marks <= ours and not (needs_fixtures or has_conftest or item.cls)
 
 
 def _question(assignment: Assignment, item: pytest.Item) -> str:
-    name = _argument(item, "question", None)
-    if not isinstance(name, str):
-        raise GraderError(f'{_where(item)} belongs to no question. Mark it: @pytest.mark.question("name").')
+    marked = _argument(item, "question", None)
+    tested = {name: question for name, question in assignment.questions.items() if not question.manual}
+    names = {name for name, question in tested.items() if any(_matches(item, p) for p in question.tests)}
+    names |= {marked} if isinstance(marked, str) else set()
+    if not names and len(tested) == 1 and not any(question.tests for question in tested.values()):
+        names = set(tested)
+    if len(names) > 1:
+        raise GraderError(f"{_where(item)} belongs to several questions: {', '.join(sorted(names))}.")
+    if not names:
+        raise GraderError(
+            f'{_where(item)} belongs to no question. Mark it with @pytest.mark.question("name"), '
+            "or name it in a question's `tests`."
+        )
+    name = names.pop()
     if name not in assignment.questions:
         raise GraderError(
             f"{_where(item)} names the question {name!r}, which assignment.toml does not have. "
@@ -113,18 +140,27 @@ def _question(assignment: Assignment, item: pytest.Item) -> str:
     return name
 
 
+def _matches(item: pytest.Item, pattern: str) -> bool:
+    """A pattern that names a file, a class or a function takes in all that is beneath it."""
+    return bool(
+        re.fullmatch(re.escape(pattern).replace(r"\*", ".*") + r"(::.*|\[.*)?", item.nodeid, re.DOTALL)
+    )
+
+
 def _argument(item: pytest.Item, marker: str, default: object) -> object:
     mark = item.get_closest_marker(marker)
     return next(iter((*mark.args, *mark.kwargs.values())), None) if mark else default
 
 
-def _check_is_function(item: pytest.Item) -> TypeGuard[pytest.Function]:
-    owner = getattr(item, "cls", None)
-    if not isinstance(item, pytest.Function) or (owner and issubclass(owner, unittest.TestCase)):
-        raise GraderError(
-            f"{_where(item)} must be a plain pytest test, which can take the `student` fixture."
-        )
-    return True
+def _counts(item: pytest.Item) -> TypeGuard[pytest.Function]:
+    """A test that is skipped whatever the answer is none of the assignment's."""
+    if not isinstance(item, pytest.Function):
+        raise GraderError(f"{_where(item)} must be a pytest function or a unittest method.")
+    ours = [marker.split(":")[0].split("(")[0] for marker in MARKERS]
+    for mark in item.iter_markers():
+        if mark.name not in ours and (close := difflib.get_close_matches(mark.name, ours, n=1, cutoff=0.8)):
+            raise GraderError(f"{_where(item)} has the marker {mark.name!r}. Did you mean {close[0]!r}?")
+    return not is_skipped(item)
 
 
 def _where(item: pytest.Item) -> str:

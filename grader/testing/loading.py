@@ -36,7 +36,7 @@ ABANDON_AFTER = 50
 
 class Loading:
     def __init__(
-        self, assignment: Assignment, program: Program, scratch: Scratch, watchdog: Watchdog
+        self, assignment: Assignment, program: Program, scratch: Scratch, watchdog: Watchdog, loads: bool
     ) -> None:
         self._assignment, self._program, self._scratch, self._watchdog = (
             assignment,
@@ -45,7 +45,7 @@ class Loading:
             watchdog,
         )
         self._statements = program.statements
-        self._left_out: set[int] = set()
+        self._left_out: set[int] = set() if loads else set(range(len(self._statements)))
         self._over_budget: set[int] = set()
         """Those left out that did not get their whole time limit."""
         self._finished: set[int] = set()

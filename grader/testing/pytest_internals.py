@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pytest
 from _pytest.assertion import util as assertion_hooks
+from _pytest.skipping import evaluate_skip_marks
 
 
 def fixture_modules(item: pytest.Function) -> set[str]:
@@ -15,6 +16,11 @@ def fixture_modules(item: pytest.Function) -> set[str]:
         if module != "_pytest.python" or name.startswith("_xunit"):
             modules.add(module)
     return modules
+
+
+def is_skipped(item: pytest.Function) -> bool:
+    by_unittest = any(getattr(owner, "__unittest_skip__", False) for owner in (item.function, item.cls))
+    return by_unittest or evaluate_skip_marks(item) is not None
 
 
 def is_approx(value: object) -> bool:

@@ -41,6 +41,8 @@ class Plan(NamedTuple):
     overdue: Collection[str] = ()
     """The cases whose check is known to outrun the time limit."""
     until_failure: bool = False
+    only_expected_changes: bool = False
+    """The arguments that the model answer leaves alone are copies."""
 
 
 class ObservedRun(NamedTuple):
@@ -52,6 +54,7 @@ class ObservedRun(NamedTuple):
     notes: tuple[str, ...]
     flags: tuple[str, ...]
     needs_lending: frozenset[str]
+    has_unexpected_change: bool
 
 
 class _Outcome(NamedTuple):
@@ -61,6 +64,7 @@ class _Outcome(NamedTuple):
     doubt: str = ""
     """Why plain pytest may have given another verdict."""
     needs_lending: bool = False
+    has_unexpected_change: bool = False
 
 
 class CaseRunner:
@@ -91,7 +95,19 @@ class CaseRunner:
 
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
         program = Program(replace(answer, files=answer.files | self._given))
-        student = StudentProcess(self._assignment, program, self._launcher, self._watchdog)
+        # A program's top level reads its input, so it runs only when a test gives it some.
+        is_program = all(
+            "script" in t.item.fixturenames and "student" not in t.item.fixturenames
+            for t in self._suite.tests
+        )
+        student = StudentProcess(
+            self._assignment,
+            program,
+            self._launcher,
+            self._watchdog,
+            loads=not is_program or self._suite.imports_answer,
+        )
+        self._learner, self._check = KindLearner(), KindCheck()
         wanted = {test.case.id for test in plan.tests}
         needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted
         outcomes: dict[str, _Outcome] = {}
@@ -135,6 +151,7 @@ class CaseRunner:
                 for question, doubt in doubts
             ),
             frozenset(case for case, outcome in outcomes.items() if outcome.needs_lending),
+            any(outcome.has_unexpected_change for outcome in outcomes.values()),
         )
 
     def _keeps_own(self, case: Case, plan: Plan, passed: set[str]) -> Callable[[str], bool]:
@@ -148,9 +165,13 @@ class CaseRunner:
         self, student: StudentProcess, test: Test, plan: Plan, keeps_own: Callable[[str], bool]
     ) -> _Outcome:
         conversation = student.converse(self._tokens[test.case.id])
-        access = Access(conversation, keeps_own)
+        conversation.only_expected_changes = plan.only_expected_changes
+        conversation.before_request.append(self._launcher.scratch.share_new_files)
+        access = Access(conversation, student.program, self._launcher.scratch, keeps_own)
         expected = self._expectations.get(test.case.id)
-        learner, check = KindLearner(), KindCheck(expected.kind if expected else Kind(), test.may_be_empty)
+        learner, check = self._learner, self._check
+        learner.begin_test()
+        check.begin_test(expected.kind if expected else Kind(), test.may_be_empty, test.item.fixturenames)
         conversation.follow_kinds(learner if plan.is_model else check)
         with self._watchdog.watching(student.pid) as watch:
             error = self._suite.run(test, access, plan.seed)
@@ -167,6 +188,8 @@ class CaseRunner:
                 self._describe(error or AssertionError(), conversation) if error or check.fault else Detail()
             )
         error = student.conclude(conversation, watch, error)
+        if conversation.kept and not student.is_running:  # the wider fixtures' objects have gone with it
+            self._suite.finish()
 
         if error is not None:
             result = self._failure(student, test, error, detail, conversation.prints)
@@ -185,6 +208,7 @@ class CaseRunner:
             Expectation(learner.learnt(), access.uses, access.kept) if plan.is_model else None,
             check.fault if is_doubtful else "",
             needs_lending,
+            result.passed and conversation.has_unexpected_change,
         )
 
     def _failure(

@@ -1,9 +1,11 @@
 """The student's module as tests reach it: by the `student` fixture, or by importing the answer."""
 
 import ast
+import contextlib
 import importlib.machinery
 import inspect
 import sys
+import types
 from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
@@ -13,8 +15,11 @@ import pytest
 from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
-from grader.sandbox.boundary.conversation import Conversation
-from grader.sandbox.boundary.proxies import Imported
+from grader.sandbox.boundary.conversation import Call, Conversation
+from grader.sandbox.boundary.imported import Imported, NoStudentError
+from grader.sandbox.boundary.proxies import Method
+from grader.sandbox.process.scratch import Scratch
+from grader.submissions.program import Program
 
 _BOTH_WAYS = (
     "This test uses `student` and also imports the answer. Both give the student's code, so it may compare "
@@ -25,26 +30,48 @@ _BOTH_WAYS = (
 class Access:
     """One test's use of the student's module."""
 
-    def __init__(self, conversation: Conversation, keeps_own: Callable[[str], bool]) -> None:
-        self.conversation, self._keeps_own = conversation, keeps_own
+    def __init__(
+        self, conversation: Conversation, program: Program, scratch: Scratch, keeps_own: Callable[[str], bool]
+    ) -> None:
+        self.conversation, self.scratch = conversation, scratch
+        self._program, self._keeps_own = program, keeps_own
         self.uses: set[str] = set()
         self.kept: set[str] = set()
         """The helpers that the test offered to lend, and that stayed the student's own."""
         self.assigns = False
         """Whether it offered one by plain assignment, which may be meant to take chance out of it."""
         self._by_import: bool | None = None
+        self._is_passing = False
 
     def look_up(self, name: str, by_import: bool) -> Any:
         self._check_way(by_import)
         self.uses.add(name)
-        conversation = self.conversation
         try:
-            if name.startswith("_"):
-                return conversation.ask("getattr", conversation.module, name)
-            return getattr(conversation.module, name)
+            return getattr(self.conversation.module, name)
         except AttributeError as error:
             error.undefined = name  # type: ignore[attr-defined]
             raise
+
+    def in_passing(self, imported: Imported) -> Any:
+        """Its value, for a test that may well not use it."""
+        before = self.uses, self._by_import
+        self.uses, self._by_import, self._is_passing = set(), None, True
+        try:
+            return imported._grader_find()
+        finally:
+            self.uses, self._by_import, self._is_passing = *before, False
+
+    def run_script(self, file: str, text: str, arguments: list[str]) -> tuple[int, str, str]:
+        self.uses.add(file)
+        path = str(self.scratch.path / file)
+        done = self.conversation.ask("script", path, self._program.script(file), text, arguments, label=file)
+        self.conversation.calls.append(Call("script", (file,), {"input": text, "args": arguments}))
+        self.conversation.call_count += 1
+        match done:
+            case (int(status), str(out), str(err)):
+                self.conversation.prints += out + err
+                return status, out, err
+        raise TypeError("the program's outcome is malformed")
 
     def lend(self, name: str, helper: object) -> None:
         if self._keeps_own(name):
@@ -57,6 +84,8 @@ class Access:
             self.conversation.failure = self.conversation.failure or pytest.fail.Exception(_BOTH_WAYS)
             raise self.conversation.failure
         self._by_import = by_import
+        if by_import and not self._is_passing:
+            self.conversation.follow_plain_pytest()
 
 
 class StudentModule:
@@ -91,19 +120,19 @@ class StudentModule:
 
     def _access(self, name: str) -> Access:
         if (access := self._current()) is None:
-            raise RuntimeError(
+            raise NoStudentError(
                 f"the student's {name} can be used only in a test or a fixture, and not under @once"
             )
         return access
 
 
-class _ImportedModule(StudentModule):
+class _ImportedModule(StudentModule, types.ModuleType):
     """A test file keeps what it imports for all its tests, so each name is looked up anew at each use."""
 
     _by_import = True
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name in ("pytest_plugins", "pytestmark"):
+        if name.startswith("__") or (name.startswith(("pytest", "_pytest")) and not self._current()):
             raise AttributeError(name)
         look_up = super().__getattr__
         return look_up(name) if self._current() else Imported(name, lambda: look_up(name))
@@ -112,7 +141,7 @@ class _ImportedModule(StudentModule):
         if name.startswith("__"):  # the import system's own notes
             vars(self)[name] = value
         else:
-            super().__setattr__(name, value)
+            self._access(name).conversation.replace(name, value)
 
 
 class AnswerImporter:
@@ -123,6 +152,24 @@ class AnswerImporter:
         self._files: Container[Path] = {
             (folder / assignment.file).resolve() for folder in (assignment.folder, assignment.workspace)
         }
+        self.is_used = False
+        self._bindings: list[tuple[dict[str, Any], str, Imported]] = []
+
+    def find_bindings(self) -> None:
+        """Once the tests are collected: the variables of the course's modules that hold an imported name."""
+        root = str(self._assignment.course.root)
+        for module in list(sys.modules.values()) if self.is_used else ():
+            if type(module) is types.ModuleType and str(vars(module).get("__file__")).startswith(root):
+                namespace = vars(module)
+                self._bindings += [(namespace, key, v) for key, v in namespace.items() if type(v) is Imported]
+
+    def bind(self, access: Access, mentioned: Container[str] = ()) -> None:
+        """Give those variables this student's classes and values. A function is looked up when called."""
+        for namespace, key, imported in self._bindings:
+            namespace[key] = imported
+            with contextlib.suppress(AttributeError):  # it fails the tests that use it
+                value = imported._grader_find() if key in mentioned else access.in_passing(imported)
+                namespace[key] = imported if type(value) is Method else value
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -137,11 +184,12 @@ class AnswerImporter:
         return importlib.machinery.ModuleSpec(name, self) if is_answer else None  # type: ignore[arg-type]
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> object:
+        self.is_used = True
         return _ImportedModule(self._current)
 
     def exec_module(self, module: Any) -> None:
-        statements = [
-            node for node in ast.parse(stub_of(self._assignment)).body if not isinstance(node, ast.If)
-        ]
+        assignment = self._assignment
+        source = stub_of(assignment) if assignment.course.is_handout else assignment.model_answer()
+        statements = [node for node in ast.parse(source).body if not isinstance(node, ast.If)]
         own = (node for node in statements if not isinstance(node, ast.Import | ast.ImportFrom))
         module.__all__ = sorted(name for node in own for name in bound_names(node) if name[0] != "_")

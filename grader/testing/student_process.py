@@ -8,7 +8,8 @@ import msgspec
 
 from grader.course.config import MEGABYTE, Assignment
 from grader.errors import GraderError, KilledError
-from grader.sandbox.boundary.conversation import Channel, Conversation
+from grader.sandbox.boundary.channel import Channel
+from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.failures import Ended, Frames, Stopped
 from grader.sandbox.process.launch import Launcher
 from grader.sandbox.process.watchdog import Watch, Watchdog
@@ -28,9 +29,14 @@ _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d{1,9}) in')
 
 class StudentProcess:
     def __init__(
-        self, assignment: Assignment, program: Program, launcher: Launcher, watchdog: Watchdog
+        self,
+        assignment: Assignment,
+        program: Program,
+        launcher: Launcher,
+        watchdog: Watchdog,
+        loads: bool = True,
     ) -> None:
-        self._assignment, self._program, self._launcher, self._watchdog = (
+        self._assignment, self.program, self._launcher, self._watchdog = (
             assignment,
             program,
             launcher,
@@ -38,8 +44,13 @@ class StudentProcess:
         )
         self._channel: Channel | None = None
         self._functions: list[str] = []
-        self._loading = Loading(assignment, program, launcher.scratch, watchdog)
+        self._loading = Loading(assignment, program, launcher.scratch, watchdog, loads)
+        self._latest: Conversation | None = None
         self.pid = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self._channel is not None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -56,7 +67,9 @@ class StudentProcess:
             gc.collect()  # the collector counts objects, so a few large ones could stay for long
         while self._channel is None:
             self._start_and_load()
-        return Conversation(self._channel, self._launcher.visibility, token, self._functions)
+        kept = self._latest.kept if self._latest else None
+        self._latest = Conversation(self._channel, self._launcher.visibility, token, self._functions, kept)
+        return self._latest
 
     def conclude(
         self, conversation: Conversation, watch: Watch, error: BaseException | None
@@ -101,7 +114,7 @@ class StudentProcess:
         if self._channel is None:
             return 0, ""
         self._channel.close()
-        self._channel = None
+        self._channel = self._latest = None
         status, log = self._launcher.finish(), self._launcher.read_log()
         self._launcher.clear()
         self._launcher.core.leave()
@@ -109,7 +122,7 @@ class StudentProcess:
 
     def _start_and_load(self) -> None:
         assignment, launcher = self._assignment, self._launcher
-        launcher.scratch.stage(self._program.files)
+        launcher.scratch.stage(self.program.files)
         self._channel = Channel(*launcher.start(), int(assignment.result_mb * MEGABYTE), launcher.read_log)
         try:
             self.pid = msgspec.msgpack.decode(self._channel.receive()[0])[2]  # no student code has run yet

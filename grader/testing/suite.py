@@ -5,27 +5,32 @@ import copy
 import functools
 import gc
 import hashlib
+import inspect
 import sys
-import types
+import unittest
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pytest
 
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
 from grader.errors import GraderError
+from grader.sandbox.boundary import inspecting
+from grader.sandbox.boundary.imported import resolved
 from grader.sandbox.guest.randomness import fix_randomness, own_randomness, tame_entropy
 from grader.sandbox.process.watchdog import Watchdog
 from grader.testing import pytest_internals
 from grader.testing.collection import MARKERS, Test, read_tests
 from grader.testing.explain import COMPARED, Compared
+from grader.testing.fixtures import fixtures_of
+from grader.testing.patching import Patches
 from grader.testing.student_module import Access, AnswerImporter, StudentModule
 
 _UNUSED_PLUGINS = (
-    "cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
+    "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
     "threadexception unraisableexception"
 )
 
@@ -38,8 +43,10 @@ class Suite:
         self._assignment, self._watchdog, self._serve = assignment, watchdog, serve
         self._problem: GraderError | None = None
         self.access: Access | None = None
-        self._student = StudentModule(lambda: self.access)
-        self._seed = 0
+        self.student = StudentModule(lambda: self.access)
+        self._importer = AnswerImporter(assignment, lambda: self.access)
+        self._patches = Patches()
+        self.seed = 0
         self._error: BaseException | None = None
         self.reporting = False
         """Whether to make pytest's own reports, which take longer than most tests."""
@@ -47,16 +54,17 @@ class Suite:
 
     def main(self, folder: Path, json_report: Path | None) -> None:
         home = self._assignment.folder
-        files = [str(home / name) for name in (PUBLIC_TESTS, HIDDEN_TESTS) if (home / name).is_file()]
+        files = [
+            str(home / name)
+            for name in (PUBLIC_TESTS, *self._assignment.hidden_test_files)
+            if (home / name).is_file()
+        ]
         if not files:
             raise GraderError(f"{home} has neither {PUBLIC_TESTS} nor {HIDDEN_TESTS}.")
-        (settings := folder / "pytest.ini").write_text(
-            "[pytest]\ntmp_path_retention_policy = failed\n", encoding="utf-8"
-        )
+        (settings := folder / "pytest.ini").write_text("[pytest]\n", encoding="utf-8")
         options = [
             "-qs",
             "--import-mode=importlib",
-            "--strict-markers",
             "--tb=short",
             "-Wignore",
             f"-c={settings}",
@@ -65,8 +73,10 @@ class Suite:
         options += [f"--basetemp={folder / 'tests'}", *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
         if json_report:
             options += ["-ppytest_jsonreport.plugin", "--json-report", f"--json-report-file={json_report}"]
-        AnswerImporter(self._assignment, lambda: self.access).install()
+        self._importer.install()
+        inspecting.install()
         tame_entropy()
+        self._patches.watch_seeds()
         self._seed_collection("conftest.py")
         status = pytest.main([*options, *files], plugins=[self])
         if self._problem or not hasattr(self, "tests"):
@@ -75,12 +85,21 @@ class Suite:
     def run(self, test: Test, access: Access, seed: int) -> BaseException | None:
         """Run one test. None means that its set-up, its body and its tear-down all ended well."""
         self.access, self.compared, self._error = access, None, None
-        self._seed = stable_hash(test.case.id, seed if test.case.hidden else None)
-        fix_randomness(self._seed)
+        self.seed = stable_hash(test.case.id, seed if test.case.hidden else None)
+        fix_randomness(self.seed)
         item = test.item
         if test.parameters:
             item.callspec.params.update(copy.deepcopy(test.parameters))
+        conversation = access.conversation
+        self._patches.follow(conversation)
+        conversation.shows_changes = test.checks_an_argument
         self._leave_scopes(item)
+        if self._importer.is_used and not self._phase(
+            item, "setup", lambda: self._bind_imports(item, access), False
+        ):
+            return self._error
+        if isinstance(item.instance, unittest.TestCase) and not self.reporting:
+            self._take_results(item)
         if test.is_plain and not self.reporting:
             self._run_plain(item)
         else:
@@ -92,6 +111,19 @@ class Suite:
                 f"{item.path}: {item.name} asks for {self._error.argname!r}, which is no fixture."
             )
         return self._error
+
+    @property
+    def imports_answer(self) -> bool:
+        return self._importer.is_used
+
+    def run_script(self, file: str, text: str, arguments: list[str]) -> tuple[int, str, str]:
+        assert self.access
+        return self.access.run_script(file, text, arguments)
+
+    def shared_folder(self) -> Iterator[Path]:
+        assert self.access
+        with self.access.scratch.shared_folder() as folder:
+            yield folder
 
     def release(self) -> None:
         """Free whatever the last test holds, which may be all the memory that there is."""
@@ -116,17 +148,17 @@ class Suite:
         for marker in MARKERS:
             config.addinivalue_line("markers", marker)
 
-        @pytest.fixture(scope="session")
-        def student() -> StudentModule:
-            return self._student
+        config.pluginmanager.register(fixtures_of(self), "grader fixtures")
 
-        @pytest.fixture
-        def rng() -> np.random.Generator:
-            return np.random.default_rng(self._seed)
-
-        fixtures = types.ModuleType("fixtures")
-        vars(fixtures).update(student=student, rng=rng)
-        config.pluginmanager.register(fixtures, "grader fixtures")
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        if fixturedef.scope == "function" or self.access is None:
+            return (yield)
+        with self.access.conversation.wider_fixture(fixturedef.argname):
+            self._importer.bind(self.access)
+            result = yield
+        self._importer.bind(self.access)
+        return result
 
     def pytest_internalerror(self, excrepr: object) -> None:
         self._problem = GraderError(f"The grader failed.\n{excrepr}")
@@ -150,6 +182,8 @@ class Suite:
                 self._session = session
                 self._hooks = {item.path: item.ihook for item in session.items}
                 self.tests = read_tests(self._assignment, session.items)
+                self._importer.find_bindings()
+                self._patches.install()
                 self._serve(self)
         except GraderError as problem:
             self._problem = problem
@@ -158,8 +192,6 @@ class Suite:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item) -> bool:
         hooks = self._hooks[item.path]
-        if not self.reporting:  # `tmp_path` cleans up by what a report says
-            hooks.pytest_runtest_makereport(item=item, call=pytest.CallInfo.from_call(lambda: None, "call"))
         if self._phase(item, "setup", functools.partial(hooks.pytest_runtest_setup, item=item)):
             self._phase(item, "call", functools.partial(hooks.pytest_runtest_call, item=item))
         self._phase(
@@ -181,18 +213,42 @@ class Suite:
         """A file may draw its parameters as it is imported, and every worker must get the same ones."""
         fix_randomness(stable_hash(file, None if file == PUBLIC_TESTS else self._assignment.course.seed))
 
+    def _bind_imports(self, item: pytest.Function, access: Access) -> None:
+        if "student" not in item.fixturenames:
+            access.conversation.follow_plain_pytest()
+        code = getattr(inspect.unwrap(item.function), "__code__", None)
+        self._importer.bind(access, code.co_names if code else ())
+        if hasattr(item, "callspec"):
+            item.callspec.params.update({name: resolved(v) for name, v in item.callspec.params.items()})
+
+    def _take_results(self, item: Any) -> None:
+        """unittest tells its outcomes to the item, which otherwise keeps them for pytest's slow reports."""
+
+        def fail(error: BaseException) -> None:
+            self._error = self._error or error
+
+        item.failfast = True
+        item.addError = item.addFailure = item.addExpectedFailure = lambda test, info, *_: fail(info[1])
+        item.addSubTest = lambda test, subtest, info: fail(info[1]) if info else None
+        item.addSkip = lambda test, reason: fail(pytest.skip.Exception(reason))
+        item.addUnexpectedSuccess = lambda *details: fail(pytest.fail.Exception("Unexpected success"))
+
     def _run_plain(self, item: pytest.Function) -> None:
         """Call the test without pytest's set-up and tear-down, which take longer than a light test does."""
-        item.funcargs = {"student": self._student}
+        item.funcargs = {"student": self.student}
         if "rng" in item.fixturenames:
-            item.funcargs["rng"] = np.random.default_rng(self._seed)
+            item.funcargs["rng"] = np.random.default_rng(self.seed)
         item.funcargs |= item.callspec.params if hasattr(item, "callspec") else {}
         pytest_internals.explain_comparisons(lambda *sides: self.pytest_assertrepr_compare(*sides)[0])
         with warnings.catch_warnings(action="ignore"):
             self._phase(item, "call", item.runtest)
 
     def _phase(
-        self, item: pytest.Item, when: Literal["setup", "call", "teardown"], run: Callable[[], None]
+        self,
+        item: pytest.Item,
+        when: Literal["setup", "call", "teardown"],
+        run: Callable[[], None],
+        report: bool = True,
     ) -> bool:
         def interruptibly() -> None:
             self._watchdog.interruptible = True
@@ -201,7 +257,7 @@ class Suite:
             finally:
                 self._watchdog.interruptible = False
 
-        if self.reporting:
+        if self.reporting and report:
             call = pytest.CallInfo.from_call(interruptibly, when)
             item.ihook.pytest_runtest_logreport(
                 report=item.ihook.pytest_runtest_makereport(item=item, call=call)

@@ -49,6 +49,7 @@ class Task(Struct, frozen=True):
     """The helpers to lend, in place of deciding that by their tests."""
     always_lends: frozenset[str] = frozenset()
     overdue: frozenset[str] = frozenset()
+    only_expected_changes: bool = False
 
 
 class Reply(Struct, frozen=True):
@@ -63,6 +64,10 @@ class Reply(Struct, frozen=True):
     """The questions whose scoring tests asked nothing of the model answer."""
     lends: frozenset[str] = frozenset()
     """The helpers that any test lends."""
+    is_imported: bool = False
+    """Whether the tests import the answer."""
+    has_unexpected_change: bool = False
+    """A test passed in which the answer changed an argument that the model answer leaves alone."""
 
 
 class RecordForHandout(Struct, frozen=True):

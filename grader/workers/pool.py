@@ -35,6 +35,7 @@ class ModelRun(NamedTuple):
     data: bytes
     unreached: frozenset[str]
     lends: frozenset[str]
+    is_imported: bool
 
 
 class _Died(Exception):
@@ -74,11 +75,14 @@ class Worker:
         if task.is_model:
             return self._run_model(task)
         self._know_model(task.seed)
-        evaluation = self._run(task).evaluation
+        reply = self._run(task)
         # An end without a trace may be the machine's doing. If it is the code's, it happens again.
-        if any(result.verdict is Verdict.CRASHED and result.place is None for result in evaluation.results):
-            return self._run(task).evaluation
-        return evaluation
+        if any(r.verdict is Verdict.CRASHED and r.place is None for r in reply.evaluation.results):
+            reply = self._run(task)
+        if reply.has_unexpected_change:
+            on_copies = self._run(replace(task, only_expected_changes=True, diagnose=False))
+            return _passed_both(reply.evaluation, on_copies.evaluation)
+        return reply.evaluation
 
     def record_for_handout(self) -> dict[str, bytes]:
         self._know_model(None)
@@ -103,7 +107,7 @@ class Worker:
         if reply.needs_lending:
             reply = self._run(replace(task, always_lends=reply.needs_lending))
         self.model, self._has_model = (
-            ModelRun(self._seed(task.seed), reply.model, reply.unreached, reply.lends),
+            ModelRun(self._seed(task.seed), reply.model, reply.unreached, reply.lends, reply.is_imported),
             False,
         )
         return reply.evaluation
@@ -214,6 +218,18 @@ class Worker:
                 with contextlib.suppress(OSError):
                     stream.close()
             self._folder.remove()
+
+
+def _passed_both(evaluation: Evaluation, on_copies: Evaluation) -> Evaluation:
+    """Changing the test's own data must never be what makes it pass."""
+    failed = {result.case.id: result for result in on_copies.results if not result.passed}
+    results = (
+        replace(failed[result.case.id], kind="it passes only by changing an argument")
+        if result.passed and result.case.id in failed
+        else result
+        for result in evaluation.results
+    )
+    return replace(evaluation, results=tuple(results))
 
 
 class Pool:

@@ -109,6 +109,7 @@ class Service:
                 run.needs_lending,
                 frozenset({c.question for c in counted} - {c.question for c in counted if c.id in asking}),
                 frozenset(name for seen in run.expectations.values() for name in seen.lends),
+                self._suite.imports_answer,
             )
 
         plan = self._plan(task)
@@ -123,7 +124,7 @@ class Service:
             self._settle()
 
     def _grade(self, task: Task) -> Reply:
-        def run_and_diagnose() -> Evaluation | ObservedRun:
+        def run_and_diagnose() -> Reply | ObservedRun:
             run = self._run(task.answer, plan)
             self._suite.reporting = False
             try:
@@ -131,7 +132,7 @@ class Service:
             except _NotYetObserved:
                 return run
 
-        def diagnose() -> tuple[Evaluation, list]:
+        def diagnose() -> tuple[Reply, list]:
             assert isinstance(outcome, ObservedRun)
             return self._diagnosed(task, outcome, self._run_apart), self._diagnosis.signatures
 
@@ -140,11 +141,11 @@ class Service:
         plan = self._plan(task)
         self._suite.reporting = self._job.pytest_json is not None
         outcome = self._apart(run_and_diagnose)
-        if isinstance(outcome, Evaluation):
-            return Reply(outcome, self._is_spent)
+        if isinstance(outcome, Reply):
+            return outcome
         # A known mistake has yet to run, and needs a process in which no test has.
-        evaluation, self._diagnosis.signatures = self._apart(diagnose)
-        return Reply(evaluation, self._is_spent)
+        reply, self._diagnosis.signatures = self._apart(diagnose)
+        return reply
 
     def _record(self) -> dict[str, bytes]:
         public = [test for test in self._suite.tests if not test.case.hidden]
@@ -163,7 +164,14 @@ class Service:
             tests = [test for test in tests if test.case in counted]
         seed = self._assignment.course.seed if task.seed is None else task.seed
         return Plan(
-            tests, seed, task.lent, task.is_model, task.always_lends, task.overdue, task.scoring_until_failure
+            tests,
+            seed,
+            task.lent,
+            task.is_model,
+            task.always_lends,
+            task.overdue,
+            task.scoring_until_failure,
+            task.only_expected_changes,
         )
 
     def _run(self, answer: Answer, plan: Plan) -> ObservedRun:
@@ -186,13 +194,13 @@ class Service:
         self._is_spent = not can_fork() or self._suite.reporting
         return watched() if self._is_spent else in_fork(watched, abandon_on=self._tasks.fileno())
 
-    def _diagnosed(self, task: Task, run: ObservedRun, run_answer: RunAnswer) -> Evaluation:
+    def _diagnosed(self, task: Task, run: ObservedRun, run_answer: RunAnswer) -> Reply:
         evaluation = self._evaluation(task, run)
-        if not task.diagnose:
-            return evaluation
-        tests = [test for test in self._suite.tests if test.case.id in run.results]
-        mistakes, fingerprints = self._diagnosis.name_mistakes(run, tests, run_answer)
-        return msgspec.structs.replace(evaluation, mistakes=mistakes, fingerprints=fingerprints)
+        if task.diagnose:
+            tests = [test for test in self._suite.tests if test.case.id in run.results]
+            mistakes, fingerprints = self._diagnosis.name_mistakes(run, tests, run_answer)
+            evaluation = msgspec.structs.replace(evaluation, mistakes=mistakes, fingerprints=fingerprints)
+        return Reply(evaluation, self._is_spent, has_unexpected_change=run.has_unexpected_change)
 
     def _evaluation(self, task: Task, run: ObservedRun) -> Evaluation:
         return Evaluation(task.answer.name, tuple(run.results.values()), run.notes, flags=run.flags)

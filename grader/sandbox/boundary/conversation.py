@@ -1,65 +1,42 @@
-"""The requests and callbacks of one test. Its handles expire with it."""
+"""The requests and callbacks of one test. Its handles expire with it, unless a wider fixture holds them."""
 
 import collections
 import contextlib
 import copy
-import inspect
+import functools
 import sys
+import threading
 import warnings
-from collections.abc import Callable
-from typing import IO, Any, NamedTuple, NoReturn
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
+from grader.sandbox.boundary import callbacks
+from grader.sandbox.boundary.arguments import UPDATABLE, containers_in, overwrite
+from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
-from grader.sandbox.boundary.kinds import CALL, ITERATE, LENGTH, Kind, KindLearner, position
-from grader.sandbox.boundary.outbound import Sender
+from grader.sandbox.boundary.kinds import (
+    CALL,
+    ITERATE,
+    LENGTH,
+    KindLearner,
+    callback_arguments,
+    position,
+)
+from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remote, rebuild_error
+from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Recorder
-from grader.sandbox.boundary.proxies import Remote
-from grader.sandbox.failures import Ended, Stopped, StudentError, nearest_builtin
+from grader.sandbox.boundary.proxies import Address, Copied, Remote
+from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
 from grader.sandbox.guest import wire
 from grader.verdicts import Verdict
 
+T = TypeVar("T")
 MAX_NESTING = 40
-_UPDATABLE = (np.ndarray, dict, list, set, collections.deque)
-
-
-class Channel:
-    def __init__(
-        self, requests: IO[bytes], replies: IO[bytes], limit: int, read_log: Callable[[], str]
-    ) -> None:
-        self._requests, self._replies, self._limit = requests, replies, limit
-        self.read_log = read_log
-        self.received = 0
-
-    def send(self, token: int, message: bytes) -> None:
-        try:
-            self._requests.write(wire.REQUEST.pack(len(message), token) + message)
-            self._requests.flush()
-        except OSError:
-            raise Ended from None
-
-    def receive(self) -> tuple[bytes, bytes]:
-        tree, arrays = wire.REPLY.unpack(self._read(wire.REPLY.size))
-        if tree * wire.TREE_SHARE > self._limit or arrays > self._limit:
-            raise BadMessage("it is too large")
-        self.received += tree * wire.TREE_SHARE + arrays
-        return self._read(tree), self._read(arrays)
-
-    def close(self) -> None:
-        self._replies.close()
-        with contextlib.suppress(OSError):
-            self._requests.close()
-
-    def _read(self, size: int) -> bytes:
-        data = self._replies.read(size)
-        if len(data) < size:
-            raise Ended
-        return data
+_CHECK_FAILED = "a check in the test failed"
 
 
 class Call(NamedTuple):
@@ -68,14 +45,50 @@ class Call(NamedTuple):
     kwargs: dict[str, object]
 
 
+class _Kept(NamedTuple):
+    remotes: dict[int, Remote]
+    classes: dict[int, type]
+    addresses: dict[str, Address]
+    exposed: list[Exposed]
+
+
+def _in_turn(method: Callable[..., T]) -> Callable[..., T]:
+    """A test may have threads, and there is one channel."""
+
+    @functools.wraps(method)
+    def locked(self: "Conversation", *args: object, **kwargs: object) -> T:
+        with self._turn:
+            return method(self, *args, **kwargs)
+
+    return locked
+
+
 class Conversation:
-    def __init__(self, channel: Channel, visibility: Visibility, token: int, functions: list[str]) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        visibility: Visibility,
+        token: int,
+        functions: list[str],
+        kept: _Kept | None = None,
+    ) -> None:
         self._channel, self._token = channel, token
         self._sender = Sender(self, visibility.offers)
         self._remotes: dict[int, Remote] = {}
+        self._mirrors = Mirrors(visibility.offers)
+        self._addresses: dict[str, Address] = {}
+        self._turn = threading.RLock()
         self._depth = 0
-        self.is_provided = visibility.is_provided
-        self.module = self.remote(0, "module", set(functions))
+        self.is_provided, self.offers = visibility.is_provided, visibility.offers
+        self.kept = kept
+        if kept:
+            self._remotes, self._mirrors.classes = dict(kept.remotes), dict(kept.classes)
+            self._sender.expose_again(kept.exposed)
+            self._addresses = dict(kept.addresses)
+            proxies: tuple[Any, ...] = (*kept.remotes.values(), *kept.classes.values())
+            for address in (*self._addresses.values(), *(proxy._grader_address for proxy in proxies)):
+                address.peer = self
+        self.module = self._remotes[0] = new_remote(Remote, Address(self, 0, "module", set(functions)))
         self.texts: dict[int, str] = {}
         self.recorder = Recorder()
         self.calls: list[Call] = []
@@ -88,9 +101,16 @@ class Conversation:
         self.spent = False
         """Whether the process must be replaced before another test."""
         self.closed = False
-        self._kinds: KindLearner | KindCheck = KindCheck(Kind())
+        self._kinds: KindLearner | KindCheck = KindCheck()
         self._yielded: collections.Counter[int] = collections.Counter()
         self._stand_ins: dict[int, str] = {}
+        self.shows_changes = False
+        """Whether changes to arguments are copied back, with or without `inplace`."""
+        self.only_expected_changes = False
+        self.has_unexpected_change = False
+        """Whether an argument has changed that the model answer leaves alone."""
+        self._watched: dict[int, tuple[str, object]] = {}
+        self.before_request: list[Callable[[], None]] = []
         self.on_reached: Callable[[int], None] | None = None
 
     @property
@@ -103,18 +123,47 @@ class Conversation:
 
     def follow_kinds(self, kinds: KindLearner | KindCheck) -> None:
         self._kinds = kinds
-        kinds.begin(self.module)
+        kinds.place_module(self.module)
 
-    def note_comparison(self, target: object) -> None:
-        self._kinds.on_comparison(target)
+    def follow_plain_pytest(self) -> None:
+        """For a test that was written without a boundary in mind."""
+        self.shows_changes = self._sender.opens_objects = True
+
+    @property
+    def is_plain_pytest(self) -> bool:
+        return self._sender.opens_objects
+
+    @contextlib.contextmanager
+    def wider_fixture(self, name: str) -> Iterator[None]:
+        """Around the set-up of a fixture that outlasts this test. Its handles do too."""
+        before = len(self._remotes), len(self._addresses), len(self._sender.exposed)
+        with self._kinds.wider_fixture(name):
+            yield
+        if before != (len(self._remotes), len(self._addresses), len(self._sender.exposed)):
+            self.ask("keep", None)
+            self.kept = _Kept(
+                dict(self._remotes),
+                dict(self._mirrors.classes),
+                dict(self._addresses),
+                list(self._sender.exposed),
+            )
 
     def replace(self, name: str, value: object) -> None:
         """Set a name in the student's module until the test ends."""
         self._stand_ins[id(value)] = name
         setattr(self.module, name, value)
 
-    def remote(self, number: int, name: str, methods: set[str]) -> Remote:
-        return self._remotes.setdefault(number, Remote(self, number, name, methods))
+    def remote(self, number: int, name: str, described: ClassDescription) -> Remote:
+        if number not in self._remotes:
+            self._remotes[number] = self._mirrors.instance(self, number, name, described)
+        return self._remotes[number]
+
+    def remote_class(self, described: ClassDescription) -> type:
+        return self._mirrors.of(self, described)
+
+    def address(self, name: str) -> Address:
+        """For the copies of a record, which have none of their own."""
+        return self._addresses.setdefault(name, Address(self, -1, name, set()))
 
     def test_object(self, number: int) -> object:
         return self._sender.exposed[number].value
@@ -122,30 +171,89 @@ class Conversation:
     def symbol_names(self) -> set[str]:
         return self._sender.symbol_names
 
+    @_in_turn
     def ask(self, operation: str, target: object, *details: object, label: str = "") -> Any:
         steps = self._steps(operation, target, details)
         return self._exchange((operation, target, *details), label, steps)[0]
 
-    def call(self, target: object, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
+    @_in_turn
+    def call(self, target: Any, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         updated = [value.value for value in (*args, *kwargs.values()) if type(value) is InPlace]
-        name = method or getattr(target, "_name", "call")
+        name = method or target._grader_address.name
         if not self._depth:
             if not method:
                 self.recorder.forget_lookup(name)
+            may_change = updated or self.shows_changes
             self.calls.append(
-                Call(name, *_unwrap(args, kwargs, copy.copy)) if updated else Call(name, args, kwargs)
+                Call(name, *_unwrap(args, kwargs, _copy)) if may_change else Call(name, args, kwargs)
             )
             self.call_count += 1
             del self.calls[1:-3]
+        watched = self._watch(name, args, kwargs) if self.shows_changes else {}
         if updated:
-            if not all(isinstance(value, _UPDATABLE) for value in updated):
+            if not all(isinstance(value, UPDATABLE) for value in updated):
                 raise TypeError("inplace(...) takes an array, a dict, a list, a set or a deque")
             args, kwargs = _unwrap(args, kwargs, lambda value: value)
         steps = (f".{method}", CALL) if method else (CALL,)
-        self.returned, *changed = self._exchange(("call", target, method, args, kwargs, updated), name, steps)
+        containers = {number: self.test_object(number) for number in watched}
+        outer, self._watched = self._watched, watched
+        try:
+            request = "call", target, method, args, kwargs, updated, containers
+            self.returned, *changed = self._exchange(request, name, steps)
+        finally:
+            self._watched = outer
         for original, new in zip(updated, changed, strict=True):
-            _overwrite(original, new)
+            overwrite(original, new)
         return self.returned
+
+    @_in_turn
+    def operate(self, target: object, name: str, *operands: object) -> Any:
+        is_own = all(isinstance(operand, Remote | Copied) for operand in operands)
+        step = f"{name.replace('__ne__', '__eq__')} {'object' if is_own else 'data'}"
+        if any(operand is None for operand in operands):
+            step = f"{name} None"
+        if self.closed or not self._kinds.may_operate(target, step):
+            return NotImplemented
+        reply = self._exchange(("operate", target, name, *operands), name, (step,))
+        return reply[0] if len(reply) == 1 else NotImplemented
+
+    def leave(self, target: object, error: BaseException | None) -> bool:
+        """The end of a `with` block. Only an error that the model answer swallows can be swallowed."""
+        if isinstance(error, Stopped):
+            return False
+        is_check = error is not None and _is_check(error)
+        swallows = self.ask("exit", target, AssertionError(_CHECK_FAILED) if is_check else error)
+        return bool(
+            swallows is True
+            and error
+            and not is_check
+            and self._kinds.permits(f"swallows {type(error).__name__}")
+        )
+
+    def _watch(
+        self, name: str, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> dict[int, tuple[str, object]]:
+        """By the number of each container: the argument that it is part of, and that one's step."""
+        watched: dict[int, tuple[str, object]] = {}
+        for key, argument in (*enumerate(args), *kwargs.items()):
+            step = f"{name} changes {key}"
+            if not self.only_expected_changes or self._kinds.permits(step):
+                watched |= {
+                    self._sender.number_of(part): (step, argument) for part in containers_in(argument)
+                }
+        return watched
+
+    def _take_changes(self, changes: dict[object, object]) -> None:
+        if not changes.keys() <= self._watched.keys():
+            raise BadMessage("it is malformed")
+        for number, content in changes.items():
+            try:
+                overwrite(self.test_object(number), content)  # type: ignore[arg-type]
+            except (TypeError, ValueError, AssertionError):
+                raise BadMessage("it changes an argument's type or shape") from None
+        for step, argument in dict(self._watched[number] for number in changes).items():  # type: ignore[index]
+            self.has_unexpected_change |= not self._kinds.permits(step)
+            self._kinds.on_argument(step, argument, loosely=False)
 
     def _steps(self, operation: str, target: object, details: tuple[object, ...]) -> tuple[str, ...]:
         """From the target's place to the reply's. `bool` and `str` can say no more than a value could."""
@@ -157,10 +265,12 @@ class Conversation:
             case "next":
                 self._yielded[id(target)] += 1
                 return (position(self._yielded[id(target)] - 1),)
-            case "iter" | "deepcopy":
+            case "iter" | "reversed" | "copy" | "deepcopy":
                 return (ITERATE,)
             case "len":
                 return (LENGTH,)
+            case "subclass" | "super":
+                return (f"{operation} {details[operation == 'super']}",)
         return ()
 
     def _exchange(self, request: tuple[object, ...], label: str, steps: tuple[str, ...]) -> tuple[Any, ...]:
@@ -170,6 +280,8 @@ class Conversation:
             )
         if isinstance(self.failure, Stopped):
             raise self.failure
+        for prepare in () if request[0] == "patch" else self.before_request:
+            prepare()
         message = self._sender.dumps(request)
         self._depth += 1
         try:
@@ -186,6 +298,7 @@ class Conversation:
             raise self.failure
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
+            reply.saw_object |= bool(self._watched)  # it may refer to an argument
             self._kinds.on_reply(request[1], steps, message, reply)
         if has_returned:
             return reply.payload
@@ -203,8 +316,14 @@ class Conversation:
                     return message, raw
                 case wire.CALLS, (int(number), str(name), tuple(args), dict(kwargs)):
                     self.recorder.callback(raw)
-                    self._kinds.on_callback(self._sender.callback_name(number, name), message)
+                    if self._kinds.is_learning or message.saw_empty or message.saw_object:
+                        for step, argument in callback_arguments(
+                            self._sender.callback_name(number, name), message
+                        ):
+                            self._kinds.on_argument(step, argument, loosely=True)
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
+                case wire.CHANGES, dict(changes):
+                    self._take_changes(changes)
                 case wire.WARNS, (list(bases), str(text)):
                     category = nearest_builtin(bases)
                     warnings.warn(
@@ -224,31 +343,23 @@ class Conversation:
                 raise RecursionError("your code and the test call each other without end")
             if not 0 <= number < len(self._sender.exposed):
                 raise RuntimeError("this comes from an earlier test, and has expired")
-            value, methods, attributes = self._sender.exposed[number]
-            if name in attributes:
-                result = getattr(value, name)
-            elif name in methods:
-                try:
-                    result = (value if name == "__call__" else getattr(value, name))(*args, **kwargs)
-                except TypeError:
-                    if name != "__call__" or id(value) not in self._stand_ins or _takes(value, args, kwargs):
-                        raise
-                    # The student's own helper may have a parameter that the test's has not.
-                    return self._sender.dumps(("call own", self._stand_ins[id(value)]))
-            else:
-                raise AttributeError(name)
+            exposed = self._sender.exposed[number]
+            try:
+                result = callbacks.perform(exposed, name, args, kwargs, self._kinds.permits)
+            except TypeError:
+                own = self._stand_ins.get(id(exposed.value)) if name == "__call__" else None
+                if own is None or callbacks.takes(exposed.value, args, kwargs):
+                    raise
+                # The student's own helper may have a parameter that the test's has not.
+                return self._sender.dumps(("call own", own))
             return self._sender.dumps(("returned", result))
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
-            if isinstance(error, AssertionError) or not isinstance(error, Exception):
-                # A check inside a callback: the student's `except` must neither hide it nor read it.
+            if _is_check(error):  # the student's `except` must neither hide it nor read it
                 self.failure = self.failure or error
-                return self._sender.dumps(("raised", "RuntimeError", "a check in the test failed"))
-            bases: list[object] = [
-                base.__name__ for base in type(error).__mro__ if base.__module__ == "builtins"
-            ]
-            return self._sender.dumps(("raised", nearest_builtin(bases).__name__, str(error)))
+                return self._sender.dumps(("raised", RuntimeError(_CHECK_FAILED)))
+            return self._sender.dumps(("raised", error))
 
     def _exception(self, reply: Decoder, ends_iteration: bool) -> Exception:
         error = StudentError.parse(reply.payload) if reply.kind == wire.RAISED else None
@@ -259,7 +370,14 @@ class Conversation:
             self._fail(Stopped(Verdict.NOT_STARTED, "", frames=error.frames))
         if error.kind == "SyntaxError" and error.text.startswith(BROKEN):
             self._fail(Stopped(Verdict.ERROR, "SyntaxError", str(error), error.frames))
-        exception = error.as_exception(ends_iteration)
+        rebuilt = None
+        match reply.payload[4:]:
+            case (_, _, Exception() as the_tests_own):
+                rebuilt = the_tests_own
+            case (kind, tuple(args), remote):
+                self._kinds.on_argument(f"{error.own_kind} raised", (remote, *args), loosely=True)
+                rebuilt = rebuild_error(kind, args, error.text, remote)
+        exception = error.as_exception(rebuilt, ends_iteration)
         if error.kind == "MemoryError":
             self.spent = True
             self._fail(exception)
@@ -276,36 +394,25 @@ class Conversation:
         sys.stdout.write(text)  # for capsys
 
 
+def _is_check(error: BaseException) -> bool:
+    return isinstance(error, AssertionError) or not isinstance(error, Exception)
+
+
+def _copy(value: object) -> object:
+    """For feedback, which shows a call as it was made."""
+    return copy.copy(value) if isinstance(value, UPDATABLE) else value
+
+
 def _refusal(error: BadMessage) -> Stopped:
     return Stopped(
         Verdict.ERROR, "it sent a result that cannot be accepted", f"The result was refused: {error}."
     )
 
 
-def _takes(function: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
-    try:
-        inspect.signature(function).bind(*args, **kwargs)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
 def _unwrap(
     args: tuple[object, ...], kwargs: dict[str, object], take: Callable[[object], object]
 ) -> tuple[tuple[object, ...], dict[str, object]]:
     def bare(value: object) -> object:
-        return take(value.value) if type(value) is InPlace else value
+        return take(value.value if type(value) is InPlace else value)
 
     return tuple(map(bare, args)), {name: bare(value) for name, value in kwargs.items()}
-
-
-def _overwrite(original: Any, new: Any) -> None:
-    if isinstance(original, np.ndarray):
-        if not isinstance(new, np.ndarray) or new.shape != original.shape:
-            raise AssertionError("the array that was to be updated in place has changed its shape")
-        original[...] = new
-    elif isinstance(original, list):
-        original[:] = new
-    else:
-        original.clear()
-        original.extend(new) if isinstance(original, collections.deque) else original.update(new)

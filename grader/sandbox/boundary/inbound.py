@@ -18,12 +18,14 @@ import msgspec
 import numpy as np
 
 from grader.sandbox.boundary import proxies, symbolic
+from grader.sandbox.boundary.mirrors import ClassDescription
 from grader.sandbox.guest import handles, wire
 
 _DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}(\[[a-zA-Z]{{1,2}}\])?")
 _ATOMS = frozenset({type(None), bool, int, float, bytes})
 _SPARSE_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 MAX_FIELDS = 255
+_MAX_BASES = 20
 
 
 class BadMessage(Exception):
@@ -36,7 +38,11 @@ class Context(Protocol):
     texts: dict[int, str]
     """Collects the text that is received, by identity."""
 
-    def remote(self, number: int, name: str, methods: set[str]) -> object: ...
+    def remote(self, number: int, name: str, described: ClassDescription) -> object: ...
+
+    def remote_class(self, described: ClassDescription) -> object: ...
+
+    def address(self, name: str) -> object: ...
 
     def test_object(self, number: int) -> object: ...
 
@@ -133,16 +139,17 @@ class Decoder:
         return kind((data, tuple(coordinates)), shape=tuple(shape)).asformat(layout)
 
     def _named_tuple(self, nodes: list[Any], depth: int) -> object:
-        module, name, number, fields, *parts = nodes
+        module, name, own_class, fields, *parts = nodes
         values = self._each(parts, depth)
         kind = self._provided(module, name)
         if kind and issubclass(kind, tuple) and hasattr(kind, "_fields"):
             return kind(*values)
-        value = proxies.named_tuple_copy(handles.named_tuple_class(_name(name), _fields(fields)))(*values)
-        return self._tie(value, number, {})
+        described = _described(own_class, depth)
+        plain = handles.named_tuple_class(_name(name), _fields(fields))
+        return self._tie(proxies.named_tuple_copy(plain, described.specials)(*values), described, {})
 
     def _dataclass(self, nodes: list[Any], depth: int) -> object:
-        module, name, number, fields, attributes = nodes
+        module, name, own_class, fields, attributes = nodes
         state = self._decode(attributes, depth)
         kind = self._provided(module, name)
         if hasattr(kind, "__dataclass_fields__"):
@@ -150,9 +157,12 @@ class Decoder:
         # NumPy and SymPy take orders from attributes such as __array_interface__, so those stay out of sight.
         private = {key: value for key, value in state.items() if key.startswith("_")}
         public = tuple(field for field in _fields(fields) if not field.startswith("_"))
-        value = proxies.dataclass_copy(_name(name), public)(*(state[field] for field in public))
+        described = _described(own_class, depth)
+        value = proxies.dataclass_copy(_name(name), public, described.specials)(
+            *map(state.__getitem__, public)
+        )
         vars(value).update({key: attribute for key, attribute in state.items() if key not in private})
-        return self._tie(value, number, private)
+        return self._tie(value, described, private)
 
     def _enum(self, nodes: list[Any], depth: int) -> object:
         module, name, member, plain = nodes
@@ -167,13 +177,21 @@ class Decoder:
         return expression
 
     def _kept(self, nodes: list[Any], depth: int) -> object:
-        number, name, methods = nodes
+        number, name, own_class = nodes
         self.saw_object = True
-        return self._context.remote(_count(number), _name(name), {str(method) for method in methods})
+        described = _described(own_class, depth)
+        if described.number == _count(number):
+            return self._context.remote_class(described)
+        return self._context.remote(number, _name(name), described)
 
-    def _tie(self, value: Any, number: int, private: dict[str, object]) -> object:
+    def _tie(self, value: Any, described: ClassDescription, private: dict[str, object]) -> object:
         """Remember the student's class, so that the value can go back as what it was."""
-        vars(value).update(_kind=self._kept([number, type(value).__name__, []], 0), _private=private)
+        self.saw_object = True
+        vars(value).update(
+            _grader_address=self._context.address(type(value).__name__),
+            _grader_class=self._context.remote_class(described),
+            _grader_private=private,
+        )
         return value
 
     def _provided(self, module: str, name: str) -> Any:
@@ -182,6 +200,19 @@ class Decoder:
             return None
         kind = vars(importlib.import_module(module)).get(name)
         return kind if isinstance(kind, type) and kind.__module__ == module else None
+
+
+def _described(node: Any, depth: int) -> ClassDescription:
+    if type(node) is not list or not node or type(node[0]) is not int:  # in a record made by release 0.1
+        return ClassDescription(2**62, "", "object", (), (), ())
+    number, module, name, methods, specials, bases = node
+    if depth >= wire.MAX_DEPTH or len(bases) > _MAX_BASES:
+        raise BadMessage("it holds a class with too many bases")
+    names = (tuple(map(str.__str__, each)) for each in (methods, specials))
+    ancestors = tuple(_described(base, depth + 1) for base in bases)
+    return ClassDescription(
+        _count(number), str.__str__(module), _name(name), next(names), next(names), ancestors
+    )
 
 
 def _count(number: object) -> int:

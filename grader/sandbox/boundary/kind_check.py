@@ -4,8 +4,10 @@ An ordinary test trusts what it is given: `assert_allclose([], 3.0)` passes, and
 """
 
 import collections
+import contextlib
 import dataclasses
 import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from grader.sandbox.boundary.inbound import Decoder
@@ -17,14 +19,14 @@ from grader.sandbox.boundary.kinds import (
     LENGTH,
     Kind,
     Sort,
-    callback_arguments,
     found_nothing,
     is_empty,
     is_entry,
+    is_proxy,
     masked_entries,
     parts_of,
 )
-from grader.sandbox.boundary.proxies import Copied, Remote
+from grader.sandbox.boundary.proxies import Copied
 from grader.sandbox.guest import wire
 
 NOTHING = "it returned nothing where numbers are needed"
@@ -33,8 +35,8 @@ OWN_OBJECT = "it returned an object of its own where a value is needed"
 
 _VALUES = frozenset({Sort.SCALAR, Sort.ARRAY})
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
-_UNKNOWN = Kind()
-_SOME_DATA, _SOME_SCALAR = Kind({Sort.DATA}), Kind({Sort.SCALAR})
+_UNKNOWN, _ANYTHING = Kind(), Kind({Sort.OBJECT})
+_SOME_DATA, _SOME_SCALAR, _SOME_OBJECT = Kind({Sort.DATA}), Kind({Sort.SCALAR}), Kind({Sort.OBJECT})
 
 
 @dataclasses.dataclass
@@ -47,14 +49,36 @@ class _Placed:
 
 
 class KindCheck:
-    def __init__(self, expected: Kind, may_be_empty: bool = False) -> None:
-        self._root, self._may_be_empty = expected, may_be_empty
-        self._objects: dict[int, _Placed] = {}
-        self.fault = ""
+    """Follows one answer through its tests."""
+
+    is_learning = False
+
+    def __init__(self) -> None:
+        self._lasting: dict[int, _Placed] = {}
+        self._faulty_fixtures: dict[str, str] = {}
+        self.begin_test(Kind(), may_be_empty=False)
+
+    def begin_test(self, expected: Kind, may_be_empty: bool, fixtures: Iterable[str] = ()) -> None:
+        self._root = self._test = expected
+        self._may_be_empty = may_be_empty
+        self._objects = dict(self._lasting)
+        self.fault = max((self._faulty_fixtures.get(name, "") for name in fixtures), default="")
         """Why the test fails even if it passes. It runs on, since its own failure says more."""
 
-    def begin(self, module: object) -> None:
-        self._place(module, self._root)
+    def place_module(self, module: object) -> None:
+        self._module = module
+        self._objects[id(module)] = _Placed(module, {id(self._root): self._root})
+
+    @contextlib.contextmanager
+    def wider_fixture(self, name: str) -> Iterator[None]:
+        outer, self._root = self._root, self._test.parts.get(f"fixture {name}", _UNKNOWN)
+        self.place_module(self._module)
+        try:
+            yield
+        finally:
+            self._root, self._lasting = outer, dict(self._objects)
+            self._faulty_fixtures[name] = self.fault
+            self.place_module(self._module)
 
     def on_reply(self, target: object, steps: tuple[str, ...], request: bytes, reply: Decoder) -> None:
         if (placed := self._objects.get(id(target))) is None:
@@ -77,21 +101,33 @@ class KindCheck:
                 for number, argument in enumerate(updated):
                     self._check(kind.parts.get(f"argument {number}", _UNKNOWN), argument, False, strictly)
 
-    def on_callback(self, name: str, message: Decoder) -> None:
-        if message.saw_empty or message.saw_object:
-            for step, argument in callback_arguments(name, message):
-                self._check(self._root.parts.get(step, _UNKNOWN), argument, loosely=True, strictly=False)
+    def on_argument(self, step: str, value: object, loosely: bool) -> None:
+        """Right code may call a function of the test's that the model answer does not."""
+        self._check(self._root.parts.get(step, _ANYTHING), value, loosely, strictly=False)
 
-    def on_comparison(self, target: object) -> None:
-        if (placed := self._objects.get(id(target))) and all(map(_is_data, placed.kinds.values())):
+    def may_operate(self, target: object, step: str) -> bool:
+        """An object decides a comparison with plain data only where the model answer's object does."""
+        placed = self._objects.get(id(target))
+        kinds = list(placed.kinds.values()) if placed else []
+        if any(kind is _ANYTHING or step in kind.parts for kind in kinds):
+            return True
+        if kinds and not any(map(_is_data, kinds)):
+            return step.endswith(" object")
+        if not step.endswith(" None") and not step.startswith("__contains__"):  # its entries will tell
             self._refuse(OWN_OBJECT)
+        return False
+
+    def permits(self, step: str) -> bool:
+        """Whether the model answer did this too."""
+        return step in self._root.parts
 
     def _follow(self, kinds: list[Kind], step: str) -> list[Kind]:
         """Where the model answer gives data, only an object's entries may be read."""
         found = [part for kind in kinds if (part := _part(kind, step)) is not None]
         if not found and any(map(_is_data, kinds)):
             self._refuse(OWN_OBJECT)
-        return found
+        # A right answer may define `>` where the model answer defines `<`.
+        return found or ([_SOME_OBJECT] if kinds and step.endswith(" object") else [])
 
     def _check(self, kind: Kind, value: Any, loosely: bool, strictly: bool) -> None:
         """`loosely`: among many entries, right code may have an empty list where the model answer has none.
@@ -100,7 +136,7 @@ class KindCheck:
         """
         if type(value) in _ATOMS or not kind.sorts:
             return
-        if isinstance(value, Remote | Copied):
+        if is_proxy(value):
             self._place(value, kind)
             # A record's fields are read without a request, so one cannot stand in for a number.
             is_vector = isinstance(value, tuple) and Sort.ARRAY in kind.sorts
@@ -116,7 +152,7 @@ class KindCheck:
                 self._check(place, part, loosely or step not in kind.parts or step in (ENTRY, KEY), strictly)
         if isinstance(value, collections.defaultdict):
             entry = _part(kind, ENTRY) or _UNKNOWN
-            if isinstance(value.default_factory, type):
+            if type(value.default_factory) is type:
                 self._check(entry, value.default_factory(), True, strictly)
             else:
                 self._place(value.default_factory, _returning(entry))
@@ -138,8 +174,8 @@ def _is_data(kind: Kind) -> bool:
 
 
 def _part(kind: Kind, step: str) -> Kind | None:
-    if step in kind.parts:
-        return kind.parts[step]
+    if kind is _ANYTHING or step in kind.parts:
+        return kind.parts.get(step, kind)
     if is_entry(step):
         if ENTRY in kind.parts or not _is_data(kind):
             return kind.parts.get(ENTRY)

@@ -4,6 +4,7 @@ A place is a path from the student's module: `.solve`, `()`, `0` is the first pa
 """
 
 import collections
+import contextlib
 import dataclasses
 import sys
 import zlib
@@ -15,7 +16,8 @@ import numpy as np
 from msgspec import Struct
 
 from grader.sandbox.boundary.inbound import Decoder
-from grader.sandbox.boundary.proxies import Copied, Remote
+from grader.sandbox.boundary.mirrors import RemoteClass
+from grader.sandbox.boundary.proxies import Copied, Method, Remote
 from grader.sandbox.guest import wire
 
 CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
@@ -48,21 +50,41 @@ class Kind(Struct, omit_defaults=True):
 
 
 class KindLearner:
-    """Follows the model answer through one test."""
+    """Follows the model answer through its tests."""
+
+    is_learning = True
 
     def __init__(self) -> None:
-        self._root = Kind({Sort.OBJECT})
-        self._objects: dict[int, tuple[object, Kind, int]] = {}
+        self._fixtures: dict[str, Kind] = {}
+        self._lasting: dict[int, tuple[object, Kind, int]] = {}
+        self.begin_test()
+
+    def begin_test(self) -> None:
+        self._root = self._test = Kind({Sort.OBJECT})
+        self._objects = dict(self._lasting)
         self._has_entries: set[int] = set()
         self._replies: dict[int, tuple[Kind, set[int], set[int]]] = {}
 
-    def begin(self, module: object) -> None:
+    def place_module(self, module: object) -> None:
+        self._module = module
         self._objects[id(module)] = module, self._root, 0
+
+    @contextlib.contextmanager
+    def wider_fixture(self, name: str) -> Iterator[None]:
+        """It has places of its own, since any of its tests may be the first to run."""
+        outer, self._root = self._root, self._fixtures.setdefault(f"fixture {name}", Kind({Sort.OBJECT}))
+        self.place_module(self._module)
+        try:
+            yield
+        finally:
+            self._root, self._lasting = outer, dict(self._objects)
+            self.place_module(self._module)
 
     def learnt(self) -> Kind:
         for kind, filled, with_empty in self._replies.values():
             kind.filled = filled - with_empty if with_empty else set()
-        return self._root
+        self._test.parts |= self._fixtures
+        return self._test
 
     def on_reply(self, target: object, steps: tuple[str, ...], request: bytes, reply: Decoder) -> None:
         if id(target) not in self._objects:
@@ -80,6 +102,8 @@ class KindLearner:
         for step in map(_shared_by_entries, steps):
             kind.sorts.add(Sort.OBJECT)
             kind = kind.parts.setdefault(step, Kind())
+        if target is self._module and len(steps) == 1:  # a class is learnt anew wherever it is looked up
+            self._objects.pop(id(value), None)
         if self._learn(kind, value, depth + 1) and is_entry(steps[0]):
             owner.sorts.add(Sort.NUMBERS)
         if is_entry(steps[0]):
@@ -89,18 +113,23 @@ class KindLearner:
         _, filled, with_empty = self._replies.setdefault(id(kind), (kind, set(), set()))
         (with_empty if reply.saw_empty else filled).add(zlib.crc32(request))
 
-    def on_callback(self, name: str, message: Decoder) -> None:
-        for step, argument in callback_arguments(name, message):
-            self._learn(self._root.parts.setdefault(step, Kind()), argument, 1)
+    def on_argument(self, step: str, value: object, loosely: bool) -> None:
+        self._learn(self._root.parts.setdefault(step, Kind()), value, 1)
 
-    def on_comparison(self, target: object) -> None:
-        """The model answer's objects may be compared."""
+    def may_operate(self, target: object, step: str) -> bool:
+        if id(target) in self._objects:
+            self._objects[id(target)][1].parts.setdefault(step, Kind())
+        return True
+
+    def permits(self, step: str) -> bool:
+        self._root.parts.setdefault(step, Kind())
+        return True
 
     def _learn(self, kind: Kind, value: Any, depth: int) -> bool:
         """Whether the value holds a number. In a dictionary a zero may as well be absent, and is none."""
         if value is None:  # a test seldom looks at it, so the student may return anything
             return False
-        if isinstance(value, Remote | Copied) and depth < _MAX_DEPTH:
+        if is_proxy(value) and depth < _MAX_DEPTH:
             self._objects.setdefault(id(value), (value, kind, depth))
         sort = sort_of(value)
         if sort in (Sort.SCALAR, Sort.ARRAY):
@@ -115,7 +144,7 @@ class KindLearner:
                 and not np.any(part)
             )
             has_numbers |= self._learn(place, part, depth + 1) and step != KEY and not is_zero
-        if isinstance(value, collections.defaultdict) and isinstance(value.default_factory, type):
+        if isinstance(value, collections.defaultdict) and type(value.default_factory) is type:
             self._learn(kind.parts.setdefault(ENTRY, Kind()), value.default_factory(), depth + 1)
         kind.sorts.add(sort)
         if sort in (Sort.DATA, Sort.OBJECT):
@@ -126,7 +155,13 @@ class KindLearner:
         return has_numbers
 
 
+def is_proxy(value: object) -> bool:
+    return issubclass(type(value), Remote | Copied | RemoteClass | Method)
+
+
 def sort_of(value: Any) -> Sort:
+    if is_proxy(value):
+        return Sort.OBJECT
     if isinstance(value, bool | int | float | str | bytes | np.generic):
         return Sort.SCALAR
     if is_empty(value):
@@ -142,6 +177,8 @@ def sort_of(value: Any) -> Sort:
 
 def is_empty(value: Any) -> bool:
     """A dictionary with a default is never empty: it has an entry for every key."""
+    if issubclass(type(value), Remote | RemoteClass):
+        return False
     if isinstance(value, range):
         return not value
     if isinstance(value, (*SEQUENCES, set, frozenset)):
@@ -159,6 +196,8 @@ def masked_entries(value: object) -> int:
 
 def parts_of(value: Any) -> Iterator[tuple[str, object]]:
     """Each with the step that leads to it."""
+    if issubclass(type(value), Remote | RemoteClass):
+        return
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         names = dict.fromkeys(
             (*(field.name for field in dataclasses.fields(value)), *getattr(value, "__dict__", ()))

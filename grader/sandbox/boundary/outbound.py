@@ -8,16 +8,32 @@ import io
 import pickle
 import sys
 import types
+import unittest
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from unittest.mock import NonCallableMock
 
 import numpy as np
 
 from grader.markers import InPlace
-from grader.sandbox.boundary.proxies import Copied, Imported, Method, Peer, Remote
+from grader.sandbox.boundary.imported import Imported, resolved
+from grader.sandbox.boundary.mirrors import RemoteClass
+from grader.sandbox.boundary.proxies import SPECIAL_METHODS, Copied, Method, Peer, Remote
 from grader.sandbox.guest import handles, wire
 
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.MethodWrapperType)
+_FILE_METHODS = (
+    "read",
+    "readline",
+    "readlines",
+    "write",
+    "writelines",
+    "seek",
+    "tell",
+    "flush",
+    "close",
+    "getvalue",
+)
 
 
 class Exposed(NamedTuple):
@@ -35,6 +51,8 @@ class Sender(pickle.Pickler):
         self._peer, self._offers = peer, offers
         self._numbers: dict[int, int] = {}
         self.exposed: list[Exposed] = []
+        self.opens_objects = False
+        """Whether the public attributes and the operators of the test's own objects can be reached."""
         self.sent_generator = False
         self.symbol_names: set[str] = set()
 
@@ -44,6 +62,17 @@ class Sender(pickle.Pickler):
         self.clear_memo()
         self.dump(message)
         return self._buffer.getvalue()
+
+    def number_of(self, value: object) -> int:
+        """By which the student's process can refer to it. That alone reaches none of its methods."""
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self.exposed)
+            self.exposed.append(Exposed(value, (), ()))
+        return self._numbers[id(value)]
+
+    def expose_again(self, exposed: list[Exposed]) -> None:
+        self.exposed = list(exposed)
+        self._numbers = {id(each.value): number for number, each in enumerate(exposed)}
 
     def callback_name(self, number: int, member: str) -> str:
         """The same whichever answer calls it, which its number is not."""
@@ -56,25 +85,34 @@ class Sender(pickle.Pickler):
             return handles.array, (value.dtype.str, value.shape, value.tobytes())
         if kind is types.FunctionType and value.__module__ == handles.__name__:
             return NotImplemented
-        if kind is Remote:
-            if value._peer is not self._peer:
+        if issubclass(kind, Remote | RemoteClass):
+            if value._grader_address.peer is not self._peer:
                 raise RuntimeError(f"{value!r} comes from another test, and handles expire with their test")
-            return handles.kept, (value._number,)
+            return handles.kept, (value._grader_address.number,)
         if kind is Method:
-            return handles.method, (value._owner, value._name)
+            return handles.method, (value._grader_owner, value._grader_name)
         if kind is Imported:
-            return handles.same, (value._find(),)
+            return handles.same, (resolved(value),)
+        if isinstance(value, BaseException):
+            return self._reduce_error(value)
         if kind is InPlace:
             raise TypeError("inplace(...) must be an argument of the call itself, not part of one")
         if isinstance(value, Copied):
-            state = {name: v for name, v in vars(value).items() if not name.startswith("_")} | value._private
-            return handles.instance, (value._kind, tuple(value) if isinstance(value, tuple) else state)
+            state = {
+                name: v for name, v in vars(value).items() if not name.startswith("_")
+            } | value._grader_private
+            return handles.instance, (
+                value._grader_class,
+                tuple(value) if isinstance(value, tuple) else state,
+            )
         if isinstance(value, np.random.Generator):
             self.sent_generator = True
             return handles.generator, (int(value.integers(2**63)),)
         return self._reduce_other(value, kind)
 
     def _reduce_other(self, value: Any, kind: type) -> Any:
+        if isinstance(value, NonCallableMock):  # with a `spec`, it claims to be of that class
+            return self._as_handle(value)
         if isinstance(value, type):
             # SymPy's undefined functions are classes that have a rule of their own.
             if kind in copyreg.dispatch_table:
@@ -127,12 +165,20 @@ class Sender(pickle.Pickler):
             found = getattr(found, part, None)
         return found is named or named in (type(None), type(...), type(NotImplemented))
 
+    def _reduce_error(self, error: BaseException) -> Any:
+        """It goes back to the test as the very same object."""
+        if isinstance(own := vars(error).get("_grader_remote"), Remote):
+            return handles.same, (own,)
+        base = next(kind for kind in type(error).__mro__ if type(kind) is type and self._is_theirs(kind))
+        is_plain = all(type(argument) in (str, bytes, int, float, type(None)) for argument in error.args)
+        args = error.args if is_plain else (str(error),)
+        return handles.error, (self.number_of(error), base, type(error).__name__, args)
+
     def _as_handle(self, value: Any) -> Any:
-        if id(value) not in self._numbers:
-            self._numbers[id(value)] = len(self.exposed)
-            self.exposed.append(Exposed(value, *_reachable(type(value), self._offers)))  # type: ignore[arg-type]
-        number = self._numbers[id(value)]
-        return handles.handle, (number, _name_of(value), *self.exposed[number][1:])
+        number = self.number_of(value)
+        reachable = _reachable(type(value), self._offers, self.opens_objects)  # type: ignore[arg-type]
+        self.exposed[number] = Exposed(value, *reachable)
+        return handles.handle, (number, _name_of(value), *reachable)
 
 
 def _name_of(value: object) -> str:
@@ -140,16 +186,29 @@ def _name_of(value: object) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _reachable(kind: type, offers: Callable[[str], bool]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _reachable(
+    kind: type, offers: Callable[[str], bool], is_open: bool
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The methods that student code may call through a handle, and the attributes that it may read."""
     methods = [name for name in handles.SPECIAL_METHODS if any(vars(base).get(name) for base in kind.__mro__)]
-    if offers(kind.__module__):  # a function, a generator, a Mock: their other methods are machinery
-        return tuple(methods), ()
+    if kind is types.FunctionType:
+        return ("__call__", "__get__"), ()
+    if issubclass(kind, NonCallableMock):
+        return (*methods, "__getattr__"), ()
+    if issubclass(kind, io.IOBase):
+        methods += [name for name in _FILE_METHODS if hasattr(kind, name)]
+    if offers(kind.__module__):  # a function or a generator: their other methods are machinery
+        return tuple(methods), ("closed",) * issubclass(kind, io.IOBase)
     for name in dir(kind):
         member = inspect.getattr_static(kind, name, None)
-        if name.startswith("_") or not isinstance(member, types.FunctionType | staticmethod | classmethod):
+        if not isinstance(member, types.FunctionType | staticmethod | classmethod):
             continue
+        if name.startswith("_"):
+            methods += [name] * (is_open and name in SPECIAL_METHODS and name not in methods)
         # An inherited `get_wrapper_attr` and its like would reach everything else.
-        if "attr" not in name or not offers(member.__module__):
+        elif "attr" not in name or not offers(member.__module__):
             methods.append(name)
+    # A test case's own attributes lead to its result.
+    if is_open and not hasattr(kind, "exposed") and not issubclass(kind, unittest.TestCase):
+        methods += ["__getattr__", "__setattr__"]
     return tuple(methods), tuple(getattr(kind, "exposed", ()))

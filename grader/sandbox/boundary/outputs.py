@@ -93,8 +93,10 @@ class _Detached:
     def __init__(self) -> None:
         self.texts: dict[int, str] = {}
 
-    def remote(self, number: int, name: str, methods: set[str]) -> object:
+    def remote(self, *details: object) -> object:
         return _OBJECT
+
+    remote_class = address = remote
 
     def test_object(self, number: int) -> object:
         return _OBJECT

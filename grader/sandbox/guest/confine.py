@@ -24,12 +24,13 @@ _CLONE_THREAD = 0x10000
 _CAPABILITY_VERSION_3, _CAP_DAC_READ_SEARCH = 0x20080522, 2
 _OWN_PID = 0x7EADBEEF  # stands in for the process's own id until the fork
 
-# Whatever is not listed fails with EPERM, system calls of future kernels included.
+# Whatever is not listed fails with EPERM, system calls of future kernels included. There are no links, since
+# a test may open what it finds in `tmp_path`.
 _ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev sendfile lseek close close_range dup dup2 dup3
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
     getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    symlink symlinkat ftruncate fsync fdatasync fadvise64 umask
+    ftruncate fsync fdatasync fadvise64 umask
     brk munmap mremap mprotect madvise msync mincore mbind get_mempolicy membarrier
     futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity getcpu
     sched_getparam sched_getscheduler sched_get_priority_max sched_get_priority_min

@@ -11,12 +11,12 @@ import pathlib
 import sys
 import types
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from grader.sandbox.guest import wire
+from grader.sandbox.guest import classes, wire
 from grader.sandbox.guest.handles import Handle
 
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
@@ -28,8 +28,11 @@ _COLLECTIONS: tuple[tuple[Any, int], ...] = (
 
 
 class Encoder:
-    def __init__(self, keep: Callable[[object], int]) -> None:
-        self._keep = keep
+    def __init__(
+        self, keep: Callable[[object], int], arguments: Mapping[int, int] = {}, whole: Container[type] = ()
+    ) -> None:
+        """`arguments` has the numbers of the test's own containers, by id. Objects of `whole` stay here."""
+        self._keep, self._arguments, self._whole = keep, arguments, whole
         self.buffers: list[bytes] = []
 
     def encode(self, value: Any, depth: int = 0) -> object:
@@ -40,6 +43,10 @@ class Encoder:
             return value if -(2**63) <= value < 2**63 else [wire.BIG_INT, hex(value)]
         if depth >= wire.MAX_DEPTH:
             raise ValueError(f"the result contains itself, or is nested more than {wire.MAX_DEPTH} deep")
+        if id(value) in self._arguments:
+            return [wire.TEST_OBJECT, self._arguments[id(value)]]
+        if kind in self._whole:
+            return self._handle(value)
         if kind is tuple or kind is list:
             return [wire.TUPLE if kind is tuple else wire.LIST, *self._each(value, depth)]
         if isinstance(value, np.ndarray | np.generic):
@@ -84,7 +91,14 @@ class Encoder:
             attributes = [self._mapping(state, depth + 1)]
         else:
             return None
-        return [tag, kind.__module__, kind.__name__, self._keep(kind), fields, *attributes]
+        return [
+            tag,
+            kind.__module__,
+            kind.__name__,
+            classes.describe(kind, self._keep, is_record=True),
+            fields,
+            *attributes,
+        ]
 
     def _library_value(self, value: Any, depth: int) -> object:
         # A library that was never imported made no values.
@@ -134,22 +148,17 @@ class Encoder:
         return self._handle(value)
 
     def _handle(self, value: object) -> object:
-        kind: type = type(value)
-        name = getattr(value, "__name__", None) if isinstance(value, type | types.FunctionType) else None
-        return [wire.STUDENT_OBJECT, self._keep(value), name or kind.__name__, _methods(kind)]
-
-
-@functools.cache
-def _methods(kind: type) -> list[str]:
-    """Knowing these, the test can call a method in one exchange, not two."""
-    public = (name for name in dir(kind) if not name.startswith("_"))
-    return [name for name in public if isinstance(getattr(kind, name, None), types.FunctionType)]
+        if isinstance(value, BaseException) and "_test_number" in vars(value):
+            return [wire.TEST_OBJECT, vars(value)["_test_number"]]
+        kind = value if isinstance(value, type) else type(value)
+        name = value.__name__ if isinstance(value, types.FunctionType) else kind.__name__
+        return [wire.STUDENT_OBJECT, self._keep(value), name, classes.describe(kind, self._keep)]
 
 
 @functools.cache
 def _is_data(kind: Any) -> bool:
     """A dataclass whose methods can change it is an agent or a controller: a copy would go stale."""
-    has_behaviour = _methods(kind) or "__call__" in dir(kind)
+    has_behaviour = classes.methods(kind) or "__call__" in dir(kind)
     return bool(kind.__dataclass_params__.frozen or not has_behaviour)
 
 

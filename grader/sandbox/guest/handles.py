@@ -19,6 +19,8 @@ SPECIAL_METHODS = (
     "__getitem__",
     "__setitem__",
     "__contains__",
+    "__enter__",
+    "__exit__",
 )
 
 
@@ -39,10 +41,12 @@ class Handle:
     """Stands for something that lives in the test's process."""
 
     link: Link
+    _number: int
+    _is_function = False
+    __name__: str
 
     def __init__(self, number: int, name: str) -> None:
-        self._number = number
-        self.__name__ = self.__qualname__ = name
+        vars(self).update(_number=number, __name__=name, __qualname__=name)
 
     def __repr__(self) -> str:
         return f"<{self.__name__}, from the test>"
@@ -53,6 +57,17 @@ class Handle:
 
 def handle(number: int, name: str, methods: tuple[str, ...], attributes: tuple[str, ...]) -> Handle:
     return Handle.link.handles.setdefault(number, _handle_class(name, methods, attributes)(number, name))
+
+
+def error(number: int, base: type[BaseException], name: str, args: tuple[object, ...]) -> BaseException:
+    """Stands for an exception of the test's."""
+    kind = base if base.__name__ == name else type(name, (base,), {})
+    try:
+        made = kind(*args)
+    except Exception:  # its constructor takes other arguments than it stores
+        made = kind.__new__(kind, *args)
+    vars(made)["_test_number"] = number
+    return made
 
 
 def kept(number: int) -> object:
@@ -109,8 +124,30 @@ def _handle_class(name: str, methods: tuple[str, ...], attributes: tuple[str, ..
         return lambda self, /, *args, **kwargs: Handle.link.call_back(self._number, member, args, kwargs)
 
     members: dict[str, object] = {method: forward(method) for method in methods}
+    members["_is_function"] = members.pop("__get__", None) is not None
     members |= {attribute: property(forward(attribute)) for attribute in attributes}
+    if "__getattr__" in members:
+        members["__getattr__"] = _get_attribute
+    if "__setattr__" in members:
+        members["__setattr__"] = _set_attribute
+    if "__exit__" in members:
+        members["__exit__"] = _exit
     return type(name, (Handle,), members)
+
+
+def _get_attribute(owner: Handle, name: str) -> object:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return Handle.link.call_back(owner._number, "__getattr__", (name,), {})
+
+
+def _set_attribute(owner: Handle, name: str, value: object) -> None:
+    if name.startswith("_") or not Handle.link.call_back(owner._number, "__setattr__", (name, value), {}):
+        vars(owner)[name] = value
+
+
+def _exit(owner: Handle, kind: object, error: object, traceback: object) -> object:
+    return Handle.link.call_back(owner._number, "__exit__", (kind, error, None), {})
 
 
 def student_globals() -> dict[str, object]:

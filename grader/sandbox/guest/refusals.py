@@ -34,7 +34,7 @@ _UNAUDITED = """
     os.mkfifo os.mknod os.memfd_create os.openpty os.chroot os.setsid os.getsid os.setpgid os.getpgid
     os.setpgrp os.nice os.getpriority os.setpriority os.sched_setaffinity os.setuid os.setgid
 """
-_SYSTEM = f"os.link os.chown os.killpg os.getxattr os.setxattr os.removexattr {_UNAUDITED}"
+_SYSTEM = f"os.link os.symlink os.chown os.killpg os.getxattr os.setxattr os.removexattr {_UNAUDITED}"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _READS = "can read only installed libraries, and the files that are handed in or given"
 _WRITES = "can write only in its working folder, which is also where `tempfile` writes"
@@ -91,7 +91,6 @@ class _Files:
             "open": self._open,
             "os.mkdir": self._make_folder,
             "os.rename": self._rename,
-            "os.symlink": lambda call, target, path, folder: self._change_entry(call, path, folder),
             "sqlite3.connect": self._write,
             **dict.fromkeys(("os.listdir", "os.scandir"), self._list),
             **dict.fromkeys(("os.remove", "os.rmdir"), self._change_entry),

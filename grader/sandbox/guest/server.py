@@ -1,6 +1,6 @@
 """The student's process at work: it loads the submission, then answers requests until the channel closes."""
 
-import builtins
+import collections
 import copy
 import operator
 import os
@@ -9,12 +9,13 @@ import threading
 import traceback
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgspec
 
-from grader.sandbox.guest import loading, wire
+from grader.sandbox.guest import classes, loading, patches, scripts, wire
+from grader.sandbox.guest.changes import Changes
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
 from grader.sandbox.guest.randomness import fix_randomness, has_drawn
@@ -29,9 +30,23 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "next": next,
     "str": str,
     "bool": bool,
+    "repr": repr,
+    "format": format,
+    "reversed": reversed,
+    "copy": copy.copy,
     "deepcopy": copy.deepcopy,
+    "convert": lambda value, name: getattr(type(value), name)(value),
+    "exit": lambda value, error: bool(
+        value.__exit__(error and type(error), error, error and error.__traceback__)
+    ),
+    "inspect": classes.inspected,
+    "script": scripts.run,
+    "subclass": classes.subclass,
+    "super": lambda value, kind, name, args, kwargs: getattr(super(kind, value), name)(*args, **kwargs),
+    "issubclass": lambda kind, other: issubclass(other, kind),
     "isinstance": lambda kind, value: isinstance(value, kind),
 }
+_CONTAINERS = (list, dict, set, collections.deque)
 _ABSENT = object()
 _leave = os._exit
 
@@ -53,6 +68,9 @@ class Server:
         self._replaced: dict[tuple[int, str], _Replaced] = {}
         self._numbers: dict[int, int] = {}
         self._warnings = 0
+        self._lasting = 1
+        """How many of the objects outlast the test."""
+        self._whole: set[type] = set()
         self.objects: list[object] = []
         self.handles: dict[int, Handle] = {}
         Handle.link = self
@@ -76,7 +94,7 @@ class Server:
                 if message[0] == "returned":
                     return message[1]
                 if message[0] == "raised":
-                    raise getattr(builtins, message[1])(message[2])
+                    raise message[1]
                 if message[0] == "call own":
                     return self.method(self._module, message[1])(*args, **kwargs)
                 self._answer(message)
@@ -96,33 +114,79 @@ class Server:
         try:
             return pickle.loads(self._requests.read(size))
         except Exception as error:
-            return "raised", "RuntimeError", f"the test's arguments could not be rebuilt here: {error!r}"
+            return "raised", RuntimeError(f"the test's arguments could not be rebuilt here: {error!r}")
 
     def _answer(self, request: Any) -> None:
         try:
-            self._send(wire.RETURNED, self._perform(*request))
+            if request[0] == "call":
+                self._call(*request[1:])
+            else:
+                self._send(wire.RETURNED, self._perform(*request))
         except BaseException as error:
-            self._send(wire.RAISED, _describe(error))
+            description = _describe(error)
+            try:
+                self._send(wire.RAISED, (*description, type(error), error.args, error))
+            except BaseException:  # its arguments cannot be sent
+                self._send(wire.RAISED, description)
+
+    def _call(
+        self,
+        target: Any,
+        method: str,
+        args: Any,
+        kwargs: Any,
+        updated: list[object],
+        watched: dict[int, object],
+    ) -> None:
+        function = self.method(target, method) if method else target
+        # A list or a dictionary with methods of its own, which the test makes in order to call them.
+        if (
+            isinstance(function, type)
+            and issubclass(function, _CONTAINERS)
+            and classes.has_own_methods(function)
+        ):
+            self._whole.add(function)
+        if not watched:
+            self._send(wire.RETURNED, (function(*args, **kwargs), *updated))
+            return
+        changes = Changes(watched)
+        try:
+            result = function(*args, **kwargs)
+        finally:
+            if found := changes.found():
+                self._send(wire.CHANGES, found, changes.numbers)
+        self._send(wire.RETURNED, (result, *updated), changes.numbers)
 
     def _perform(self, operation: str, target: Any, *details: Any) -> object:
-        if operation == "call":
-            method, args, kwargs, updated = details
-            return (self.method(target, method) if method else target)(*args, **kwargs), *updated
         if operation == "load":
             path, program = details
             return (loading.load(self._module, target, path, program, self._announce, _describe),)
         if operation == "has drawn":
             return (has_drawn(self._token),)
         if operation == "raised":
-            raise RuntimeError(*details)
+            raise target
         if operation == "setattr":
             name, value = details
             own = getattr(target, "__dict__", {}).get(name, _ABSENT)
             self._replaced.setdefault((id(target), name), _Replaced(target, own, getattr(target, name, None)))
-            setattr(target, name, value)
+            setattr(target, name, patches.bound(target, value))
             return (None,)
-        if operation == "delattr":  # how monkeypatch undoes what it has set
-            self._take_back(details[0], self._replaced.pop((id(target), details[0])))
+        if operation == "patch":
+            patches.apply(*details)
+            return (None,)
+        if operation == "keep":
+            self._lasting = len(self.objects)
+            return (None,)
+        if operation == "operate":
+            name, *operands = details
+            result = getattr(type(target), name)(target, *operands)
+            return (None, None) if result is NotImplemented else (result,)
+        if operation == "delattr":
+            replaced = self._replaced.pop((id(target), details[0]), None)
+            if replaced and isinstance(target, types.ModuleType | type):  # how a patch is undone
+                self._take_back(details[0], replaced)
+            else:
+                delattr(target, details[0])
             return (None,)
         return (_OPERATIONS[operation](target, *details),)
 
@@ -136,8 +200,10 @@ class Server:
         for (_, name), replaced in self._replaced.items():
             if isinstance(replaced.owner, types.ModuleType | type):
                 self._take_back(name, replaced)
-        self._replaced, self.handles, self._numbers, self._warnings = {}, {}, {}, 0
-        self.objects = [self._module]
+        self._replaced, self.handles, self._warnings = {}, {}, 0
+        self.objects = [self._module, *self.objects[1 : self._lasting]]
+        self._numbers = {id(value): number for number, value in enumerate(self.objects)}
+        patches.undo()
         self._log.reset()
         warnings.simplefilter("default")
         fix_randomness(token)
@@ -158,8 +224,8 @@ class Server:
             self._log.write(f"{category.__name__}: {message}\n")
             self._send(wire.WARNS, (_builtin_bases(category), str(message)[:1000]))
 
-    def _send(self, kind: int, payload: object) -> None:
-        encoder = Encoder(self._keep)
+    def _send(self, kind: int, payload: object, arguments: Mapping[int, int] = {}) -> None:
+        encoder = Encoder(self._keep, arguments, self._whole)
         flags = wire.PRINTED * self._log.take_news() | wire.SPENT * (threading.active_count() > 1)
         tree = msgspec.msgpack.encode([kind, flags, encoder.encode(payload)])
         arrays = b"".join(encoder.buffers)

@@ -96,12 +96,17 @@ def explain_accidents() -> None:
         faulthandler.dump_traceback(2)
         leave(status)
 
-    def no_keyboard(prompt: object = "") -> NoReturn:
-        raise EOFError("input() cannot be used: nobody is at the keyboard while your code is graded")
+    def read_line(prompt: object = "") -> str:
+        if sys.stdin is sys.__stdin__:  # no test has given any input
+            raise EOFError("input() cannot be used: nobody is at the keyboard while your code is graded")
+        sys.stdout.write(str(prompt))
+        if not (line := sys.stdin.readline()):
+            raise EOFError("EOF when reading a line")
+        return line.removesuffix("\n")
 
     faulthandler.enable(2)
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, 2, chain=True)
     os._exit = leave_with_trace
-    builtins.input = no_keyboard
+    builtins.input = read_line
     sys.breakpointhook = lambda *args, **kwargs: None

@@ -22,7 +22,8 @@ def rehearse() -> None:
     nothing = marshal.dumps(([(0, "", compile("pass", "", "exec"), False, False, False)], None, False, b""))
     requests: list[object] = [("load", "rehearsal", "rehearsal", nothing)]
     requests += [
-        ("call", dict, "", (), {"value": value}, []) for value in (*_library_values(), [1.0, (2, "three")])
+        ("call", dict, "", (), {"value": value}, [], {})
+        for value in (*_library_values(), [1.0, (2, "three")])
     ]
     for token in range(1, 12):
         messages = b"".join(wire.REQUEST.pack(len(m), token) + m for m in map(pickle.dumps, requests))

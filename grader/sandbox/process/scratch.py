@@ -1,10 +1,12 @@
 """The one folder that student code may write in."""
 
+import contextlib
 import errno
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from grader.course.config import MEGABYTE
@@ -28,6 +30,7 @@ class Scratch:
         self._shortage: OSError | None = None
         """Any since the process started. Another program may free the disk again before a test ends."""
         self._owner: int | None = None
+        self._shared: list[Path] = []
         path.mkdir()
 
     def give_to(self, user: int) -> None:
@@ -52,6 +55,23 @@ class Scratch:
         if self._owner is not None:
             for entry in entries:
                 os.chown(self.path / entry, self._owner, self._owner)
+
+    @contextlib.contextmanager
+    def shared_folder(self) -> Iterator[Path]:
+        """For one test and the student's code alike."""
+        folder = Path(tempfile.mkdtemp(dir=self.path))
+        self._shared.append(folder)
+        try:
+            yield folder
+        finally:
+            self._shared.remove(folder)
+            shutil.rmtree(folder, ignore_errors=True)  # the code may still be writing there
+
+    def share_new_files(self) -> None:
+        """Where the code runs as another user, what the test has written must become that user's."""
+        for folder in self._shared if self._owner is not None else ():
+            for path in (folder, *folder.rglob("*")):
+                os.chown(path, self._owner or 0, self._owner or 0, follow_symlinks=False)
 
     def is_overfull(self, elsewhere: int = 0) -> bool:
         """Whether it holds too many files or bytes. What the code hides from view counts as too much."""

@@ -69,7 +69,6 @@ ORDINARY = {
         "import shutil, sqlite3, tempfile\n"
         "os.makedirs('a/b'); shutil.copy2(os.__file__, 'a/b')\n"
         "shutil.copytree('a', '.', dirs_exist_ok=True); shutil.rmtree('a')\n"
-        "os.symlink(os.__file__, 'link'); open('link').read(); os.remove('link')\n"
         "sqlite3.connect('db').execute('create table t (x)'); sqlite3.connect(':memory:')\n"
         "tempfile.TemporaryFile().truncate(5); open(os.devnull, 'w').write('x')"
     ),
@@ -117,7 +116,7 @@ def test_every_way_to_print_is_shown(batch, statement):
         ("pathlib.Path(outside, 'new').write_text('')", "open("),
         ("open('../new', 'w')", "open('../new')"),
         ("open(os.__file__, 'a')", "open("),
-        ("os.symlink(outside + '/notes', 'link'); open('link')", "open('link')"),
+        ("os.symlink(outside + '/notes', 'link')", "os.symlink()"),
         ("__import__('numpy').fromfile(outside + '/notes')", "open("),
         ("__import__('sqlite3').connect(outside + '/db')", "sqlite3.connect("),
         ("os.listdir(outside)", "os.listdir("),

@@ -1,0 +1,85 @@
+"""Running an assignment's tests on one of the author's answers with no boundary at all, to compare verdicts.
+
+Tests that take `student`, `script` or `rng` are left out: plain pytest has no such fixtures.
+"""
+
+import contextlib
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+
+import pytest
+
+from grader.course.config import PUBLIC_TESTS, Assignment
+from grader.sandbox.process.python import REPEATABLE, python_command
+
+_SECONDS = 120
+
+
+def plain_verdicts(assignment: Assignment, source: str, cases: Collection[str]) -> dict[str, bool]:
+    """By each of these cases that ran, whether it passed."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, data in {**assignment.given_files(), assignment.file: source.encode()}.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(data)
+        (folder / "cases.json").write_text(json.dumps(list(cases)), encoding="utf-8")
+        (folder / "verdicts").touch()
+        tests = [
+            path
+            for name in (PUBLIC_TESTS, *assignment.hidden_test_files)
+            if (path := assignment.folder / name).is_file()
+        ]
+        arguments = folder / assignment.file, assignment.course.root, assignment.folder, *tests
+        environment = os.environ | REPEATABLE | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
+        command = python_command(__name__, *map(str, arguments))
+        with contextlib.suppress(subprocess.TimeoutExpired):  # the verdicts so far still count
+            subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, timeout=_SECONDS, check=False
+            )
+        verdicts: dict[str, bool] = {}
+        for case, passed in map(json.loads, (folder / "verdicts").read_text(encoding="utf-8").splitlines()):
+            verdicts[case] = passed and verdicts.get(case, True)
+        return verdicts
+
+
+def main(answer: str, course: str, home: str, *tests: str) -> None:
+    sys.path.insert(0, course)
+    sys.path.append(home)
+    plugin = _Plugin(Path(answer))
+    sys.meta_path.insert(0, plugin)
+    options = [
+        "-q",
+        "--import-mode=importlib",
+        "--tb=no",
+        "-Wignore",
+        "-pno:cacheprovider",
+        f"-c={os.devnull}",
+    ]
+    pytest.main([*options, f"--rootdir={home}", f"--confcutdir={course}", *tests], [plugin])
+
+
+class _Plugin:
+    def __init__(self, answer: Path) -> None:
+        self._answer = answer
+        self._cases = set(json.loads(answer.with_name("cases.json").read_bytes()))
+        self._verdicts = answer.with_name("verdicts").open("a", encoding="utf-8", buffering=1)
+
+    def find_spec(self, name: str, *context: object) -> ModuleSpec | None:
+        return (
+            importlib.util.spec_from_file_location(name, self._answer) if name == self._answer.stem else None
+        )
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
+        plain = (item for item in items if {"student", "script", "rng"}.isdisjoint(item.fixturenames))
+        items[:] = [item for item in plain if item.nodeid in self._cases]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" or not report.passed:
+            print(json.dumps([report.nodeid, report.passed]), file=self._verdicts)

@@ -1,0 +1,34 @@
+"""Finding which of a call's containers the student's code has changed."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+
+class Changes:
+    def __init__(self, containers: dict[int, Any]) -> None:
+        """By the number that the test's process knows each by."""
+        self._containers = containers
+        self._before = {number: _content(container) for number, container in containers.items()}
+        self.numbers = {id(container): number for number, container in containers.items()}
+
+    def found(self) -> dict[int, object]:
+        """A shallow copy of each that has changed."""
+        return {
+            number: container.copy()
+            for number, container in self._containers.items()
+            if not _is_same(self._before[number], _content(container))
+        }
+
+
+def _content(container: Any) -> Any:
+    if isinstance(container, np.ndarray | bytearray):
+        return np.asarray(container).tobytes()
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+def _is_same(before: Any, after: Any) -> bool:
+    if isinstance(before, bytes):
+        return before == after
+    return len(before) == len(after) and all(map(operator.is_, before, after))

@@ -1,0 +1,47 @@
+"""Recognising a test that checks an argument for changes, which on copies would check nothing."""
+
+import ast
+import functools
+import inspect
+import linecache
+from typing import Any
+
+
+@functools.cache
+def checks_an_argument(function: Any) -> bool:
+    """Whether it passes a variable to `student`, and later asserts something of that and its copies alone."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    test = _functions(code.co_filename).get(code.co_firstlineno) if code else None
+    if test is None or code is None:
+        return False
+    variables = {*code.co_varnames, *code.co_cellvars}
+    statements = [node for node in ast.walk(test) if isinstance(node, ast.Assign | ast.Assert | ast.Expr)]
+    passed: set[str] = set()
+    copied_from: dict[str, set[str]] = {}
+    for statement in sorted(statements, key=lambda node: node.lineno):
+        names = _names(statement.value if isinstance(statement, ast.Assign) else statement) & variables
+        is_check = isinstance(statement, ast.Assert) or "assert" in ast.unparse(statement).partition("(")[0]
+        for argument in passed & names if is_check else ():
+            if all(name == argument or copied_from.get(name) == {argument} for name in names):
+                return True
+        if isinstance(statement, ast.Assign):
+            assigned = {name for target in statement.targets for name in _names(target)}
+            copied_from |= dict.fromkeys(assigned, names - passed)
+            passed -= assigned
+        for call in ast.walk(statement):
+            if isinstance(call, ast.Call) and "student" in _names(call.func):
+                given = (*call.args, *(keyword.value for keyword in call.keywords))
+                passed |= {value.id for value in given if isinstance(value, ast.Name)}
+    return False
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+@functools.cache
+def _functions(file: str) -> dict[int, ast.FunctionDef]:
+    """By their first line, which may be a decorator's."""
+    nodes = ast.walk(ast.parse("".join(linecache.getlines(file))))
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+    return {min([node.lineno, *(mark.lineno for mark in node.decorator_list)]): node for node in functions}

@@ -1,0 +1,114 @@
+"""What a test patches in its own process is patched in the student's too, before the next request."""
+
+import builtins
+import contextlib
+import functools
+import os
+import pkgutil
+import random
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from grader.sandbox.boundary.conversation import Conversation
+from grader.sandbox.boundary.kinds import is_proxy
+
+_ABSENT = object()
+_ALWAYS_WATCHED = ((sys, "stdin"), (sys, "argv"), (builtins, "input"), (builtins, "open"))
+_NEVER_SENT = ((sys, "stdout"), (sys, "stderr"))
+"""The student's prints are written to these."""
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._originals: dict[tuple[Any, str], object] = {}
+        self._sent: object = None
+        self._seeded: set[str] = set()
+
+    def install(self) -> None:
+        """Once the tests are collected: whatever differs from now on is a patch."""
+        self._environment, self._folder = _environment(), os.getcwd()  # noqa: PTH109
+        for owner, name in _ALWAYS_WATCHED:
+            self._watch(owner, name)
+        _before(pytest.MonkeyPatch, "setattr", self._on_monkeypatch)
+        _before(
+            type(mock.patch.object(sys, "argv")), "__enter__", lambda p: self._watch(p.getter(), p.attribute)
+        )
+
+    def watch_seeds(self) -> None:
+        """Before the tests are collected, which may import these by name."""
+        _before(random, "seed", lambda *args, **kwargs: self._seeded.add("random"))
+        _before(np.random, "seed", lambda *args, **kwargs: self._seeded.add("numpy"))
+
+    def follow(self, conversation: Conversation) -> None:
+        """From now until this test ends."""
+        self._sent = [], {}, ""
+        self._seeded.clear()
+        conversation.before_request.append(functools.partial(self._send, conversation))
+
+    def _send(self, conversation: Conversation) -> None:
+        if conversation.is_in_callback:
+            return
+        attributes = [
+            (owner, name, value)
+            for (owner, name), original in self._originals.items()
+            if (value := vars(owner).get(name, _ABSENT)) is not original
+            and value is not _ABSENT
+            and conversation.offers(
+                owner.__name__ if isinstance(owner, types.ModuleType) else owner.__module__
+            )
+        ]
+        now, folder = _environment(), os.getcwd()  # noqa: PTH109
+        changed = now.keys() | self._environment.keys() if now != self._environment else ()
+        variables = {
+            os.fsdecode(name): os.environ.get(os.fsdecode(name))
+            for name in changed
+            # pytest notes the test's id there, with its parameters.
+            if now.get(name) != self._environment.get(name) and not os.fsdecode(name).startswith("PYTEST_")
+        }
+        folder = "" if folder == self._folder else folder
+        # With `student`, the two sides' randomness stays apart, since the test's seed may be secret.
+        seeded = self._seeded if conversation.is_plain_pytest else set()
+        state = [(id(owner), name, id(value)) for owner, name, value in attributes], variables, folder
+        if state != self._sent or seeded:
+            states = {
+                name: (random.getstate if name == "random" else np.random.get_state)() for name in seeded
+            }
+            self._sent = state
+            self._seeded.clear()
+            conversation.ask("patch", None, attributes, variables, folder, states)
+
+    def _on_monkeypatch(
+        self, patcher: object, target: Any, name: object = None, *rest: object, **named: object
+    ) -> None:
+        if isinstance(target, str):
+            path, _, name = target.rpartition(".")
+            target = pkgutil.resolve_name(path)
+        self._watch(target, name)
+
+    def _watch(self, owner: Any, name: object) -> None:
+        is_shared = type(owner) is types.ModuleType or (isinstance(owner, type) and not is_proxy(owner))
+        if is_shared and isinstance(name, str) and (owner, name) not in _NEVER_SENT:
+            self._originals.setdefault((owner, name), vars(owner).get(name, _ABSENT))
+
+
+def _environment() -> dict[Any, Any]:
+    """`os.environ` would decode every entry, and this is asked before each request."""
+    return dict(getattr(os.environ, "_data", os.environ))
+
+
+def _before(owner: Any, name: str, notice: Callable[..., object]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def noticed(*args: object, **kwargs: object) -> object:
+        with contextlib.suppress(Exception):  # the call itself will say what is wrong with it
+            notice(*args, **kwargs)
+        return original(*args, **kwargs)
+
+    setattr(owner, name, noticed)
