@@ -1,9 +1,10 @@
 """Grades Python assignments with hidden pytest suites. These are the names that course files import."""
 
+from grader.comparison import assert_close
 from grader.markers import inplace, lend, mistake, once
 
 __version__ = "0.2.0"
-__all__ = ["check", "inplace", "lend", "mistake", "once"]
+__all__ = ["assert_close", "check", "inplace", "lend", "mistake", "once"]
 
 
 def check(assignment: str, question: str | None = None) -> None:

@@ -1,15 +1,16 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from irlc.models.network import Network
 
 EPISODE = np.array([[1.0], [2.0]]), np.array([0, 1]), np.array([1, 4])
 
 
-def assert_close(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), rtol=1e-4, atol=1e-4, strict=True)
+assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
 
 def linear(theta):

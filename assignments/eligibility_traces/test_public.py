@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import assert_close, inplace
 from irlc.models.features import TileCoder
 from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 from irlc.problems.table_env import TableEnv
-
-
-def assert_values(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), atol=1e-9, strict=True)
 
 
 @pytest.mark.question("weights")
@@ -19,7 +14,7 @@ def assert_values(actual, expected):
 )
 def test_weights(student, m, lam, expected):
     """The sheet's example, the two ends of λ, and a single step."""
-    assert_values(student.lambda_weights(m, lam), expected)
+    assert_close(student.lambda_weights(m, lam), expected)
 
 
 def example(terminated, lam=0.5):
@@ -30,14 +25,14 @@ def example(terminated, lam=0.5):
 @pytest.mark.parametrize(("terminated", "expected"), [(True, [6.25, 5, 4]), (False, [7.25, 9, 20])])
 def test_lambda_returns(student, terminated, expected):
     """The sheet's example, terminated and truncated."""
-    assert_values(student.lambda_returns(*example(terminated)), expected)
+    assert_close(student.lambda_returns(*example(terminated)), expected)
 
 
 @pytest.mark.question("lambda_returns")
 @pytest.mark.parametrize(("lam", "expected"), [(0.0, [9, 6, 4]), (1.0, [3, 4, 4])])
 def test_lambda_at_its_ends(student, lam, expected):
     """λ = 0 gives the TD(0) targets, and λ = 1 the returns."""
-    assert_values(student.lambda_returns(*example(True, lam)), expected)
+    assert_close(student.lambda_returns(*example(True, lam)), expected)
 
 
 def check_pure(function):
@@ -57,7 +52,7 @@ def test_returns_are_pure(student):
 def test_traces(student, replacing, expected):
     """The sheet's example, accumulating and replacing."""
     z = np.array([2.0, 1.0, 0.0])
-    assert_values(student.next_trace(inplace(z), np.array([1.0, 0.0, 0.0]), 0.5, 0.5, replacing), expected)
+    assert_close(student.next_trace(inplace(z), np.array([1.0, 0.0, 0.0]), 0.5, 0.5, replacing), expected)
     assert np.array_equal(z, [2, 1, 0]), "The traces that were passed in have been changed."
 
 
@@ -65,26 +60,26 @@ def test_traces(student, replacing, expected):
 def test_matrix_of_traces(student):
     """Replacing traces in a matrix, with two marks."""
     z, x = np.array([[1.0, 0.5], [0.0, 1.0]]), np.array([[0.0, 0.0], [1.0, 1.0]])
-    assert_values(student.next_trace(z, x, 1.0, 0.8, True), [[0.8, 0.4], [1, 1]])
+    assert_close(student.next_trace(z, x, 1.0, 0.8, True), [[0.8, 0.4], [1, 1]])
 
 
 @pytest.mark.question("views")
 def test_forward_view(student):
     """The forward view in the sheet's example."""
-    assert_values(student.forward_view(*example(True)), [[-1.75, 0, 0], [0, -11, 0], [-4, 0, 0]])
+    assert_close(student.forward_view(*example(True)), [[-1.75, 0, 0], [0, -11, 0], [-4, 0, 0]])
 
 
 @pytest.mark.question("views")
 def test_backward_view(student):
     """The backward view in the sheet's example."""
-    assert_values(student.backward_view(*example(True)), [[1, 0, 0], [-2.5, -10, 0], [-4.25, -1, 0]])
+    assert_close(student.backward_view(*example(True)), [[1, 0, 0], [-2.5, -10, 0], [-4.25, -1, 0]])
 
 
 @pytest.mark.question("views")
 def test_views_agree(student):
     """If that episode was truncated, the columns of both views add up to (11.25, -7, 0)."""
-    assert_values(np.sum(student.forward_view(*example(False)), axis=0), [11.25, -7, 0])
-    assert_values(np.sum(student.backward_view(*example(False)), axis=0), [11.25, -7, 0])
+    assert_close(np.sum(student.forward_view(*example(False)), axis=0), [11.25, -7, 0])
+    assert_close(np.sum(student.backward_view(*example(False)), axis=0), [11.25, -7, 0])
 
 
 @pytest.mark.question("views")
@@ -114,7 +109,7 @@ def test_td_lambda(student, time_limit, expected):
     """The sheet's corridor, whole and with a time limit of one step."""
     V = np.array([2.0, 4.0, 8.0])
     actual = student.td_lambda_episode(corridor(time_limit), lambda s: 0, inplace(V), 0.5, 0.5, 0.5)
-    assert_values(actual, expected)
+    assert_close(actual, expected)
     assert np.array_equal(V, [2, 4, 8]), "The table that was passed in has been changed."
 
 
@@ -122,7 +117,7 @@ def test_td_lambda(student, time_limit, expected):
 def test_traces_accumulate(student):
     """Two steps in a single state that pays 4: the TD errors are 4 and 3, and the traces 1 and 1.25."""
     env = TableEnv({0: {0: [(1.0, 0, 4.0, False)]}}, [1], time_limit=2)
-    assert_values(student.td_lambda_episode(env, lambda s: 0, np.zeros(1), 0.5, 0.5, 0.5), [3.875])
+    assert_close(student.td_lambda_episode(env, lambda s: 0, np.zeros(1), 0.5, 0.5, 0.5), [3.875])
 
 
 @pytest.mark.question("sarsa_lambda")
@@ -132,8 +127,8 @@ def test_step(student):
     new_w, new_z = student.sarsa_lambda_step(
         inplace(w), inplace(z), np.array([1.0, 0.0]), 1, 11.0, 0.5, 0.5, 0.5
     )
-    assert_values(new_z, [[0.25, 0], [1, 0.25]])
-    assert_values(new_w, [[2, 2], [7, 5]])
+    assert_close(new_z, [[0.25, 0], [1, 0.25]])
+    assert_close(new_w, [[2, 2], [7, 5]])
     assert np.array_equal([w, z], [[[1, 2], [3, 4]], [[1, 0], [1, 1]]]), "The arguments have been changed."
 
 
@@ -143,8 +138,8 @@ def test_first_step(student):
     w, z = student.sarsa_lambda_step(
         np.ones((2, 3)), np.zeros((2, 3)), np.array([1.0, 0.0, 1.0]), 0, 4.0, 0.25, 1.0, 0.9
     )
-    assert_values(z, [[1, 0, 1], [0, 0, 0]])
-    assert_values(w, [[1.5, 1, 1.5], [1, 1, 1]])
+    assert_close(z, [[1, 0, 1], [0, 0, 0]])
+    assert_close(w, [[1.5, 1, 1.5], [1, 1, 1]])
 
 
 # A single grid with one tile for each of the states 0, 1 and 2.
@@ -162,7 +157,7 @@ def test_corridor(student, time_limit, expected, lengths):
     new_w, actual_lengths = student.sarsa_lambda(
         corridor(time_limit), ONE_PER_STATE, lambda q: 0, inplace(w), len(lengths), 0.5, 0.5, 0.5
     )
-    assert_values(new_w, [expected])
+    assert_close(new_w, [expected])
     assert list(actual_lengths) == lengths
     assert np.array_equal(w, [[2, 4, 8]]), "The weights that were passed in have been changed."
 
@@ -174,7 +169,7 @@ def test_next_action_is_taken(student):
     actions = iter([0, 1])
     w = np.array([[2.0, 0.0, 0.0], [4.0, 0.0, 0.0]])
     w, _ = student.sarsa_lambda(env, ONE_PER_STATE, lambda q: next(actions, 0), w, 1, 0.5, 0.5, 0.5)
-    assert_values(w, [[-1, 0, 0], [0, 0, 0]])
+    assert_close(w, [[-1, 0, 0], [0, 0, 0]])
 
 
 @pytest.mark.question("mountain_car")

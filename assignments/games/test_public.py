@@ -1,7 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from irlc.problems.turn_games import Node, TicTacToe, TreeGame
 
 BATTLE = np.array([[3, 0], [0, 2]]), np.array([[2, 0], [0, 3]])
@@ -9,8 +11,7 @@ PARKING = np.array([[-2, -2], [0, -10]]), np.array([[0, -1], [-2, 1]])
 EXAMPLE_TREE = Node(0, [Node(1, [3, 12, 8]), Node(1, [2, 4, 6]), Node(1, [14, 5, 2])])
 
 
-def assert_close(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), atol=1e-6, strict=True)
+assert_close = partial(grader.assert_close, atol=1e-6)
 
 
 @pytest.mark.question("best_response")

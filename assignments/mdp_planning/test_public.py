@@ -1,8 +1,11 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
+import grader
 from grader import inplace
 from irlc.problems.gambler import Gambler
 from irlc.problems.gridworld import Gridworld
@@ -19,9 +22,7 @@ def choice_of(*rewards):
     return {0: {a: [(1.0, 0, r, True)] for a, r in enumerate(rewards)}}
 
 
-def assert_close(actual, expected):
-    assert np.shape(actual) == np.shape(expected), f"The shape should be {np.shape(expected)}."
-    assert_allclose(actual, expected, atol=1e-8)
+assert_close = partial(grader.assert_close, atol=1e-8)
 
 
 @pytest.mark.question("lookahead")

@@ -1,16 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import sympy as sym
-from numpy.testing import assert_allclose
 
+import grader
 from grader import inplace
 
-
-def assert_matches(actual, expected, rtol=1e-9):
-    """Equal in shape as well as in value."""
-    assert_allclose(
-        np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), rtol, 1e-12, strict=True
-    )
+assert_close = partial(grader.assert_close, rtol=1e-9, atol=1e-12)
 
 
 def towards_t(x, t):
@@ -31,13 +28,13 @@ def slope_at(student, state, torque, m, l, g):
 @pytest.mark.question("dynamics")
 def test_dynamics_example(student):
     """The sheet's example: x = (π/2, 3) and u = 4."""
-    assert_matches(slope_at(student, (np.pi / 2, 3), 4, m=2, l=1, g=9.82), [3, 11.82])
+    assert_close(slope_at(student, (np.pi / 2, 3), 4, m=2, l=1, g=9.82), [3, 11.82])
 
 
 @pytest.mark.question("dynamics")
 def test_dynamics_long_rod(student):
     """A rod of length 2, at x = (π/6, -1) with u = 6."""
-    assert_matches(slope_at(student, (np.pi / 6, -1), 6, m=3, l=2, g=10), [-1, 3])
+    assert_close(slope_at(student, (np.pi / 6, -1), 6, m=3, l=2, g=10), [-1, 3])
 
 
 @pytest.mark.question("holding_torque")
@@ -62,35 +59,35 @@ def test_largest_angle(student, max_torque, angle):
 @pytest.mark.question("euler")
 def test_euler_example(student):
     """The sheet's example: x' = t - x."""
-    assert_matches(student.euler_step(towards_t, np.array([3.0]), 1.0, 0.5), [2])
+    assert_close(student.euler_step(towards_t, np.array([3.0]), 1.0, 0.5), [2])
 
 
 @pytest.mark.question("euler")
 def test_euler_keeps_x(student):
     """A step of a rotation gives a new array and leaves x as it is."""
     x = np.array([1.0, 2.0])
-    assert_matches(student.euler_step(lambda x, t: np.array([x[1], -x[0]]), inplace(x), 0.0, 0.1), [1.2, 1.9])
+    assert_close(student.euler_step(lambda x, t: np.array([x[1], -x[0]]), inplace(x), 0.0, 0.1), [1.2, 1.9])
     assert x.tolist() == [1, 2], "euler_step changed the array x that it was given"
 
 
 @pytest.mark.question("rk4")
 def test_rk4_example(student):
     """The sheet's example: x' = t - x."""
-    assert_matches(student.rk4_step(towards_t, np.array([3.0]), 1.0, 0.5), [2.3203125])
+    assert_close(student.rk4_step(towards_t, np.array([3.0]), 1.0, 0.5), [2.3203125])
 
 
 @pytest.mark.question("rk4")
 def test_rk4_cubic(student):
     """RK4 is exact when the slope is a cubic in t."""
     x_next = student.rk4_step(lambda x, t: np.array([4 * t**3, 2 * t]), np.array([1.0, 1.0]), 1.0, 2.0)
-    assert_matches(x_next, [81, 9])
+    assert_close(x_next, [81, 9])
 
 
 @pytest.mark.question("rk4")
 def test_rk4_keeps_x(student):
     """A step of x' = x multiplies by 65/24, and leaves x as it is."""
     x = np.array([24.0, -48.0])
-    assert_matches(student.rk4_step(lambda x, t: x, inplace(x), 0.0, 1.0), [65, -130])
+    assert_close(student.rk4_step(lambda x, t: x, inplace(x), 0.0, 1.0), [65, -130])
     assert x.tolist() == [24, -48], "rk4_step changed the array x that it was given"
 
 
@@ -98,17 +95,17 @@ def test_rk4_keeps_x(student):
 def test_simulate_example(student):
     """The sheet's example, with your own Euler step."""
     xx, uu, tt = student.simulate(student.euler_step, lambda x, u, t: u, np.array([3]), towards_t, 1, 2, 2)
-    assert_matches(tt, [1, 1.5, 2])
-    assert_matches(xx, [[3], [2], [1.75]])
-    assert_matches(uu, [[-2], [-0.5], [0.25]])
+    assert_close(tt, [1, 1.5, 2])
+    assert_close(xx, [[3], [2], [1.75]])
+    assert_close(uu, [[-2], [-0.5], [0.25]])
 
 
 @pytest.mark.question("simulate")
 def test_simulate_varying_control(student):
     """The control varies within a step of the midpoint method."""
     xx, uu, _ = student.simulate(midpoint_step, lambda x, u, t: u, np.array([3.0]), towards_t, 1, 2, 2)
-    assert_matches(xx, [[3], [2.375], [2.171875]])
-    assert_matches(uu, [[-2], [-0.875], [-0.171875]])
+    assert_close(xx, [[3], [2.375], [2.171875]])
+    assert_close(uu, [[-2], [-0.875], [-0.171875]])
 
 
 @pytest.mark.question("simulate")
@@ -123,9 +120,9 @@ def test_simulate_falling(student):
         3,
         3,
     )
-    assert_matches(tt, [0, 1, 2, 3])
-    assert_matches(xx, [[0, 0], [5, 10], [20, 20], [45, 30]])
-    assert_matches(uu, [[10], [10], [10], [10]])
+    assert_close(tt, [0, 1, 2, 3])
+    assert_close(xx, [[0, 0], [5, 10], [20, 20], [45, 30]])
+    assert_close(uu, [[10], [10], [10], [10]])
 
 
 @pytest.mark.question("simulate")
@@ -133,19 +130,19 @@ def test_simulate_falling(student):
 def test_simulate_step_count(student):
     """Exactly six steps from 0 to 1, although 1/6 is rounded."""
     _, _, tt = student.simulate(midpoint_step, lambda x, u, t: u, np.zeros(1), towards_t, 0, 1, 6)
-    assert_matches(tt, np.arange(7) / 6)
+    assert_close(tt, np.arange(7) / 6)
 
 
 @pytest.mark.question("energy")
 def test_energy_doubles(student):
     """The sheet's example: with z = 1, each of your Euler steps doubles the energy."""
-    assert_matches(student.energy_drift(student.euler_step, 1, 1, 10, 10), 2.0 ** np.arange(11))
+    assert_close(student.energy_drift(student.euler_step, 1, 1, 10, 10), 2.0 ** np.arange(11))
 
 
 @pytest.mark.question("energy")
 def test_energy_stiff_spring(student):
     """With k = 2, m = 0.5 and z = 1, each midpoint step adds a quarter to the energy."""
-    assert_matches(student.energy_drift(midpoint_step, 2, 0.5, 1.5, 3), [1, 1.25, 1.5625, 1.953125])
+    assert_close(student.energy_drift(midpoint_step, 2, 0.5, 1.5, 3), [1, 1.25, 1.5625, 1.953125])
 
 
 @pytest.mark.question("energy")
@@ -168,7 +165,7 @@ def test_final_errors(student):
     errors = student.final_errors(
         midpoint_step, f, np.zeros(2), lambda x, t: np.array([3 * t**2]), 1, np.array([3.0, 4.0]), [1, 2, 5]
     )
-    assert_matches(errors, [1.25, 0.3125, 0.05])
+    assert_close(errors, [1.25, 0.3125, 0.05])
 
 
 @pytest.mark.question("order")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.comparison import NotComparable
 from grader.sandbox.boundary.conversation import Call
 from grader.testing.pytest_internals import is_approx
 from grader.verdicts import Comparison
@@ -84,6 +85,8 @@ def explain_check(
         return (
             str(error) if is_outcome else f"The result could not be checked. {type(error).__name__}: {error}"
         ), None
+    if isinstance(error, NotComparable):
+        return str(error), _compare(error.actual, error.expected, returned, (0, 0))
     if frame := _numpy_check(error):
         found = frame.f_locals
         tolerance = (found.get("rtol", 0), found.get("atol", 1.5 * 10.0 ** -found.get("decimal", np.inf)))

@@ -1,17 +1,12 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy.special import bdtr, softmax
 
-from grader import inplace
+from grader import assert_close, inplace
 from irlc.problems.bandits import ten_armed_testbed
 from irlc.rl.bandits import EpsilonGreedyBandit, preference_step, upper_confidence_bounds
 from irlc.rl.rules import epsilon_greedy_probabilities
-
-
-def assert_close(actual, expected):
-    assert np.shape(actual) == np.shape(expected), f"The shape should be {np.shape(expected)}."
-    assert_allclose(actual, expected, atol=1e-9)
 
 
 def reference_agent(k, initial, alpha):

@@ -2,12 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from grader import inplace
-
-
-def assert_close(actual, expected):
-    assert np.shape(actual) == np.shape(expected), f"The shape should be {np.shape(expected)}."
-    assert_allclose(actual, expected, atol=1e-9)
+from grader import assert_close, inplace
 
 
 @pytest.mark.question("estimates")

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
@@ -6,15 +7,14 @@ from gymnasium.spaces import Box, Discrete
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
+import grader
 from grader import lend
 from irlc.models.network import Adam, Network
 from irlc.rl import deep, rules
 from irlc.rl.recording import Episode, Playback
 
-
-def assert_close(actual, expected):
-    # Loose enough for single precision, which is usual with networks.
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), rtol=1e-4, atol=1e-4, strict=True)
+# Loose enough for single precision, which is usual with networks.
+assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
 
 def random_network(rng, n_actions=3):

@@ -1,10 +1,11 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
+import grader
 from grader import lend
 from irlc import Box
 from irlc.control import violations
@@ -13,12 +14,7 @@ from irlc.problems.double_integrator import DoubleIntegrator
 from irlc.problems.mars import MarsLander
 from irlc.problems.oscillator import HarmonicOscillator
 
-
-def assert_matches(actual, expected, atol=1e-9):
-    """Equal in shape as well as in value."""
-    assert_allclose(
-        np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), 1e-8, atol, strict=True
-    )
+assert_close = partial(grader.assert_close, rtol=1e-8)
 
 
 def random_path(rng, N, n, d):
@@ -147,7 +143,7 @@ SHAPES = [(1, 2, 1), (3, 3, 2), (6, 2, 3)]  # N = n in one, where lengths can me
 def test_trapezoid(student, rng, N, n, d):
     """Nonlinear, time-varying dynamics on uneven times."""
     f, path = random_dynamics(rng, n, d), random_path(rng, N, n, d)
-    assert_matches(student.trapezoid_defects(f, *path), correct_defects(f, *path))
+    assert_close(student.trapezoid_defects(f, *path), correct_defects(f, *path))
 
 
 @pytest.mark.question("hermite_simpson")
@@ -161,14 +157,14 @@ def test_hermite_simpson(student, rng, N, n, d):
     integrals = np.diff(tt)[:, None] * np.average(
         f(state(times), control(times), times), axis=0, weights=[1, 4, 1]
     )
-    assert_matches(student.hermite_simpson_defects(f, xx, uu, tt), np.diff(xx, axis=0) - integrals)
+    assert_close(student.hermite_simpson_defects(f, xx, uu, tt), np.diff(xx, axis=0) - integrals)
 
 
 @pytest.mark.question("unknowns")
 def test_pack(student, rng):
     """Packing three states and two controls."""
     xx, uu, tt = random_path(rng, 4, 3, 2)
-    assert_matches(student.pack(xx, uu, tt[-1]), correct_pack(xx, uu, tt[-1]))
+    assert_close(student.pack(xx, uu, tt[-1]), correct_pack(xx, uu, tt[-1]))
 
 
 @pytest.mark.question("unknowns")
@@ -178,7 +174,7 @@ def test_unpack(student, rng):
         xx, uu, tt = random_path(rng, N, n, d)
         actual = student.unpack(correct_pack(xx, uu, tt[-1]), n, d)
         for actual_part, expected_part in zip(actual, (xx, uu, np.linspace(0, tt[-1], N + 1)), strict=True):
-            assert_matches(actual_part, expected_part)
+            assert_close(actual_part, expected_part)
 
 
 @pytest.mark.question("unknowns")
@@ -190,7 +186,7 @@ def test_z_bounds(student, rng, overlapping):
         if overlapping
         else DoubleIntegrator(tuple(rng.uniform(-1, 1, 2)), 2.5, rng.uniform(2, 3))
     )
-    assert_matches(student.z_bounds(model, 3), correct_z_bounds(model, 3))
+    assert_close(student.z_bounds(model, 3), correct_z_bounds(model, 3))
 
 
 # The problems are fixed, not drawn, because SLSQP can fail on an unlucky one. It solves these with any
@@ -220,7 +216,7 @@ def test_solve(student, name):
     guess = np.linspace(model.x0_bound().low, end, N + 1), np.tile(np.array(control, dtype=float), (N + 1, 1))
     xx, uu, tt = (np.asarray(part, dtype=float) for part in student.solve(model, *guess, tF))
     assert (xx.shape, uu.shape) == (guess[0].shape, guess[1].shape)
-    assert_matches(tt, np.linspace(0, tt[-1], N + 1))
+    assert_close(tt, np.linspace(0, tt[-1], N + 1))
 
     x_unit, u_unit = (np.maximum(np.abs(rows).max(axis=0), 1) for rows in guess)
     slack = 1e-4 * correct_pack([x_unit] * (N + 1), [u_unit] * (N + 1), tF)
@@ -254,10 +250,10 @@ def test_guess(student, rng, N):
     lander = random_lander(rng)
     xx, uu, tF = student.landing_guess(lander, N)
     line = make_interp_spline([0, N], [lander.x0, [0, 0, 0, 0, lander.x0[-1] / 2]], k=1)(np.arange(N + 1))
-    assert_matches(xx, line)
+    assert_close(xx, line)
     assert np.shape(uu) == (N + 1, 2)
-    assert_matches(lander.f(line, uu)[:, 2:4], np.zeros((N + 1, 2)))  # it hovers
-    assert_matches(np.asarray(uu)[:, 1], np.zeros(N + 1))
+    assert_close(lander.f(line, uu)[:, 2:4], np.zeros((N + 1, 2)))  # it hovers
+    assert_close(np.asarray(uu)[:, 1], np.zeros(N + 1))
     assert tF == pytest.approx(40)
 
 
@@ -270,8 +266,8 @@ def test_fly(student, rng, on_mars):
     if on_mars:
         xx, uu = xx + model.x0, rng.uniform([5000, -0.5], [12000, 0.5], uu.shape)
     flown_xx, _, flown_tt = student.fly(model, xx, uu, tt)
-    assert_matches([flown_tt[0], flown_tt[-1]], tt[[0, -1]])
+    assert_close([flown_tt[0], flown_tt[-1]], tt[[0, -1]])
     expected = model.simulate(
         xx[0], lambda x, t: [np.interp(t, tt, column) for column in uu.T], tt[0], tt[-1], N=len(flown_tt) - 1
     )
-    assert_matches(flown_xx, expected.xx, atol=1e-4)
+    assert_close(flown_xx, expected.xx, atol=1e-4)

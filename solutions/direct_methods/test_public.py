@@ -1,7 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from irlc import Box
 from irlc.problems.car import Car
 from irlc.problems.cart_pole import CartPole
@@ -21,9 +23,7 @@ class PassingThrough(DoubleIntegrator):
         return Box([0, -INF], [0, INF])
 
 
-def assert_matches(actual, expected, atol=1e-9):
-    """Equal in shape as well as in value."""
-    assert_allclose(np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), 0, atol, strict=True)
+assert_close = partial(grader.assert_close, rtol=0)
 
 
 def example_f(x, u, t):
@@ -81,66 +81,66 @@ def test_bounds_at_the_last_knot(student):
 @pytest.mark.question("trapezoid")
 def test_trapezoid_example(student):
     """The sheet's example."""
-    assert_matches(student.trapezoid_defects(example_f, *EXAMPLE), [[-1.5], [2]])
+    assert_close(student.trapezoid_defects(example_f, *EXAMPLE), [[-1.5], [2]])
 
 
 @pytest.mark.question("trapezoid")
 def test_trapezoid_cubic(student):
     """On p = t³ the rule misses the position by h³/2, and gets the velocity right."""
     defects = student.trapezoid_defects(DoubleIntegrator().f, *cubic_path(np.array([0.0, 1, 3])))
-    assert_matches(defects, [[-0.5, 0], [-4, 0]])
+    assert_close(defects, [[-0.5, 0], [-4, 0]])
 
 
 @pytest.mark.question("hermite_simpson")
 def test_simpson_example(student):
     """The sheet's example."""
-    assert_matches(student.hermite_simpson_defects(example_f, *EXAMPLE), [[-19 / 12], [10 / 3]])
+    assert_close(student.hermite_simpson_defects(example_f, *EXAMPLE), [[-19 / 12], [10 / 3]])
 
 
 @pytest.mark.question("hermite_simpson")
 def test_simpson_cubic(student):
     """The rule is exact on p = t³."""
     defects = student.hermite_simpson_defects(DoubleIntegrator().f, *cubic_path(np.array([0.0, 1, 3, 3.5])))
-    assert_matches(defects, np.zeros((3, 2)))
+    assert_close(defects, np.zeros((3, 2)))
 
 
 @pytest.mark.question("unknowns")
 def test_pack(student):
     """The sheet's example of z."""
-    assert_matches(student.pack(np.array([[1.0, 2], [3, 4]]), np.array([[5.0], [6]]), 7.0), np.arange(1, 8))
+    assert_close(student.pack(np.array([[1.0, 2], [3, 4]]), np.array([[5.0], [6]]), 7.0), np.arange(1, 8))
 
 
 @pytest.mark.question("unknowns")
 def test_unpack(student):
     """A z with three knots, two states and one control."""
     xx, uu, tt = student.unpack(np.arange(1.0, 11), 2, 1)
-    assert_matches(xx, [[1, 2], [3, 4], [5, 6]])
-    assert_matches(uu, [[7], [8], [9]])
-    assert_matches(tt, [0, 5, 10])
+    assert_close(xx, [[1, 2], [3, 4], [5, 6]])
+    assert_close(uu, [[7], [8], [9]])
+    assert_close(tt, [0, 5, 10])
 
 
 @pytest.mark.question("unknowns")
 def test_z_bounds_example(student):
     """The sheet's example of the bounds."""
     low, high = student.z_bounds(DoubleIntegrator(), 2)
-    assert_matches(low, [1, 0, -INF, -INF, 0, 0, -1, -1, -1, 0.01])
-    assert_matches(high, [1, 0, INF, INF, 0, 0, 1, 1, 1, INF])
+    assert_close(low, [1, 0, -INF, -INF, 0, 0, -1, -1, -1, 0.01])
+    assert_close(high, [1, 0, INF, INF, 0, 0, 1, 1, 1, INF])
 
 
 @pytest.mark.question("unknowns")
 def test_z_bounds_cart(student):
     """The cart's last state is fixed by xF_bound, and its middle one only kept on the rail."""
     low, high = student.z_bounds(CartPole(), 2)
-    assert_matches(low, [0, 0, np.pi, 0, -2, -INF, -INF, -INF, 0, 0, 0, 0, -20, -20, -20, 2])
-    assert_matches(high, [0, 0, np.pi, 0, 2, INF, INF, INF, 0, 0, 0, 0, 20, 20, 20, 2])
+    assert_close(low, [0, 0, np.pi, 0, -2, -INF, -INF, -INF, 0, 0, 0, 0, -20, -20, -20, 2])
+    assert_close(high, [0, 0, np.pi, 0, 2, INF, INF, INF, 0, 0, 0, 0, 20, 20, 20, 2])
 
 
 @pytest.mark.question("unknowns")
 def test_z_bounds_both(student):
     """The last state keeps to the speed limit, although xF_bound leaves its speed free."""
     low, high = student.z_bounds(PassingThrough(max_speed=2), 1)
-    assert_matches(low, [1, 0, 0, -2, -1, -1, 0.01])
-    assert_matches(high, [1, 0, 0, 2, 1, 1, INF])
+    assert_close(low, [1, 0, 0, -2, -1, -1, 0.01])
+    assert_close(high, [1, 0, 0, 2, 1, 1, INF])
 
 
 @pytest.mark.question("minimum_time")
@@ -149,8 +149,8 @@ def test_minimum_time(student):
     guess = np.linspace([4, 0], [0, 0], 9), np.zeros((9, 1)), 10.0
     xx, uu, tt = student.solve(DoubleIntegrator(x0=(4, 0)), *guess)
     assert tt[-1] == pytest.approx(4.064004, rel=0.005)
-    assert_matches(np.asarray(xx)[[0, 4, 8], 0], [4, 2, 0], atol=0.05)
-    assert_matches(uu, np.sign(np.arange(-4, 5))[:, None], atol=0.2)
+    assert_close(np.asarray(xx)[[0, 4, 8], 0], [4, 2, 0], atol=0.05)
+    assert_close(uu, np.sign(np.arange(-4, 5))[:, None], atol=0.2)
 
 
 @pytest.mark.question("minimum_time")
@@ -160,7 +160,7 @@ def test_large_numbers(student):
     xx, _, _ = student.solve(
         lander, np.linspace(lander.x0, [0, 0, 0, 0, 200], 6), np.tile([7000.0, 0], (6, 1)), 40.0
     )
-    assert_matches(xx[-1], [0, 0, 0, 0, 400 - 154.57], atol=0.77)
+    assert_close(xx[-1], [0, 0, 0, 0, 400 - 154.57], atol=0.77)
 
 
 @pytest.mark.question("minimum_time")
@@ -177,8 +177,8 @@ def test_impossible(student):
 def test_guess_example(student):
     """The sheet's example of a guess."""
     xx, uu, tF = student.landing_guess(MarsLander(), 2)
-    assert_matches(xx, [[-900, 1500, 40, -60, 400], [-450, 750, 20, -30, 300], [0, 0, 0, 0, 200]])
-    assert_matches(uu, [[7049, 0], [6678, 0], [6307, 0]])
+    assert_close(xx, [[-900, 1500, 40, -60, 400], [-450, 750, 20, -30, 300], [0, 0, 0, 0, 200]])
+    assert_close(uu, [[7049, 0], [6678, 0], [6307, 0]])
     assert tF == pytest.approx(40)
 
 
@@ -187,5 +187,5 @@ def test_fly_ramp(student):
     """Flying the ramp u = 6t from t = 1 to 3 follows p = t³."""
     xx, _, tt = student.fly(DoubleIntegrator(max_acceleration=20), *cubic_path(np.array([1.0, 1.5, 3])))
     assert len(tt) > 3, "fly must return the simulator's trajectory, not the plan"
-    assert_matches([tt[0], tt[-1]], [1, 3])
-    assert_matches(xx, cubic_path(np.asarray(tt))[0], atol=1e-5)
+    assert_close([tt[0], tt[-1]], [1, 3])
+    assert_close(xx, cubic_path(np.asarray(tt))[0], atol=1e-5)

@@ -1,9 +1,10 @@
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from grader import lend
 from irlc import games
 from irlc.models.games import NormalFormGame
@@ -13,8 +14,7 @@ from irlc.problems.turn_games import Nim, Node, TicTacToe, TreeGame
 SHAPES = [(2, 2), (4, 4), (3, 5), (5, 2)]
 
 
-def assert_close(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), atol=1e-6, strict=True)
+assert_close = partial(grader.assert_close, atol=1e-6)
 
 
 def as_strategy(returned, n):

@@ -1,16 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from grader import inplace, lend
 from irlc.control import finite_horizon_lqr
 
 SIZES = [(1, 2, 1), (5, 3, 2), (4, 2, 2)]  # N, n and m
 
 
-def assert_matches(actual, expected, tolerance=1e-6):
-    """Equal in shape as well as in value."""
-    assert_allclose(np.asarray(actual, float), np.asarray(expected, float), tolerance, tolerance, strict=True)
+assert_close = partial(grader.assert_close, rtol=1e-6, atol=1e-6)
 
 
 def random_weights(rng, n, m):
@@ -101,7 +101,7 @@ PARTS = ("rollout", "total_cost", "linearise", "backward_pass", "forward_pass", 
 def test_rollout(student, rng, N, n, m):
     """Paths of other systems."""
     f, _, xx, uu = random_path(rng, N, n, m)
-    assert_matches(student.rollout(f, xx[0], uu), xx)
+    assert_close(student.rollout(f, xx[0], uu), xx)
 
 
 @pytest.mark.question("rollout")
@@ -109,7 +109,7 @@ def test_rollout(student, rng, N, n, m):
 def test_total_cost(student, rng, N, n, m):
     """Costs under full weight matrices."""
     weights, (_, _, xx, uu) = random_weights(rng, n, m), random_path(rng, N, n, m)
-    assert_matches(student.total_cost(weights, xx, uu), correct_total_cost(weights, xx, uu))
+    assert_close(student.total_cost(weights, xx, uu), correct_total_cost(weights, xx, uu))
 
 
 @pytest.mark.question("linearise")
@@ -118,8 +118,8 @@ def test_linearise(student, rng, N, n, m):
     """Jacobians along other paths, against the exact ones."""
     f, jacobians, xx, uu = random_path(rng, N, n, m)
     A, B = student.linearise(f, xx, uu)
-    assert_matches(A, jacobians(xx, uu)[0])
-    assert_matches(B, jacobians(xx, uu)[1])
+    assert_close(A, jacobians(xx, uu)[0])
+    assert_close(B, jacobians(xx, uu)[1])
 
 
 @pytest.mark.question("backward")
@@ -131,8 +131,8 @@ def test_backward(student, rng, N, n, m, mu):
     weights, (_, jacobians, xx, uu) = random_weights(rng, n, m), random_path(rng, N, n, m)
     K, l = student.backward_pass(*jacobians(xx, uu), weights, xx, uu, mu)
     expected_K, expected_l = correct_backward_pass(*jacobians(xx, uu), weights, xx, uu, mu)
-    assert_matches(K, expected_K)
-    assert_matches(l, expected_l)
+    assert_close(K, expected_K)
+    assert_close(l, expected_l)
 
 
 @pytest.mark.question("forward")
@@ -143,8 +143,8 @@ def test_forward(student, rng, n, m, alpha):
     K, l, old = 0.3 * rng.normal(size=(5, m, n)), rng.normal(size=(5, m)), (xx.copy(), uu.copy())
     new_xx, new_uu = student.forward_pass(f, *map(inplace, old), K, l, alpha)
     expected_xx, expected_uu = correct_forward_pass(f, xx, uu, K, l, alpha)
-    assert_matches(new_xx, expected_xx)
-    assert_matches(new_uu, expected_uu)
+    assert_close(new_xx, expected_xx)
+    assert_close(new_uu, expected_uu)
     assert all(map(np.array_equal, old, (xx, uu))), "The old path was changed."
 
 
@@ -171,8 +171,8 @@ def test_line_search(student, rng, halvings):
     path = student.line_search(f, weights, xx, uu, K, 1.8 * 2**halvings * l)
     assert path is not None, "One of the ten steps lowers the cost."
     expected_xx, expected_uu = correct_forward_pass(f, xx, uu, K, l, 1.8)
-    assert_matches(path[0], expected_xx)
-    assert_matches(path[1], expected_uu)
+    assert_close(path[0], expected_xx)
+    assert_close(path[1], expected_uu)
 
 
 @pytest.mark.question("line_search")
@@ -197,7 +197,7 @@ def test_not_a_number(student, rng):
         f, weights, np.full((2, 1), x0), np.zeros((1, 1)), np.zeros((1, 1, 1)), -np.ones((1, 1))
     )
     assert path is not None, "The second step lowers the cost."
-    assert_matches(path[1], [[-0.5]])
+    assert_close(path[1], [[-0.5]])
 
 
 @pytest.mark.question("ilqr")
@@ -209,7 +209,7 @@ def test_ilqr(student, rng, n, m, iterations):
     weights, (f, _, xx, uu) = random_weights(rng, n, m), random_path(rng, 5, n, m)
     found = student.ilqr(f, weights, xx[0], uu, iterations)
     for actual, expected in zip(found, correct_ilqr(f, weights, xx[0], uu, iterations), strict=True):
-        assert_matches(actual, expected, 1e-5)
+        assert_close(actual, expected, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.question("ilqr")
@@ -220,8 +220,8 @@ def test_ilqr_after_failures(student, rng):
     problem = (lambda x, u: x + u + bend * u**2, weights, np.ones(1), np.zeros((1, 1)), 3)
     _, uu, costs = student.ilqr(*problem)
     _, expected_uu, expected_costs = correct_ilqr(*problem)
-    assert_matches(costs, expected_costs, 1e-8)
-    assert_matches(uu, expected_uu, 1e-8)
+    assert_close(costs, expected_costs, rtol=1e-8, atol=1e-8)
+    assert_close(uu, expected_uu, rtol=1e-8, atol=1e-8)
 
 
 def pendulum(m, l, dt):
@@ -237,7 +237,7 @@ def test_pendulum_step(student, rng):
     """Another pendulum, at other states."""
     m, l, dt = rng.uniform([1.5, 1.3, 0.05], [3, 2, 0.2])
     for x, u in zip(rng.uniform(-4, 4, size=(3, 2)), rng.normal(size=(3, 1)), strict=True):
-        assert_matches(student.pendulum_step(x, u, m, l, dt), pendulum(m, l, dt)(x, u))
+        assert_close(student.pendulum_step(x, u, m, l, dt), pendulum(m, l, dt)(x, u))
 
 
 @pytest.mark.question("swing_up")
@@ -250,6 +250,8 @@ def test_swing_up(student, rng, N, iterations):
     xx, uu, K = student.swing_up(m, l, dt, N, weights, iterations)
     expected_xx, expected_uu, _ = correct_ilqr(f, weights, np.array([np.pi, 0]), np.zeros((N, 1)), iterations)
     A, B = correct_linearise(f, expected_xx, expected_uu)
-    assert_matches(xx, expected_xx, 1e-4)
-    assert_matches(uu, expected_uu, 1e-4)
-    assert_matches(K, correct_backward_pass(A, B, weights, expected_xx, expected_uu, 0.0)[0], 1e-4)
+    assert_close(xx, expected_xx, rtol=1e-4, atol=1e-4)
+    assert_close(uu, expected_uu, rtol=1e-4, atol=1e-4)
+    assert_close(
+        K, correct_backward_pass(A, B, weights, expected_xx, expected_uu, 0.0)[0], rtol=1e-4, atol=1e-4
+    )

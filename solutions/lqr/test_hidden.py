@@ -1,18 +1,16 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
-from grader import inplace, lend
+from grader import assert_close, inplace, lend
 from irlc.control import finite_horizon_lqr, infinite_horizon_lqr, linearise
 from irlc.problems.cart_pole import CartPole
 
 SIZES = [(3, 1), (3, 3), (2, 4)]
 
 
-def assert_matches(actual, expected, accuracy=1e-7):
-    """Equal in shape as well as in value, relative to the largest entry."""
-    expected = np.asarray(expected, float)
-    assert_allclose(np.asarray(actual, float), expected, atol=accuracy * np.abs(expected).max(), strict=True)
+def assert_close_to_scale(actual, expected, accuracy=1e-7):
+    """Each entry may be off by this share of the largest."""
+    assert_close(actual, expected, atol=accuracy * np.abs(expected).max())
 
 
 def weight(rng, size, *stages):
@@ -50,8 +48,8 @@ def test_step(student, rng, n, m):
     arguments = [matrix.copy() for matrix in (*problem, P_next)]
     K, P = student.riccati_step(*map(inplace, arguments))
     expected = finite_horizon_lqr(*problem, 1, QN=P_next)
-    assert_matches(K, expected.K[0])
-    assert_matches(P, expected.P[0])
+    assert_close_to_scale(K, expected.K[0])
+    assert_close_to_scale(P, expected.P[0])
     assert all(map(np.array_equal, arguments, (*problem, P_next))), "An argument was changed."
 
 
@@ -60,7 +58,7 @@ def test_symmetry(student, rng):
     """P is exactly symmetric, in spite of rounding."""
     problem, P_next = random_problem(rng, 4, 2), weight(rng, 4)
     P = np.asarray(student.riccati_step(*problem, P_next)[1])
-    assert_matches(P, correct_riccati_step(*problem, P_next)[1])
+    assert_close_to_scale(P, correct_riccati_step(*problem, P_next)[1])
     assert np.array_equal(P, P.T), "Rounding has made P lopsided. Return (P + P.T) / 2."
 
 
@@ -72,8 +70,8 @@ def test_recursion(student, rng, N, n, m):
     problem, QN = random_problem(rng, n, m, N), 3 * weight(rng, n)
     K, P = student.lqr(*problem, QN)
     expected_K, expected_P = correct_lqr(*problem, QN)
-    assert_matches(K, expected_K)
-    assert_matches(P, expected_P)
+    assert_close_to_scale(K, expected_K)
+    assert_close_to_scale(P, expected_P)
 
 
 @pytest.mark.question("rollout")
@@ -84,8 +82,8 @@ def test_rollout(student, rng, n, m):
     solution, x0 = finite_horizon_lqr(A, B, Q, R, 6, QN=Q[0]), rng.normal(size=n)
     start = x0.copy()
     xx, uu = student.rollout(A, B, solution.K, inplace(start))
-    assert_matches(xx, solution.plan(x0).xx)
-    assert_matches(uu, solution.plan(x0).uu)
+    assert_close_to_scale(xx, solution.plan(x0).xx)
+    assert_close_to_scale(uu, solution.plan(x0).uu)
     assert np.array_equal(start, x0), "x0 was changed."
 
 
@@ -96,7 +94,7 @@ def test_total_cost(student, rng, N, n, m):
     Q, R, QN = weight(rng, n, N), weight(rng, m, N), 3 * weight(rng, n)
     xx, uu = rng.normal(size=(N + 1, n)), rng.normal(size=(N, m))
     expected = np.einsum("ki,kij,kj", xx, [*Q, QN], xx) + np.einsum("ki,kij,kj", uu, R, uu)
-    assert_matches(student.total_cost(Q, R, QN, xx, uu), expected)
+    assert_close_to_scale(student.total_cost(Q, R, QN, xx, uu), expected)
 
 
 @pytest.mark.question("infinite")
@@ -107,8 +105,8 @@ def test_limit(student, rng, n, m, scale):
     A, B, Q, R = random_problem(rng, n, m)
     K, P = student.stationary_lqr(A, B, scale * Q, scale * R, 1e-11, 100_000)
     expected = infinite_horizon_lqr(A, B, scale * Q, scale * R)
-    assert_matches(K, expected.K, 1e-6)
-    assert_matches(P, expected.P, 1e-6)
+    assert_close_to_scale(K, expected.K, 1e-6)
+    assert_close_to_scale(P, expected.P, 1e-6)
 
 
 @pytest.mark.question("infinite")
@@ -123,8 +121,8 @@ def test_stopping(student, rng):
     tolerance = 1.000001 * changes[steps - 1]
     steps = 1 + int(np.argmax(changes <= tolerance))
     K_found, P_found = student.stationary_lqr(A, B, Q, R, tolerance, steps)
-    assert_matches(K_found, solution.K[-steps])
-    assert_matches(P_found, P[steps])
+    assert_close_to_scale(K_found, solution.K[-steps])
+    assert_close_to_scale(P_found, P[steps])
     with pytest.raises(RuntimeError):
         student.stationary_lqr(A, B, Q, R, tolerance, steps - 1)
 
@@ -135,7 +133,7 @@ def test_no_limit(student, rng):
     lend(student, riccati_step=correct_riccati_step)
     B, Q, R = np.array([[0.0], [1.0]]), weight(rng, 2), weight(rng, 1)
     K, _ = student.stationary_lqr(np.diag([0.5, 1.1]), B, Q, R, 1e-10, 300)
-    assert_matches(K, infinite_horizon_lqr(np.diag([0.5, 1.1]), B, Q, R).K, 1e-6)
+    assert_close_to_scale(K, infinite_horizon_lqr(np.diag([0.5, 1.1]), B, Q, R).K, 1e-6)
     with pytest.raises(RuntimeError):
         student.stationary_lqr(np.diag([1.1, 0.5]), B, Q, R, 1e-10, 300)
 
@@ -147,7 +145,7 @@ def test_spectral_radius(student, rng, block):
     radius, basis = rng.uniform(0.5, 1.5), weight(rng, 2)
     B, K = rng.normal(size=(2, 3)), rng.normal(size=(3, 2))
     A = basis @ (radius * np.array(block)) @ np.linalg.inv(basis) + B @ K
-    assert_matches(student.spectral_radius(A, B, K), radius)
+    assert_close_to_scale(student.spectral_radius(A, B, K), radius)
 
 
 @pytest.mark.question("tracking")
@@ -159,8 +157,8 @@ def test_tracking(student, rng, N, n, m, drift):
     reference = rng.normal(size=(N + 1, n))
     K, l = student.tracking_lqr(A, B, d, Q, R, reference)
     expected = finite_horizon_lqr(A, B, Q, R, N, QN=Q, d=d, q=-reference[:N] @ Q, qN=-reference[N] @ Q)
-    assert_matches(K, expected.K)
-    assert_matches(l, expected.l)
+    assert_close_to_scale(K, expected.K)
+    assert_close_to_scale(l, expected.l)
 
 
 def stepwise_lqr(A, B, Q, R, QN):
@@ -183,8 +181,8 @@ def test_cart_pole_matrices(student, rng):
     """The matrices of another cart-pole."""
     parameters, A, B = random_cart_pole(rng)
     A_found, B_found = student.cart_pole_matrices(*parameters)
-    assert_matches(A_found, A)
-    assert_matches(B_found, B)
+    assert_close_to_scale(A_found, A)
+    assert_close_to_scale(B_found, B)
 
 
 @pytest.mark.question("balance")
@@ -194,4 +192,4 @@ def test_balancing_gain(student, rng, dt):
     lend(student, riccati_step=correct_riccati_step, stationary_lqr=correct_stationary_lqr)
     (parameters, A, B), Q, R = random_cart_pole(rng), weight(rng, 4), weight(rng, 1)
     expected = infinite_horizon_lqr(np.eye(4) + dt * A, dt * B, Q, R).K
-    assert_matches(student.balancing_gain(*parameters, dt, Q, R), expected, 1e-4)
+    assert_close_to_scale(student.balancing_gain(*parameters, dt, Q, R), expected, 1e-4)

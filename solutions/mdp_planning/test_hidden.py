@@ -1,9 +1,11 @@
+from functools import partial
 from itertools import count
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
+import grader
 from grader import inplace, lend
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
@@ -64,9 +66,7 @@ def lend_helpers(student, P, *names):
     lend(student, **{name: helpers[name] for name in names})
 
 
-def assert_close(actual, expected, atol=1e-8):
-    assert np.shape(actual) == np.shape(expected), f"The shape should be {np.shape(expected)}."
-    assert_allclose(actual, expected, atol=atol)
+assert_close = partial(grader.assert_close, atol=1e-8)
 
 
 def values_of(Q, policy):

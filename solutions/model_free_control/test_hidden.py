@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from numpy.testing import assert_allclose
 
+import grader
 from grader import inplace, lend
 from irlc.problems.table_env import TableEnv
 from irlc.rl import rules
@@ -16,8 +18,7 @@ TERMINATED = [(1, True, False), (12, True, False), (6, True, True)]
 TRUNCATED = [(1, False, True), (12, False, True)]
 
 
-def assert_close(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), rtol=1e-6, atol=1e-9, strict=True)
+assert_close = partial(grader.assert_close, rtol=1e-6)
 
 
 class TablePlayback(Playback):

@@ -2,13 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import assert_close, inplace
 from irlc.problems.classics import cliff_walking
 from irlc.problems.table_env import TableEnv
-
-
-def assert_values(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), atol=1e-9, strict=True)
 
 
 class UnseededEnv(TableEnv):
@@ -52,7 +48,7 @@ def greedy(q):
 )
 def test_probabilities(student, q, epsilon, expected):
     """The probabilities, with and without a tie."""
-    assert_values(student.epsilon_greedy(np.array(q), epsilon), expected)
+    assert_close(student.epsilon_greedy(np.array(q), epsilon), expected)
 
 
 @pytest.mark.question("policy")
@@ -89,7 +85,7 @@ def test_q_learning_target(student, terminated, expected):
 def check_corridor(play_episode, time_limit, rows, total):
     Q = table()
     actual_table, actual_total = play_episode(corridor(time_limit), inplace(Q), in_turn(1, 0), 0.5, 0.5)
-    assert_values(actual_table, [*rows, [16, 32]])
+    assert_close(actual_table, [*rows, [16, 32]])
     assert actual_total == pytest.approx(total)
     assert np.array_equal(Q, table()), "The table that was passed in has been changed."
 
@@ -110,7 +106,7 @@ def test_sarsa_truncated(student):
 def test_sarsa_order(student):
     """In a single state, a greedy Sarsa repeats action 0, since it chose before seeing that value fall."""
     Q, _ = student.sarsa_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.5, 0.5)
-    assert_values(Q, [[-2, 1]])
+    assert_close(Q, [[-2, 1]])
 
 
 @pytest.mark.question("q_learning")
@@ -129,7 +125,7 @@ def test_q_learning_truncated(student):
 def test_q_learning_order(student):
     """In a single state, a greedy Q-learning switches to action 1 as soon as the value of action 0 falls."""
     Q, _ = student.q_learning_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.5, 0.5)
-    assert_values(Q, [[-0.5, -1.25]])
+    assert_close(Q, [[-0.5, -1.25]])
 
 
 @pytest.mark.question("cliff")
@@ -142,8 +138,8 @@ def test_learn(student):
         return new, gamma + Q.sum()
 
     Q, totals = student.learn(corridor(), pretend, greedy, 3, 0.5, 1.0)
-    assert_values(Q, np.full((3, 2), 1.5))
-    assert_values(totals, [1, 4, 7])
+    assert_close(Q, np.full((3, 2), 1.5))
+    assert_close(totals, [1, 4, 7])
 
 
 @pytest.mark.question("cliff")
@@ -159,7 +155,7 @@ def test_cliff(student):
     # Every true value is negative, so a table of zeros makes even a greedy agent explore.
     Q, totals = student.learn(cliff_walking(300), student.q_learning_episode, greedy, 60, 1.0, 1.0)
     assert totals[-1] == -13
-    assert_values(np.max(Q, axis=1)[24:36], range(-12, 0))
+    assert_close(np.max(Q, axis=1)[24:36], range(-12, 0))
 
 
 @pytest.mark.question("double_q")
@@ -192,7 +188,7 @@ def test_double_q_truncated(student, rng):
     given = Q.copy()
     new = student.double_q_episode(env, inplace(given), greedy, 0.5, 0.5, rng)
     # The other table values the picked action at 2, so the target is -3 and one of the 6s becomes 1.5.
-    assert_values(np.sum(new, axis=0), [[10, 10, 7.5]])
+    assert_close(np.sum(new, axis=0), [[10, 10, 7.5]])
     assert np.array_equal(given, Q), "The tables that were passed in have been changed."
 
 
@@ -200,7 +196,7 @@ def test_double_q_truncated(student, rng):
 def test_linear_update(student):
     """The sheet's example."""
     w = np.array([[1.0, 0.0], [2.0, -1.0]])
-    assert_values(student.linear_update(inplace(w), np.array([1.0, 3.0]), 1, 3.0, 0.25), [[1, 0], [3, 2]])
+    assert_close(student.linear_update(inplace(w), np.array([1.0, 3.0]), 1, 3.0, 0.25), [[1, 0], [3, 2]])
     assert np.array_equal(w, [[1, 0], [2, -1]]), "The weights that were passed in have been changed."
 
 
@@ -212,6 +208,6 @@ def test_linear_sarsa(student, time_limit, row, total):
     new, actual = student.linear_sarsa_episode(
         corridor(time_limit), lambda s: np.eye(3)[s], inplace(w), in_turn(1, 0), 0.5, 0.5
     )
-    assert_values(new, [row, [3, 8, 32]])
+    assert_close(new, [row, [3, 8, 32]])
     assert actual == pytest.approx(total)
     assert np.array_equal(w, table().T), "The weights that were passed in have been changed."

@@ -1,9 +1,10 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from grader import lend
 from irlc.control import MPC, finite_horizon_lqr, infinite_horizon_lqr
 from irlc.problems.bounded_linear import BoundedProblem, docking, trolley
@@ -11,9 +12,7 @@ from irlc.problems.bounded_linear import BoundedProblem, docking, trolley
 SIZES = [(1, 3, 2), (4, 2, 1), (5, 3, 2)]  # H, n and m
 
 
-def assert_matches(actual, expected, atol=1e-6):
-    """Equal in shape as well as in value."""
-    assert_allclose(np.asarray(actual, float), np.asarray(expected, float), 1e-6, atol, strict=True)
+assert_close = partial(grader.assert_close, rtol=1e-6, atol=1e-6)
 
 
 def weight(rng, size):
@@ -103,8 +102,8 @@ def test_prediction(student, rng, H, n, m):
     A, B = rng.normal(size=(n, n)), rng.normal(size=(n, m))
     F, G = student.prediction_matrices(A, B, H)
     expected_F, expected_G = correct_prediction_matrices(A, B, H)
-    assert_matches(F, expected_F)
-    assert_matches(G, expected_G)
+    assert_close(F, expected_F)
+    assert_close(G, expected_G)
 
 
 @pytest.mark.question("cost")
@@ -115,9 +114,9 @@ def test_cost(student, rng, H, n, m):
     problem, x0 = random_problem(rng, n, m), rng.normal(size=n)
     M, c, J0 = student.condensed_cost(problem, H, x0)
     expected_M, expected_c, expected_J0 = correct_condensed_cost(problem, H, x0)
-    assert_matches(M, expected_M)
-    assert_matches(c, expected_c)
-    assert_matches(J0, expected_J0)
+    assert_close(M, expected_M)
+    assert_close(c, expected_c)
+    assert_close(J0, expected_J0)
 
 
 def reach(D, e, directions):
@@ -143,7 +142,7 @@ def test_inequalities(student, rng, H, n, m, bounded):
     assert D.shape == (*e.shape, H * m), "D needs a row per entry of e, and H m columns."
     assert np.all(e >= 0), "U = 0 keeps the bounds here, but breaks your inequalities."
     directions = rng.normal(size=(500, H * m))
-    assert_matches(1 / reach(D, e, directions), 1 / reach(*correct_inequalities(problem, H, x0), directions))
+    assert_close(1 / reach(D, e, directions), 1 / reach(*correct_inequalities(problem, H, x0), directions))
 
 
 @pytest.mark.question("bounds")
@@ -166,8 +165,8 @@ def test_plan(student, rng, H, n, m):
     problem, x0 = random_problem(rng, n, m), unit_vector(rng, n)
     uu, cost = student.plan(problem, H, x0)
     expected_uu, expected_cost = correct_plan(problem, H, x0)
-    assert_matches(uu, expected_uu)
-    assert_matches(cost, expected_cost)
+    assert_close(uu, expected_uu)
+    assert_close(cost, expected_cost)
 
 
 @pytest.mark.question("plan")
@@ -175,7 +174,7 @@ def test_plan_at_the_limits(student, rng):
     """A plan on which both kinds of bound are active, and a state from which there is none."""
     lend_quadratic_program(student)
     x0 = np.array([rng.uniform(10, 14), rng.uniform(-1.9, -1.6)])
-    assert_matches(student.plan(trolley(), 8, x0)[0], correct_plan(trolley(), 8, x0)[0])
+    assert_close(student.plan(trolley(), 8, x0)[0], correct_plan(trolley(), 8, x0)[0])
     with pytest.raises(RuntimeError):
         student.plan(trolley(), 8, 2 * x0)
 
@@ -195,8 +194,8 @@ def test_receding(student, rng, H, N, n, m):
 
     xx, uu = student.receding_horizon(problem, H, x0, N, counted)
     expected_xx, expected_uu = closed_loop(controller(problem, H), x0, N, plant)
-    assert_matches(xx, expected_xx)
-    assert_matches(uu, expected_uu)
+    assert_close(xx, expected_xx)
+    assert_close(uu, expected_uu)
     assert len(calls) == N, "Call the plant once a step."
 
 
@@ -207,7 +206,7 @@ def test_receding_within_bounds(student, rng):
     lend(student, plan=correct_plan)
     problem, x0 = trolley(), np.array([rng.uniform(12, 16), 0])
     xx, _ = student.receding_horizon(problem, 4, x0, 15, lambda x, u: problem.step(x, u))
-    assert_matches(xx, closed_loop(controller(problem, 4), x0, 15, problem.step)[0])
+    assert_close(xx, closed_loop(controller(problem, 4), x0, 15, problem.step)[0])
 
 
 @pytest.mark.question("stability")
@@ -216,7 +215,7 @@ def test_unbounded_gain(student, rng, H, n, m):
     """The gains of other systems, whose tight bounds must be ignored."""
     lend_quadratic_program(student)
     p = random_problem(rng, n, m)
-    assert_matches(student.unbounded_gain(p, H), finite_horizon_lqr(p.A, p.B, p.Q, p.R, H, QN=p.QN).K[0])
+    assert_close(student.unbounded_gain(p, H), finite_horizon_lqr(p.A, p.B, p.Q, p.R, H, QN=p.QN).K[0])
 
 
 @pytest.mark.question("stability")
@@ -253,17 +252,17 @@ def test_clipped_lqr(student, rng, n, m):
     K, plant = infinite_horizon_lqr(p.A, p.B, p.Q, p.R).K, imperfect_plant(rng, p)
     xx, uu = student.clipped_lqr(p, x0, 25, plant)
     expected_xx, expected_uu = closed_loop(lambda x: np.clip(-K @ x, p.u_low, p.u_high), x0, 25, plant)
-    assert_matches(xx, expected_xx)
-    assert_matches(uu, expected_uu)
+    assert_close(xx, expected_xx)
+    assert_close(uu, expected_uu)
 
 
 @pytest.mark.question("docking")
 def test_worst_violation(student, rng):
     """Paths that stay inside, and that stray furthest above or below, at their start or their end."""
     problem, xx = random_problem(rng, 3, 1), rng.uniform(-0.9, 0.9, size=(6, 3))
-    assert_matches(student.worst_violation(problem, xx), 0)
+    assert_close(student.worst_violation(problem, xx), 0)
     above, below = np.sort(rng.uniform(0.1, 2, size=2))
     xx[0, 0], xx[2, 1] = problem.x_high[0] + above, problem.x_high[1] + above / 2
-    assert_matches(student.worst_violation(problem, xx), above)
+    assert_close(student.worst_violation(problem, xx), above)
     xx[-1, 2] = problem.x_low[2] - below
-    assert_matches(student.worst_violation(problem, xx), below)
+    assert_close(student.worst_violation(problem, xx), below)

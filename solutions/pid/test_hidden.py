@@ -2,19 +2,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
-from grader import inplace, lend
+from grader import assert_close, inplace, lend
 from irlc import ControlEnv
 from irlc.control import PID, discretise_exactly, euler_step
 from irlc.problems.car import Car, Track
-
-
-def assert_matches(actual, expected):
-    """Equal in shape as well as in value."""
-    assert_allclose(
-        np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), 1e-7, 1e-9, strict=True
-    )
 
 
 def euler_matrices(A, B, dt):
@@ -46,9 +38,9 @@ def test_discretise(student, rng, name, n, d, singular):
     expected = euler_matrices(A, B, dt) if name == "euler" else discretise_exactly(A, B, dt=dt)
     given_A, given_B = A.copy(), B.copy()
     Ad, Bd = getattr(student, f"discretise_{name}")(inplace(given_A), inplace(given_B), dt)
-    assert_matches(Ad, expected[0])
-    assert_matches(Bd, expected[1])
-    assert_matches(np.hstack([given_A, given_B]), np.hstack([A, B]))
+    assert_close(Ad, expected[0])
+    assert_close(Bd, expected[1])
+    assert_close(np.hstack([given_A, given_B]), np.hstack([A, B]))
 
 
 @pytest.mark.question("sampled")
@@ -65,9 +57,9 @@ def test_run_sampled(student, rng, n, d, N):
 
     xx, uu = student.run_sampled(Ad, Bd, x0, controller, N)
     assert len(seen) == N, "the controller must be called exactly once per step"
-    assert_matches(uu, answers)
-    assert_matches(xx, [x0, *(Ad @ x + Bd @ u for x, u in zip(seen, answers, strict=True))])
-    assert_matches(xx[:-1], seen)
+    assert_close(uu, answers)
+    assert_close(xx, [x0, *(Ad @ x + Bd @ u for x, u in zip(seen, answers, strict=True))])
+    assert_close(xx[:-1], seen)
 
 
 @pytest.mark.question("sampled")
@@ -89,7 +81,7 @@ def test_pid(student, rng, terms):
     measurements = np.column_stack([rng.normal(size=8), np.repeat(rng.normal(size=2), 4)])
     measurements[2, 0] = 0
     expected = controls(PID(*gains, dt=dt), measurements)
-    assert_matches(controls(student.PID(*gains, dt), measurements.tolist()), expected)
+    assert_close(controls(student.PID(*gains, dt), measurements.tolist()), expected)
 
 
 @pytest.mark.question("pid")
@@ -101,7 +93,7 @@ def test_two_controllers(student, rng):
         return [pair[k % 2].step(y, target) for k, (y, target) in enumerate(measurements)]
 
     expected = take_turns([PID(*triple, dt=0.1) for triple in gains])
-    assert_matches(take_turns([student.PID(*triple, 0.1) for triple in gains]), expected)
+    assert_close(take_turns([student.PID(*triple, 0.1) for triple in gains]), expected)
 
 
 @pytest.mark.question("anti_windup")
@@ -113,7 +105,7 @@ def test_limited_pid(student, rng, Kd, u_min, u_max):
     measurements = np.column_stack([np.repeat(rng.normal(size=30), 2), np.repeat(rng.normal(0, 0.5, 6), 10)])
     measurements[4:6, 0] = 0
     expected = controls(PID(*gains, dt=dt, u_min=u_min, u_max=u_max), measurements)
-    assert_matches(controls(student.LimitedPID(*gains, dt, u_min, u_max), measurements.tolist()), expected)
+    assert_close(controls(student.LimitedPID(*gains, dt, u_min, u_max), measurements.tolist()), expected)
 
 
 @pytest.mark.question("anti_windup")
@@ -123,7 +115,7 @@ def test_sign_of_the_error(student, rng):
     yy = np.repeat([2, 1, -1, -2, -1, 1, 2], 2) * rng.uniform(0.1, 0.2)
     measurements = [(y, 0.0) for y in yy.tolist()]
     expected = controls(PID(0.5, 1, 50, dt=0.5, u_min=-2, u_max=3), measurements)
-    assert_matches(controls(student.LimitedPID(0.5, 1, 50, 0.5, -2, 3), measurements), expected)
+    assert_close(controls(student.LimitedPID(0.5, 1, 50, 0.5, -2, 3), measurements), expected)
 
 
 @pytest.mark.question("tuning")
@@ -131,7 +123,7 @@ def test_sign_of_the_error(student, rng):
 def test_poles(student, rng, damped, sprung):
     """The poles of a free mass, a damped one, and one on a spring."""
     m, b, k, omega = (rng.uniform([1.5, 0.5, 0.5, 3.5], [3, 2, 5, 6]) * [1, damped, sprung, 1]).tolist()
-    assert_matches(student.place_poles(m, b, k, omega), correct_place_poles(m, b, k, omega))
+    assert_close(student.place_poles(m, b, k, omega), correct_place_poles(m, b, k, omega))
 
 
 @pytest.mark.question("driver")
@@ -144,7 +136,7 @@ def test_driver(student, rng, first_point):
     gains = rng.uniform(0.2, 2, (2, 3)).tolist()
     lent, own = ([PID(*triple, dt=0.05) for triple in gains] for _ in range(2))
     for x in states:
-        assert_matches(
+        assert_close(
             student.drive(x, track, speed, *lent), [own[0].step(track.offset(x)), own[1].step(x[3], speed)]
         )
 

@@ -1,7 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import grader
 from irlc import ControlEnv
 from irlc.problems.car import Car, Track
 
@@ -10,11 +12,7 @@ SAMPLED_BLOCK = np.array([[1.0, 0.5], [0.0, 1.0]]), np.array([[0.125], [0.5]])
 EXAMPLE = [(1.0, 3.0), (2.0, 3.0), (2.0, 6.0)]  # (y, target)
 
 
-def assert_matches(actual, expected):
-    """Equal in shape as well as in value."""
-    assert_allclose(
-        np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), 1e-9, 1e-12, strict=True
-    )
+assert_close = partial(grader.assert_close, rtol=1e-9, atol=1e-12)
 
 
 def controls(controller, measurements):
@@ -37,16 +35,16 @@ class Proportional:
 def test_block(student, name, distance):
     """The sheet's example, by Euler's method and exactly."""
     Ad, Bd = getattr(student, name)(*BLOCK, 0.5)
-    assert_matches(Ad, [[1, 0.5], [0, 1]])
-    assert_matches(Bd, [[distance], [0.5]])
+    assert_close(Ad, [[1, 0.5], [0, 1]])
+    assert_close(Bd, [[distance], [0.5]])
 
 
 @pytest.mark.question("discretise")
 def test_quarter_turn(student):
     """A spring with two controls, over a quarter of its period."""
     Ad, Bd = student.discretise_exactly(np.array([[0.0, 1.0], [-1.0, 0.0]]), np.eye(2), np.pi / 2)
-    assert_matches(Ad, [[0, 1], [-1, 0]])
-    assert_matches(Bd, [[1, 1], [-1, 1]])
+    assert_close(Ad, [[0, 1], [-1, 0]])
+    assert_close(Bd, [[1, 1], [-1, 1]])
 
 
 @pytest.mark.question("sampled")
@@ -55,8 +53,8 @@ def test_run_example(student):
     xx, uu = student.run_sampled(
         *SAMPLED_BLOCK, np.array([1.0, 0.0]), lambda x: np.array([-4 * x[0] - 2 * x[1]]), 2
     )
-    assert_matches(xx, [[1, 0], [0.5, -2], [-0.25, -1]])
-    assert_matches(uu, [[-4], [2]])
+    assert_close(xx, [[1, 0], [0.5, -2], [-0.25, -1]])
+    assert_close(uu, [[-4], [2]])
 
 
 @pytest.mark.question("sampled")
@@ -66,8 +64,8 @@ def test_run_with_memory(student):
     xx, uu = student.run_sampled(
         np.eye(1), np.eye(1), np.zeros(1), lambda x: np.array([float(next(calls))]), 3
     )
-    assert_matches(uu, [[1], [2], [3]])
-    assert_matches(xx, [[0], [1], [3], [6]])
+    assert_close(uu, [[1], [2], [3]])
+    assert_close(xx, [[0], [1], [3], [6]])
     assert next(calls) == 4, "the controller was called more than once per step"
 
 
@@ -87,13 +85,13 @@ def test_growth_with_two_controls(student):
 @pytest.mark.question("pid")
 def test_pid_example(student):
     """The sheet's example."""
-    assert_matches(controls(student.PID(2, 1, 0.5, 0.5), EXAMPLE), [5, 2.5, 11.5])
+    assert_close(controls(student.PID(2, 1, 0.5, 0.5), EXAMPLE), [5, 2.5, 11.5])
 
 
 @pytest.mark.question("pid")
 def test_derivative_from_zero(student):
     """D alone, with measurements that pass through zero."""
-    assert_matches(
+    assert_close(
         controls(student.PID(0, 0, 1, 0.1), [(0.0, 0.0), (1.0, 0.0), (0.0, 0.0), (2.0, 0.0)]),
         [0, -10, 10, -20],
     )
@@ -102,7 +100,7 @@ def test_derivative_from_zero(student):
 @pytest.mark.question("anti_windup")
 def test_limited_example(student):
     """The sheet's example."""
-    assert_matches(controls(student.LimitedPID(2, 1, 0.5, 0.5, -4, 4), EXAMPLE), [4, 1.5, 4])
+    assert_close(controls(student.LimitedPID(2, 1, 0.5, 0.5, -4, 4), EXAMPLE), [4, 1.5, 4])
 
 
 @pytest.mark.question("anti_windup")
@@ -110,39 +108,39 @@ def test_lower_limit(student):
     """I alone: three steps against the lower limit leave no trace."""
     errors = [-0.5, -2.0, -2.0, -2.0, 1.0]
     pid = student.LimitedPID(0, 1, 0, 1, -1, 3)
-    assert_matches(controls(pid, [(0.0, error) for error in errors]), [-0.5, -1, -1, -1, 0.5])
+    assert_close(controls(pid, [(0.0, error) for error in errors]), [-0.5, -1, -1, -1, 0.5])
 
 
 @pytest.mark.question("anti_windup")
 def test_unwinding(student):
     """D drives the output above the limit while the error is negative, so the integral moves on."""
     pid = student.LimitedPID(0, 1, 10, 1, -5, 1)
-    assert_matches(controls(pid, [(2.0, 0.0), (1.0, 0.0), (1.0, 0.0)]), [-2, 1, -4])
+    assert_close(controls(pid, [(2.0, 0.0), (1.0, 0.0), (1.0, 0.0)]), [-2, 1, -4])
 
 
 @pytest.mark.question("tuning")
 @pytest.mark.parametrize(("system", "gains"), [((2, 1, 4, 3), (50, 54, 17)), ((0.5, 0, 0, 2), (6, 4, 3))])
 def test_poles(student, system, gains):
     """The sheet's example, and a free mass."""
-    assert_matches(student.place_poles(*system), gains)
+    assert_close(student.place_poles(*system), gains)
 
 
 @pytest.mark.question("driver")
 def test_driver_example(student):
     """The sheet's example, on the first straight."""
     x = np.array([10, 0.5, 0, 8])
-    assert_matches(student.drive(x, Track(), 10.0, Proportional(0.2), Proportional(1)), [-0.1, 2])
+    assert_close(student.drive(x, Track(), 10.0, Proportional(0.2), Proportional(1)), [-0.1, 2])
 
 
 @pytest.mark.question("driver")
 def test_driver_in_a_bend(student):
     """In a bend, 1 m right of the line, each controller is stepped once with its measurement and target."""
     steering, throttle = Proportional(0.8), Proportional(2)
-    assert_matches(
+    assert_close(
         student.drive(np.array([56, 15, np.pi / 2, 12]), Track(), 10.0, steering, throttle), [0.8, -4]
     )
-    assert_matches(steering.calls, [(-1, 0)])
-    assert_matches(throttle.calls, [(12, 10)])
+    assert_close(steering.calls, [(-1, 0)])
+    assert_close(throttle.calls, [(12, 10)])
 
 
 @pytest.mark.question("lap")

@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import sympy as sym
 from numpy.testing import assert_allclose
 
+import grader
 from grader import inplace, lend
 from irlc.control import euler_step, rk4_step, simulate_fixed_step
 from irlc.problems.oscillator import HarmonicOscillator
@@ -11,11 +14,7 @@ from irlc.problems.pendulum import Pendulum
 STEPS = [euler_step, rk4_step]
 
 
-def assert_matches(actual, expected, rtol=1e-8):
-    """Equal in shape as well as in value."""
-    assert_allclose(
-        np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), rtol, 1e-11, strict=True
-    )
+assert_close = partial(grader.assert_close, rtol=1e-8, atol=1e-11)
 
 
 def heun_step(f, x, t, dt):
@@ -54,7 +53,7 @@ def test_dynamics(student, rng, symbolic):
     slope = student.pendulum_f([theta, omega], [u], *(parameters if symbolic else numbers))
     for point in rng.uniform(-4, 4, size=(3, 3)):
         values = dict(zip(symbols, [*point, *numbers], strict=True))
-        assert_matches([float(entry.subs(values)) for entry in slope], model.f(point[:2], point[2:]))
+        assert_close([float(entry.subs(values)) for entry in slope], model.f(point[:2], point[2:]))
 
 
 @pytest.mark.question("holding_torque")
@@ -73,19 +72,19 @@ def test_largest_angle(student, rng):
     level_torque = model.m * model.g * model.l
     angles = [rng.uniform(0.05, 0.5), rng.uniform(1, 1.5), np.pi / 2]
     torques = level_torque * np.sin(angles) * [1, 1, rng.uniform(1.1, 1.9)]
-    assert_matches([student.largest_angle(u, model.m, model.l, model.g) for u in torques.tolist()], angles)
+    assert_close([student.largest_angle(u, model.m, model.l, model.g) for u in torques.tolist()], angles)
 
 
 def check_step(student_step, correct_step, rng, n):
     f, x, t, dt = random_slope(rng, n), rng.normal(size=n), rng.uniform(0.5, 2), rng.uniform(0.1, 0.5)
-    assert_matches(student_step(f, x, t, dt), correct_step(f, x, t, dt))
+    assert_close(student_step(f, x, t, dt), correct_step(f, x, t, dt))
 
 
 def check_keeps_x(student_step, correct_step, rng):
     f, x = random_slope(rng, 2), rng.normal(size=2)
     given = x.copy()
-    assert_matches(student_step(f, inplace(given), 0.3, 0.2), correct_step(f, x, 0.3, 0.2))
-    assert_matches(given, x)
+    assert_close(student_step(f, inplace(given), 0.3, 0.2), correct_step(f, x, 0.3, 0.2))
+    assert_close(given, x)
 
 
 @pytest.mark.question("euler")
@@ -129,7 +128,7 @@ def test_simulate_pendulum(student, rng, step):
     expected = simulate_fixed_step(model, x0, policy, t0, t0 + 1.5, N, step)
     actual = student.simulate(step, model.f, x0, policy, t0, t0 + 1.5, N)
     for actual_part, expected_part in zip(actual, expected, strict=True):
-        assert_matches(actual_part, expected_part)
+        assert_close(actual_part, expected_part)
 
 
 @pytest.mark.question("simulate")
@@ -148,7 +147,7 @@ def test_simulate_shapes(student, rng, step, N):
         correct_simulate(step, *problem, 0, 1.0, N),
     )
     for actual_part, expected_part in zip(actual, expected, strict=True):
-        assert_matches(actual_part, expected_part)
+        assert_close(actual_part, expected_part)
 
 
 @pytest.mark.question("energy")
@@ -159,7 +158,7 @@ def test_energy_drift(student, rng, step):
     lend(student, simulate=correct_simulate)
     model, tF = HarmonicOscillator(k=rng.uniform(3, 5), m=rng.uniform(1.2, 2)), rng.uniform(4, 6)
     energy = model.energy(simulate_fixed_step(model, [1, 0], lambda x, t: [0], 0, tF, 12, step).xx)
-    assert_matches(student.energy_drift(step, model.k, model.m, tF, 12), energy / energy[0])
+    assert_close(student.energy_drift(step, model.k, model.m, tF, 12), energy / energy[0])
 
 
 @pytest.mark.question("energy")
@@ -188,7 +187,7 @@ def test_final_errors(student, rng, step):
     exact = model.simulate(x0, policy, 0, tF, N=10).xx[-1]
     ends = np.array([simulate_fixed_step(model, x0, policy, 0, tF, N, step).xx[-1] for N in step_counts])
     errors = student.final_errors(step, model.f, x0, policy, tF, exact, step_counts)
-    assert_matches(errors, np.linalg.norm(ends - exact, axis=1))
+    assert_close(errors, np.linalg.norm(ends - exact, axis=1))
 
 
 @pytest.mark.question("order")

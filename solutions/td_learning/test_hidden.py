@@ -1,8 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
-from numpy.testing import assert_allclose
 
+import grader
 from grader import inplace, lend
 from irlc.models.agent import FixedPolicy
 from irlc.models.training import train
@@ -13,8 +15,7 @@ from irlc.rl.recording import Playback, random_episode, record
 N_STATES = 6
 
 
-def assert_close(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), rtol=1e-6, atol=1e-9, strict=True)
+assert_close = partial(grader.assert_close, rtol=1e-6)
 
 
 class TablePlayback(Playback):

@@ -1,14 +1,9 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
-from grader import inplace
+from grader import assert_close, inplace
 from irlc.problems.random_walk import RandomWalk
 from irlc.problems.table_env import TableEnv
-
-
-def assert_values(actual, expected):
-    assert_allclose(np.asarray(actual, float), np.array(expected, float), atol=1e-9, strict=True)
 
 
 @pytest.mark.question("returns")
@@ -18,7 +13,7 @@ def assert_values(actual, expected):
 )
 def test_returns(student, rewards, gamma, expected):
     """The returns of short episodes."""
-    assert_values(student.discounted_returns(rewards, gamma), expected)
+    assert_close(student.discounted_returns(rewards, gamma), expected)
 
 
 EPISODES = [([0, 1, 0, 3], [1.0, 2.0, 4.0]), ([0, 3], [4.0])]
@@ -27,19 +22,19 @@ EPISODES = [([0, 1, 0, 3], [1.0, 2.0, 4.0]), ([0, 3], [4.0])]
 @pytest.mark.question("monte_carlo")
 def test_first_visit(student):
     """First visits in the sheet's example."""
-    assert_values(student.monte_carlo(EPISODES, 4, 1.0, True), [5.5, 6, 0, 0])
+    assert_close(student.monte_carlo(EPISODES, 4, 1.0, True), [5.5, 6, 0, 0])
 
 
 @pytest.mark.question("monte_carlo")
 def test_every_visit(student):
     """Every visit in the sheet's example."""
-    assert_values(student.monte_carlo(EPISODES, 4, 1.0, False), [5, 6, 0, 0])
+    assert_close(student.monte_carlo(EPISODES, 4, 1.0, False), [5, 6, 0, 0])
 
 
 @pytest.mark.question("monte_carlo")
 def test_discounted_visits(student):
     """The same episodes with γ = 0.5."""
-    assert_values(student.monte_carlo(EPISODES, 4, 0.5, True), [3.5, 4, 0, 0])
+    assert_close(student.monte_carlo(EPISODES, 4, 0.5, True), [3.5, 4, 0, 0])
 
 
 @pytest.mark.question("td0")
@@ -56,7 +51,7 @@ def test_td0_is_pure(student):
     """The table is left unchanged."""
     V = np.array([10.0, 2.0])
     student.td0_update(inplace(V), 1, 1.0, 0, False, 0.25, 0.5)
-    assert_values(V, [10, 2])
+    assert_close(V, [10, 2])
 
 
 def example_target(student, terminated, k, n):
@@ -102,7 +97,7 @@ def test_q_learning_is_pure(student):
     """The table is left unchanged."""
     Q = example_table()
     student.q_learning_update(inplace(Q), 0, 0, 1.0, 1, False, 0.25, 0.5)
-    assert_values(Q, example_table())
+    assert_close(Q, example_table())
 
 
 class UnseededEnv(TableEnv):
@@ -125,7 +120,7 @@ def corridor(time_limit=None):
 def test_terminated_episode(student, time_limit):
     """The corridor to its terminal state, reached without a time limit and right at one."""
     V = np.array([2.0, 4.0, 8.0, 16.0])
-    assert_values(student.td0_episode(corridor(time_limit), lambda s: 0, V, 0.5, 0.5), [2.5, 4.5, 4.5, 16])
+    assert_close(student.td0_episode(corridor(time_limit), lambda s: 0, V, 0.5, 0.5), [2.5, 4.5, 4.5, 16])
 
 
 @pytest.mark.question("episode")
@@ -133,7 +128,7 @@ def test_terminated_episode(student, time_limit):
 def test_truncated_episode(student):
     """The corridor with a time limit of two steps."""
     V = np.array([2.0, 4.0, 8.0, 16.0])
-    assert_values(student.td0_episode(corridor(2), lambda s: 0, V, 0.5, 0.5), [2.5, 4.5, 8, 16])
+    assert_close(student.td0_episode(corridor(2), lambda s: 0, V, 0.5, 0.5), [2.5, 4.5, 8, 16])
 
 
 @pytest.mark.question("episode")
@@ -141,7 +136,7 @@ def test_repeated_state(student):
     """A policy that waits twice in state 1: the second update starts from the first."""
     actions = iter([0, 1, 1])
     V = np.array([2.0, 4.0, 8.0, 16.0])
-    assert_values(
+    assert_close(
         student.td0_episode(corridor(3), lambda s: next(actions, 0), V, 0.5, 0.5), [2.5, 1.375, 8, 16]
     )
 
@@ -151,7 +146,7 @@ def test_episode_is_pure(student):
     """The table that was passed in is left unchanged."""
     V = np.array([2.0, 4.0, 8.0, 16.0])
     student.td0_episode(corridor(), lambda s: 0, inplace(V), 0.5, 0.5)
-    assert_values(V, [2, 4, 8, 16])
+    assert_close(V, [2, 4, 8, 16])
 
 
 @pytest.mark.question("random_walk")
@@ -159,7 +154,7 @@ def test_lucky_walk(student):
     """Two episodes of a three-state walk that happens to go right every time."""
     env = TableEnv({s: {0: [(1.0, min(s + 1, 4), float(s == 3), s >= 3)]} for s in range(5)}, [0, 0, 1, 0, 0])
     env.true_values = RandomWalk(3).true_values
-    assert_values(student.random_walk_errors(env, 2, 0.5), np.sqrt([1 / 48, 1 / 32]))
+    assert_close(student.random_walk_errors(env, 2, 0.5), np.sqrt([1 / 48, 1 / 32]))
 
 
 @pytest.mark.question("random_walk")

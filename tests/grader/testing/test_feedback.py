@@ -38,6 +38,12 @@ CHECKS = [
     ("assert_allclose(same(np.eye(2)), 1)", {"call": "same(np.array([[1.0, 0.0]", "differs": "one number"}),
     ("assert same([{0: 1.0}]) == [pytest.approx({0: 2.0})]", {"expected": "[{0: 2.0}]", "differs": "[0][0]"}),
     ("with pytest.raises(ValueError): same(1)", {"message": "DID NOT RAISE"}),
+    ("assert_close(same(np.arange(9)), np.ones(9))", {"differs": "8 of 9 entries differ"}),
+    ("assert_close(same(None), 1)", {"expected": "1", "got": "None", "differs": "`return` missing"}),
+    ("assert_close(same('3'), 3)", {"got": "'3'", "message": "a number"}),
+    ("assert_close(same([]), 3)", {"expected": "3", "got": "[]", "message": "one number"}),
+    ("assert_close(same([[1], [1]]), [1, 1])", {"differs": "expected shape (2,), got (2, 1)"}),
+    ("assert_close(same([1.01, np.nan]), [1, 2], atol=0.1)", {"differs": "at [1]: expected 2.0, got nan"}),
 ]
 
 
@@ -45,6 +51,7 @@ CHECKS = [
 def graded(tmp_path_factory):
     tests = (
         "import numpy as np, pytest\nfrom numpy.testing import assert_allclose\n"
+        "from grader import assert_close\n"
         "pytestmark = pytest.mark.question('mean')\n"
     )
     tests += "".join(
@@ -79,10 +86,11 @@ def test_the_first_and_last_calls_are_shown(tmp_path):
 def test_tables_and_sequences_are_plotted_and_a_few_numbers_are_not(graded):
     kinds = [[type(picture) for picture in chart(result.detail.comparison)] for result in graded[1].results]
     assert kinds[5:8] == [[], [Grid] * 3, [Curves]]
+    assert kinds[17] == [Curves]
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(graded):
     page = feedback_page(graded[0], score(graded[0], "", graded[1]))
-    assert page.count("<svg") == 4
+    assert page.count("<svg") == 5
     assert "&lt;script&gt;" in page
     assert not any(part in page for part in ("<script", "src=", "href="))
