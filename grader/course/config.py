@@ -59,6 +59,8 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Marked by hand: it has no tests."""
     tests: tuple[str, ...] = ()
     """Patterns for the ids of its tests, in place of markers."""
+    forbid: tuple[str, ...] = ()
+    """The functions, classes, methods and modules that its answer may not use."""
 
 
 class AssignmentFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -19,6 +19,7 @@ from grader.submissions.program import Program
 from grader.testing import explain
 from grader.testing.collection import Test
 from grader.testing.expectations import Expectation, Lending
+from grader.testing.forbidding import Forbidding, check_forbidden_names
 from grader.testing.student_module import Access
 from grader.testing.student_process import LOADING, StudentProcess
 from grader.testing.suite import Suite, stable_hash
@@ -94,6 +95,8 @@ class CaseRunner:
         self._lending = Lending(cases, list(self._assignment.questions), expectations)
 
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
+        if plan.is_model:
+            check_forbidden_names(self._assignment)
         program = Program(replace(answer, files=answer.files | self._given))
         # A program's top level reads its input, so it runs only when a test gives it some.
         is_program = all(
@@ -108,6 +111,7 @@ class CaseRunner:
             loads=not is_program or self._suite.imports_answer,
         )
         self._learner, self._check = KindLearner(), KindCheck()
+        self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
         wanted = {test.case.id for test in plan.tests}
         needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted
         outcomes: dict[str, _Outcome] = {}
@@ -141,7 +145,7 @@ class CaseRunner:
             student.stop()
         doubts = {(o.result.case.question, o.doubt): None for o in outcomes.values() if o.doubt}
         return ObservedRun(
-            {case: outcome.result for case, outcome in outcomes.items()},
+            {case: self._forbidding.for_question(outcome.result) for case, outcome in outcomes.items()},
             {case: outcome.observation for case, outcome in outcomes.items()},
             {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
             student.notes,
@@ -167,6 +171,7 @@ class CaseRunner:
         conversation = student.converse(self._tokens[test.case.id])
         conversation.only_expected_changes = plan.only_expected_changes
         conversation.before_request.append(self._launcher.scratch.share_new_files)
+        keeps_own = self._forbidding.sparing(test.case, conversation, keeps_own)
         access = Access(conversation, student.program, self._launcher.scratch, keeps_own)
         expected = self._expectations.get(test.case.id)
         learner, check = self._learner, self._check
@@ -174,7 +179,8 @@ class CaseRunner:
         check.begin_test(expected.kind if expected else Kind(), test.may_be_empty, test.item.fixturenames)
         conversation.follow_kinds(learner if plan.is_model else check)
         with self._watchdog.watching(student.pid) as watch:
-            error = self._suite.run(test, access, plan.seed)
+            with self._forbidding.watching(test.case, conversation, access.uses):
+                error = self._suite.run(test, access, plan.seed)
             is_random = test.is_stochastic or conversation.is_random
             # The model answer must not have passed with its own helper by luck.
             needs_lending = (
@@ -203,7 +209,7 @@ class CaseRunner:
             detail = Detail(calls=detail.calls) if result.passed else result.detail or detail
             result = CaseResult(test.case, Verdict.WRONG, check.fault, None, test.hint, detail)
         return _Outcome(
-            result,
+            self._forbidding.for_case(result),
             conversation.recorder.observation(result.passed, is_random, not isinstance(error, Stopped)),
             Expectation(learner.learnt(), access.uses, access.kept) if plan.is_model else None,
             check.fault if is_doubtful else "",

@@ -22,7 +22,7 @@ _NO_VERDICT_DEPENDS_ON = frozenset(
 )
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",
-    "verdicts.py",
+    "verdicts.py", "comparison.py",
 )  # fmt: skip
 _OPENED = "./"
 """Before the name of a file in the course that counts only because the tests opened it."""

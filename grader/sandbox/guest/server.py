@@ -20,6 +20,7 @@ from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
 from grader.sandbox.guest.randomness import fix_randomness, has_drawn
 from grader.sandbox.guest.surroundings import Log
+from grader.sandbox.guest.use_watch import UseWatch
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
     "getattr": getattr,
@@ -64,6 +65,7 @@ class Server:
         self._requests, self._replies, self._log, self._result_bytes = requests, replies, log, result_bytes
         self._module = types.ModuleType("submission")
         self._token = 0
+        self._watch = UseWatch(self._module)
         self._turn = threading.RLock()
         self._replaced: dict[tuple[int, str], _Replaced] = {}
         self._numbers: dict[int, int] = {}
@@ -121,7 +123,7 @@ class Server:
             if request[0] == "call":
                 self._call(*request[1:])
             else:
-                self._send(wire.RETURNED, self._perform(*request))
+                self._send(wire.RETURNED, self._watch.perform(self._perform, request))
         except BaseException as error:
             description = _describe(error)
             try:
@@ -147,11 +149,11 @@ class Server:
         ):
             self._whole.add(function)
         if not watched:
-            self._send(wire.RETURNED, (function(*args, **kwargs), *updated))
+            self._send(wire.RETURNED, (self._watch.call(function, args, kwargs), *updated))
             return
         changes = Changes(watched)
         try:
-            result = function(*args, **kwargs)
+            result = self._watch.call(function, args, kwargs)
         finally:
             if found := changes.found():
                 self._send(wire.CHANGES, found, changes.numbers)
@@ -197,6 +199,7 @@ class Server:
     def _begin_test(self, token: int) -> None:
         """Expire the handles, undo what the last test set, and start the randomness afresh."""
         self._token = token
+        self._watch = UseWatch(self._module)
         for (_, name), replaced in self._replaced.items():
             if isinstance(replaced.owner, types.ModuleType | type):
                 self._take_back(name, replaced)
