@@ -61,7 +61,7 @@ def main() -> None:
             },
             rounds=3,
         )
-        print_row(work, *map(duration, times.values()), f"{times['watched'] / times['plain']:.2g}×")
+        print_row(work, *map(duration, times.values()))
 
 
 if __name__ == "__main__":

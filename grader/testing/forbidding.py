@@ -99,7 +99,7 @@ class Forbidding:
 
     def _binding(self, name: str) -> tuple[str, int, int] | None:
         """Where the answer last sets a name."""
-        for source in reversed(self._program.answer.sources):
+        for source in reversed(self._program.sources):
             for node in reversed(self._statements(source.name)):
                 if name in bound_names(node):
                     return source.name, node.lineno, node.col_offset

@@ -29,14 +29,10 @@ class UseWatch:
 
     def perform(self, perform: Callable[..., object], request: tuple[Any, ...]) -> object:
         """Answer a request about the watch, or have `perform` answer another while it is watched."""
-        if request[0] == FORBID:
-            return (self._begin(*request[2:]),)
+        if operation := _OPERATIONS.get(request[0]):
+            return (operation(self, *request[2:]),)
         if not self._entries:
             return perform(*request)
-        if request[0] == SPARE:
-            return (self._spare(*request[2:]),)
-        if request[0] == REPORT:
-            return (self._report(*request[2:]),)
         self._passed |= {id(underlying(value)) for value in _callables(request[2:])}
         tracer, profiler = sys.gettrace(), sys.getprofile()
         sys._getframe().f_trace_opcodes = True  # Python 3.12 reports no instruction unless told beforehand
@@ -47,7 +43,7 @@ class UseWatch:
         finally:
             sys.settrace(tracer)
             sys.setprofile(profiler)
-            threading.settrace(tracer)  # type: ignore[arg-type]
+            threading.settrace(tracer)
 
     def _begin(self, entries: tuple[str, ...], folder: str, given: list[str]) -> None:
         self._entries, self._folder = entries, PurePath(folder)
@@ -167,6 +163,13 @@ class UseWatch:
 
     def _is_own_file(self, file: str) -> bool:
         return (path := PurePath(file)).is_relative_to(self._folder) and path not in self._given
+
+
+_OPERATIONS: dict[str, Callable[..., object]] = {
+    FORBID: UseWatch._begin,
+    SPARE: UseWatch._spare,
+    REPORT: UseWatch._report,
+}
 
 
 def _layers(function: object) -> list[types.CodeType]:

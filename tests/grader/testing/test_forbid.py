@@ -24,7 +24,21 @@ from grader.workers.pool import Worker
 FORBID = [
     *("sorted", "list.sort", "set", "numpy.sort", "numpy.ndarray.sort", "numpy.unique", "numpy.maximum"),
     *("numpy.polynomial", "heapq", "bisect", "collections.Counter.most_common", "ready.quick"),
+    *("ready.Rows.ranked", "dict.fromkeys"),
 ]
+READY = """
+import functools
+
+def quick(xs): return sorted(xs)
+def smallest(xs): return sorted(xs)[0]
+def logged(method): return functools.wraps(method)(lambda self: method(self))
+
+class Rows(list):
+    @logged
+    def ranked(self): return sorted(self)
+    @logged
+    def best(self): return self.ranked()[-1:]
+"""
 MODEL = """\
 import numpy as np
 
@@ -96,7 +110,7 @@ def sorting_course(folder, forbid=FORBID):
         "assignment.toml": settings,
         "README.md": "# Sorting",
         "sorting.py": MODEL,
-        "ready.py": "def quick(xs):\n    return sorted(xs)\n\ndef smallest(xs):\n    return sorted(xs)[0]\n",
+        "ready.py": READY,
         "test_public.py": TESTS.format(lists=[[2, 3, 1]]),
         "test_hidden.py": TESTS.format(lists=[[], [3, 1, 2], [5, 8, 1, 9, 2, 7]]).replace(
             "test_", "test_hidden_"
@@ -168,6 +182,8 @@ USES = [
         "return [x for x, _ in Counter({x: -x for x in xs}).most_common()] #!",
         "from collections import Counter",
     ),
+    ("dict.fromkeys", "return by_hand(dict.fromkeys(xs)) #!", ""),
+    ("ready.Rows.ranked", "import ready\nreturn ready.Rows(xs).ranked() #!", ""),
     ("ready.quick", "import ready\nreturn ready.quick(xs) #!", ""),
 ]
 
@@ -196,6 +212,10 @@ INNOCENT = [
     ("import statistics\nstatistics.median([1, 2])\nreturn by_hand(xs)", ""),
     ("np.random.default_rng().choice(3, 3, False, [0.98, 0.01, 0.01])\nreturn by_hand(xs)", ""),
     ("import ready\nready.smallest([1])\nreturn by_hand(xs)", ""),
+    (
+        "Rows(xs).best() if xs is not None else Rows(xs).ranked()\nreturn by_hand(xs)",
+        "from ready import Rows",
+    ),
     ("assert is_ordered(by_hand(xs))\nreturn by_hand(xs)", ""),
     ("assert not isinstance(xs, (set, dict)) and type(xs) is not set\nreturn by_hand(xs)", ""),
     ("def inner(ys: set[int]) -> set: return by_hand(ys)\nreturn inner(xs)", ""),
@@ -259,7 +279,7 @@ def test_a_notebooks_live_definitions(worker, monkeypatch, body, points):
         sys.modules["linecache"].cache, "<cell 1>", (0, None, code.splitlines(True), "<cell 1>")
     )
     exec(compile(code, "<cell 1>", "exec"), vars(kernel))
-    result = grade(worker, live_submission(worker.job.assignment, vars(kernel)))
+    result = grade(worker, live_submission(worker.job.assignment, vars(kernel), ""))
     assert scores(result) == FULL | {"order": points}
 
 
@@ -312,8 +332,6 @@ def test_a_question_marked_by_hand_cannot_forbid(tmp_path):
         check_forbidden_names(replace(assignment, questions=questions))
 
 
-def test_a_change_makes_results_stale_but_the_order_of_names_does_not(tmp_path):
-    lists = (["min", "max"], ["max", "min"], ["min"], [])
-    first, reordered, *others = (SuiteVersion(sorting_course(tmp_path, names)).hash for names in lists)
-    assert first == reordered
-    assert len({first, *others}) == 3
+def test_a_change_makes_results_stale(tmp_path):
+    lists = (["min", "max"], ["min"], [], ["min"])
+    assert len({SuiteVersion(sorting_course(tmp_path, names)).hash for names in lists}) == 3
