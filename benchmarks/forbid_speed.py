@@ -47,7 +47,7 @@ WORK = {
 def watched(module: types.ModuleType, entries: tuple[str, ...], name: str, *args: object) -> None:
     watch = UseWatch(module)
     watch.perform(print, (FORBID, None, entries, "scratch", []))
-    watch.perform(lambda _, function, given: function(*given), ("call", getattr(module, name), args))
+    watch.call(getattr(module, name), args, {})
 
 
 def main() -> None:

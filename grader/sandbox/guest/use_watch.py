@@ -7,6 +7,7 @@ profiler is added only for methods, since no name says whose method `rows[0].sor
 """
 
 import dis
+import functools
 import itertools
 import sys
 import threading
@@ -31,15 +32,21 @@ class UseWatch:
         """Answer a request about the watch, or have `perform` answer another while it is watched."""
         if operation := _OPERATIONS.get(request[0]):
             return (operation(self, *request[2:]),)
+        return self.call(functools.partial(perform, *request[:2]), request[2:], {})
+
+    def call(
+        self, function: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> object:
+        """With the test's arguments, and watched if the question forbids anything."""
         if not self._entries:
-            return perform(*request)
-        self._passed |= {id(underlying(value)) for value in _callables(request[2:])}
+            return function(*args, **kwargs)
+        self._passed |= {id(underlying(value)) for value in _callables((args, kwargs))}
         tracer, profiler = sys.gettrace(), sys.getprofile()
         sys._getframe().f_trace_opcodes = True  # Python 3.12 reports no instruction unless told beforehand
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
         try:
-            return perform(*request)
+            return function(*args, **kwargs)
         finally:
             sys.settrace(tracer)
             sys.setprofile(profiler)

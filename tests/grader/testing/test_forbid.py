@@ -299,6 +299,43 @@ def test_a_batch_and_a_handout_agree(tmp_path):
     assert all(words in " ".join(shown.split()) for words in ("uses sorted", "cell 1, line 17", "2 / 3"))
 
 
+IMPORTING = """
+import unittest
+from sorting import ordered
+
+class OrderTest(unittest.TestCase):
+    def test_three(self):
+        self.assertEqual(ordered([3, 1, 2]), [1, 2, 3])
+"""
+RUNNING = """
+def test_program(script):
+    assert script("sorting.py", input="b a").stdout == "a b\\n"
+"""
+PROGRAM = "if __name__ == '__main__':\n    words = input().split()\n    print(*{})"
+
+
+@pytest.mark.parametrize(
+    ("tests", "right", "wrong"),
+    [
+        (IMPORTING, MODEL, answer("xs.sort()\nreturn xs")),
+        (RUNNING, MODEL + PROGRAM.format("ordered(words)"), MODEL + PROGRAM.format("sorted(words)")),
+    ],
+    ids=["unittest", "script"],
+)
+def test_other_ways_to_reach_the_answer(tmp_path, tests, right, wrong):
+    folder = sorting_course(tmp_path).folder
+    settings = (
+        'title = "T"\nfile = "sorting.py"\n[questions.order]\npoints = 1\nforbid = ["sorted", "list.sort"]'
+    )
+    write(
+        folder,
+        {"assignment.toml": settings, "sorting.py": right, "test_hidden.py": tests, "test_public.py": ""},
+    )
+    with Worker(Job(find_course(tmp_path).assignment("sorting"))) as worker:
+        prove_model_answer(worker)
+        assert [graded(worker, code).score for code in (right, wrong)] == [1, 0]
+
+
 def test_the_model_answer_must_obey(tmp_path):
     with (
         Worker(Job(sorting_course(tmp_path, ["min"]))) as worker,
