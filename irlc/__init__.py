@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from irlc.models.box import Box as Box
     from irlc.models.control import ControlModel as ControlModel
     from irlc.models.control_env import ControlEnv as ControlEnv
+    from irlc.models.controller import Sampled as Sampled
+    from irlc.models.controller import SampledController as SampledController
     from irlc.models.cost import MinimumTime as MinimumTime
     from irlc.models.cost import SymbolicCost as SymbolicCost
     from irlc.models.cost import SymbolicQRCost as SymbolicQRCost
@@ -23,6 +25,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ".models.box": ["Box"],
         ".models.control": ["ControlModel"],
         ".models.control_env": ["ControlEnv"],
+        ".models.controller": ["Sampled", "SampledController"],
         ".models.cost": ["MinimumTime", "SymbolicCost", "SymbolicQRCost"],
         ".models.trajectory": ["Trajectory"],
     },

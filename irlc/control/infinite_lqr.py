@@ -8,6 +8,7 @@ from scipy.linalg import solve_continuous_are
 
 from irlc.control.matrices import checked_problem
 from irlc.models.aliases import Array
+from irlc.models.arrays import checked_array
 from irlc.models.errors import ConvergenceError
 
 TOLERANCE = 1e-13  # of the Riccati equation, relative to the size of its terms
@@ -25,6 +26,10 @@ class Regulator(NamedTuple):
     K: Array
     P: Array
     poles: NDArray[np.complex128]
+
+    def __call__(self, x: ArrayLike, t: float = 0.0) -> Array:
+        """The control u = -K x."""
+        return -self.K @ checked_array("The state", x, self.K.shape[1:])
 
 
 def infinite_horizon_lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike) -> Regulator:

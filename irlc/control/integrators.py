@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.control import ControlModel
+from irlc.models.controller import Controller
 from irlc.models.errors import ConvergenceError
-from irlc.models.trajectory import Policy, Trajectory, as_vector, time_grid
+from irlc.models.trajectory import Trajectory, as_vector, time_grid
 
 Slope = Callable[[Array, float], Array]
 Step = Callable[[Slope, Array, float, float], Array]
@@ -29,7 +30,13 @@ def rk4_step(f: Slope, x: Array, t: float, dt: float) -> Array:
 
 
 def simulate_fixed_step(
-    model: ControlModel, x0: ArrayLike, policy: Policy, t0: float, tF: float, N: int, step: Step = rk4_step
+    model: ControlModel,
+    x0: ArrayLike,
+    policy: Controller,
+    t0: float,
+    tF: float,
+    N: int,
+    step: Step = rk4_step,
 ) -> Trajectory:
     """Like `model.simulate`, but in N equal steps, with whatever error they make.
 

@@ -21,6 +21,8 @@ from scipy.linalg.lapack import dposv
 from irlc.control.matrices import checked_count, checked_problem, optional_array, require_room
 from irlc.models.aliases import Array
 from irlc.models.arrays import checked_array, checked_weight
+from irlc.models.checks import require_positive
+from irlc.models.controller import SampledController, checked_stage
 from irlc.models.errors import ConvergenceError
 
 
@@ -33,7 +35,7 @@ class Plan(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LQRSolution:
+class LQRSolution(SampledController):
     """The optimal policy and its cost-to-go. The first index of each array is the stage."""
 
     K: Array  # (N, m, n)
@@ -42,14 +44,16 @@ class LQRSolution:
     p: Array  # (N + 1, n)
     c: Array  # (N + 1,)
     dynamics: Array  # (N, n, m + n + 1): the blocks [B_k A_k d_k]
+    dt: float | None = None
 
     def control(self, x: ArrayLike, k: int) -> Array:
         """The optimal control u_k in state x."""
+        k = checked_stage(k, len(self.K))
         return self.l[k] - self.K[k] @ self._state(x)
 
     def cost_to_go(self, x: ArrayLike, k: int = 0) -> float:
         """J_k(x)."""
-        x = self._state(x)
+        x, k = self._state(x), checked_stage(k, len(self.P))
         return float(x @ self.P[k] @ x + 2 * self.p[k] @ x + self.c[k])
 
     def plan(self, x0: ArrayLike) -> Plan:
@@ -77,12 +81,16 @@ def finite_horizon_lqr(
     q: ArrayLike | None = None,
     r: ArrayLike | None = None,
     qN: ArrayLike | None = None,
+    dt: float | None = None,
 ) -> LQRSolution:
     """Solve the problem at the top of this module. A term that is left out is zero.
 
     Each stage term is one array for all stages, or N of them stacked along a first axis.
     R must be positive definite; QN and [[R, S], [S', Q]] must be positive semidefinite.
+    `dt` is the length of a stage in seconds, for running the solution as a controller.
     """
+    if dt is not None:
+        require_positive(dt=dt)
     N = checked_count("N", N)
     A, B, Q, R = checked_problem(A, B, Q, R, N)
     n, m = B.shape[-2:]
@@ -123,7 +131,7 @@ def finite_horizon_lqr(
         raise ConvergenceError(
             "The cost-to-go outgrew floating point. Is there an unstable mode that the control cannot reach?"
         )
-    return LQRSolution(G[:, :, :n], -G[:, :, n], V[:, :n, :n], V[:, :n, n], V[:, n, n], F[:, :n])
+    return LQRSolution(G[:, :, :n], -G[:, :, n], V[:, :n, :n], V[:, :n, n], V[:, n, n], F[:, :n], dt)
 
 
 def minimise_over_u(M: Array, m: int) -> tuple[Array, Array] | None:

@@ -24,9 +24,11 @@ from irlc.control.matrices import Bound, checked_bound, checked_count, checked_p
 from irlc.control.mpc_qp import ShortestVector
 from irlc.models.aliases import Array
 from irlc.models.arrays import checked_array
+from irlc.models.checks import require_positive
+from irlc.models.controller import SampledController
 
 
-class MPC:
+class MPC(SampledController):
     """A receding-horizon controller: `mpc(x)` is the control to apply, and `mpc.plan(x)` the whole plan.
 
     A bound is a `Box` or a pair (low, high), with ±inf where there is none. Both calls raise
@@ -45,7 +47,11 @@ class MPC:
         QN: ArrayLike | None = None,
         u_bound: Bound | None = None,
         x_bound: Bound | None = None,
+        dt: float | None = None,
     ) -> None:
+        if dt is not None:
+            require_positive(dt=dt)
+        self.dt = dt
         H = checked_count("The horizon", horizon)
         A, B, Q, R = checked_problem(A, B, Q, R)
         n, m = B.shape
@@ -61,7 +67,10 @@ class MPC:
         low, high = np.tile(np.r_[self._u_low, x_low], H), np.tile(np.r_[self._u_high, x_high], H)
         self._departure = ShortestVector(F, G, low, high, m)
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: ArrayLike, t: float = 0.0) -> Array:
+        return self.control(x, 0)
+
+    def control(self, x: ArrayLike, k: int) -> Array:
         """The first control of the optimal plan from x."""
         x = self._state(x)
         u, v = self._feedback.dot(x), self._departure.solve(x)

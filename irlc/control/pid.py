@@ -1,13 +1,19 @@
 """Proportional-integral-derivative control."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irlc.models.aliases import Array
 from irlc.models.checks import require_not_negative, require_positive
+from irlc.models.controller import SampledController
 
 
 @dataclass
-class PID:
+class PID(SampledController):
     """A controller of one quantity y, to be stepped every dt seconds. With e_k = target_k - y_k,
 
         I_k = I_{k-1} + dt e_k,    D_k = -(y_k - y_{k-1}) / dt,    u_k = Kp e_k + Ki I_k + Kd D_k,
@@ -15,13 +21,17 @@ class PID:
     clipped to [u_min, u_max]. D follows the measurement, not the error, so a jump of the target gives
     no kick; D_0 = 0. A `filter_time` above zero smooths D with that time constant, against noise.
     Anti-windup: I_k is thrown away when u_k is beyond a limit and e_k pushes it further out.
+
+    As the controller of a model, it measures y = x[measure], or y = measure(x) if that is a function.
     """
 
     Kp: float
     Ki: float = 0.0
     Kd: float = 0.0
     _: KW_ONLY
-    dt: float
+    dt: float = field()  # required, unlike the default that it would inherit
+    target: float = 0.0
+    measure: int | Callable[[Array], float] = 0
     u_min: float = -math.inf
     u_max: float = math.inf
     filter_time: float = 0.0
@@ -41,9 +51,17 @@ class PID:
         self.integral = self._derivative = 0.0
         self._previous: float | None = None
 
-    def step(self, y: float, target: float = 0.0) -> float:
-        """The control to hold until the next measurement."""
-        y, target = float(y), float(target)
+    def control(self, x: ArrayLike, k: int) -> float:
+        x = np.asarray(x, dtype=float)
+        if callable(self.measure):
+            return self.step(self.measure(x))
+        if not -len(x) <= self.measure < len(x):
+            raise ValueError(f"measure is {self.measure}, but the state has only {len(x)} entries")
+        return self.step(x[self.measure])
+
+    def step(self, y: float, target: float | None = None) -> float:
+        """The control to hold until the next measurement. A target given here replaces the controller's."""
+        y, target = float(y), float(self.target if target is None else target)
         error = target - y
         if not math.isfinite(error):
             raise ValueError(f"the measurement and the target must be finite, but are {y} and {target}")

@@ -10,9 +10,10 @@ from irlc.models.aliases import Array
 from irlc.models.box import Box
 from irlc.models.checks import require_positive
 from irlc.models.control import ControlModel
+from irlc.models.controller import SAME_TIME, Controller, SampledController
 from irlc.models.ode import integrate
 from irlc.models.symbolic import compile_scalar
-from irlc.models.trajectory import Policy, Trajectory, as_vector
+from irlc.models.trajectory import HeldTrajectory, Trajectory, as_vector
 
 
 class ControlEnv(gymnasium.Env):
@@ -70,9 +71,10 @@ class ControlEnv(gymnasium.Env):
             cost += compile_scalar(self._ends, self._terminal_cost)(self.t0, self.tF, self._x0, self._x)[0]
         return self._x.copy(), -float(cost), terminated, False, self._info()
 
-    def run(self, controller: Policy, x0: ArrayLike | None = None) -> Trajectory:
+    def run(self, controller: Controller, x0: ArrayLike | None = None) -> Trajectory:
         """Play an episode, calling `controller(x, t)` once per step and in order, so it may have memory.
 
+        A `SampledController` is asked once per stage, which must last a whole number of steps.
         `uu` holds the controls that were applied, and its last row repeats the one before.
         """
         if self.tF == np.inf:
@@ -80,12 +82,34 @@ class ControlEnv(gymnasium.Env):
                 "the model sets no final time, so the episode would never end: give ControlEnv a tF"
             )
         self.reset(options=None if x0 is None else {"x0": x0})
+        if isinstance(controller, SampledController):
+            controller = self._once_per_stage(controller)
         xx, uu, tt = [self._x], [], [self._t]
         while self._t < self.tF:
             uu.append(self._clipped(controller(self._x.copy(), self._t)))
             xx.append(self.step(uu[-1])[0])
             tt.append(self._t)
-        return Trajectory(np.array(xx), np.array([*uu, uu[-1]]), np.array(tt))
+        return HeldTrajectory(np.array(xx), np.array([*uu, uu[-1]]), np.array(tt))
+
+    def _once_per_stage(self, controller: SampledController) -> Controller:
+        """The controller as a function to call at every step, which repeats u_k while stage k lasts."""
+        dt, t0 = (self.dt, self.t0) if controller.dt is None else (controller.dt, controller.t0)
+        length, first = dt / self.dt, (t0 - self.t0) / self.dt  # in steps
+        if round(length) < 1 or max(abs(length - round(length)), abs(first - round(first))) > SAME_TIME:
+            raise ValueError(
+                f"the controller acts every {dt:g} s from t = {t0:g}, which falls between the environment's "
+                f"steps of {self.dt:g} s: use ControlEnv(model, dt={dt:g}), or model.simulate"
+            )
+        controller.reset()
+        held: dict[int, ArrayLike] = {}
+
+        def control(x: Array, t: float) -> ArrayLike:
+            k = self._steps if controller.dt is None else controller.stage(t)
+            if k not in held:
+                held[k] = controller.control(x, k)
+            return held[k]
+
+        return control
 
     def _clipped(self, action: ArrayLike) -> Array:
         u = as_vector("the control", action, len(self._variables.u))

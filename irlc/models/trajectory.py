@@ -1,6 +1,5 @@
 """Paths of a continuous-time system, and the checks on the numbers that describe them."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,6 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.checks import require_positive
-
-Policy = Callable[[Array, float], ArrayLike]  # u = policy(x, t)
 
 MAX_STEPS = 10_000_000
 
@@ -20,6 +17,10 @@ class Trajectory(NamedTuple):
     xx: Array
     uu: Array
     tt: Array
+
+
+class HeldTrajectory(Trajectory):
+    """A path on which `uu[k]` is held from `tt[k]` to `tt[k + 1]`. The last row repeats the one before."""
 
 
 def as_vector(name: str, value: ArrayLike, size: int) -> Array:

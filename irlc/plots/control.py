@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.control import ControlModel
-from irlc.models.trajectory import Policy, Trajectory, as_trajectory, as_vector
+from irlc.models.controller import Controller
+from irlc.models.trajectory import Trajectory, as_trajectory, as_vector
 from irlc.problems.car import Track
 from irlc.problems.mars import MarsLander
 
@@ -46,7 +47,7 @@ def plot_phase_portrait(
     model: ControlModel,
     limits: tuple[tuple[float, float], tuple[float, float]],
     runs: Runs | None = None,
-    policy: Policy | None = None,
+    policy: Controller | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The flow of a model with two states, at t = 0 under the policy (default u = 0), with runs on top.
