@@ -11,8 +11,16 @@ from irlc.control.integrators import Step, rk4_step
 from irlc.control.linearisation import LinearSystem, tangent
 from irlc.models.aliases import Array
 from irlc.models.checks import require_positive
-from irlc.models.control import ControlModel, Variables
-from irlc.models.symbolic import Expressions, Symbols, compile_batch, compile_scalar, derivatives, vector
+from irlc.models.control import ControlModel
+from irlc.models.symbolic import (
+    Expressions,
+    Symbols,
+    Variables,
+    compile_batch,
+    compile_scalar,
+    derivatives,
+    vector,
+)
 from irlc.models.trajectory import as_vector
 
 

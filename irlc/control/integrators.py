@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.control import ControlModel
-from irlc.models.controller import Controller
+from irlc.models.controller import Controller, SampledController, once_per_step
 from irlc.models.errors import ConvergenceError
-from irlc.models.trajectory import Trajectory, as_vector, time_grid
+from irlc.models.trajectory import HeldTrajectory, Trajectory, as_vector, time_grid
 
 Slope = Callable[[Array, float], Array]
 Step = Callable[[Slope, Array, float, float], Array]
@@ -41,16 +41,26 @@ def simulate_fixed_step(
     """Like `model.simulate`, but in N equal steps, with whatever error they make.
 
     Each slope asks the policy at its own state and time, so RK4 keeps its order under feedback.
+    A `SampledController` is asked once per stage, which must last a whole number of steps.
     """
-    tt, f, bound = time_grid(t0, tF, N), model.f, model.u_bound()
+    tt, dt, f, bound = time_grid(t0, tF, N), (tF - t0) / N, model.f, model.u_bound()
+    is_held = isinstance(policy, SampledController)
+    if isinstance(policy, SampledController):
+        policy = once_per_step(policy, t0, dt)
 
     def control(x: Array, t: float) -> Array:
         return as_vector("policy(x, t)", policy(x.copy(), t), bound.low.size).clip(bound.low, bound.high)
 
-    xx = [as_vector("x0", x0, model.state_size)]
+    def slope(x: Array, t: float) -> Array:
+        return f(x, uu[-1] if is_held else control(x, t), t)
+
+    xx, uu = [as_vector("x0", x0, model.state_size)], []
     with np.errstate(all="ignore"):
         for t in tt[:-1]:
-            xx.append(step(lambda x, t: f(x, control(x, t), t), xx[-1], t, (tF - t0) / N))
+            uu.append(control(xx[-1], t))
+            xx.append(step(slope, xx[-1], t, dt))
             if not np.isfinite(xx[-1]).all():
                 raise ConvergenceError(f"the state is NaN or infinite after t = {t:g}; try a larger N")
-    return Trajectory(np.array(xx), np.array([control(x, t) for x, t in zip(xx, tt, strict=True)]), tt)
+    if is_held:
+        return HeldTrajectory(np.array(xx), np.array([*uu, uu[-1]]), tt)
+    return Trajectory(np.array(xx), np.array([*uu, control(xx[-1], tF)]), tt)

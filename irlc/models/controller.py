@@ -66,6 +66,29 @@ class Sampled(SampledController):
         return self.controller(np.asarray(x, dtype=float), self.t0 + k * self.dt)
 
 
+def once_per_step(controller: SampledController, t0: float, dt: float) -> Controller:
+    """Start a run in steps of dt from t0. Called at each step, the result repeats u_k during stage k."""
+    if controller.dt is not None:
+        length, first = controller.dt / dt, (controller.t0 - t0) / dt  # in steps
+        if round(length) < 1 or max(abs(length - round(length)), abs(first - round(first))) > SAME_TIME:
+            raise ValueError(
+                f"the controller acts every {controller.dt:g} s from t = {controller.t0:g}, which falls "
+                f"between the steps of {dt:g} s from t = {t0:g}: take steps that divide its dt, "
+                "or use model.simulate"
+            )
+    controller.reset()
+    held: dict[int, ArrayLike] = {}
+
+    def control(x: Array, t: float) -> ArrayLike:
+        k = round((t - t0) / dt) if controller.dt is None else controller.stage(t)
+        if k not in held:
+            held.clear()
+            held[k] = controller.control(x, k)
+        return held[k]
+
+    return control
+
+
 def checked_stage(k: int, N: int) -> int:
     """k, if it is one of the stages 0, ..., N - 1 of a plan. As an index, it may count from the end."""
     if not isinstance(k, Integral):

@@ -1,8 +1,12 @@
-"""Accurate integration of a differential equation, by SciPy's LSODA, which also copes with stiff ones."""
+"""Accurate integration of a differential equation, by SciPy's LSODA, which also copes with stiff ones.
+
+Each state's error is measured against that state's own size, so the result does not depend on the units.
+"""
 
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,54 +18,107 @@ from irlc.models.errors import ConvergenceError
 # The error allowed in one step. Errors add up and grow along a path; this leaves them much room below 1e-6.
 TOLERANCE = 1e-11
 MAX_STEPS_BETWEEN_TIMES = 50_000
+OVERESTIMATE = 1000  # of a state's size, beyond which the run is repeated
+TIME_RESOLUTION = 1e-14  # the shortest step that makes progress, relative to t
+SMALLEST_SIZE = 1e-100  # LSODA squares the reciprocals
+_PROBES = np.sqrt([0.02, 0.1, 0.3, 0.5, 0.8])  # fractions of a run that fall on no row
 
 # SciPy keeps the solver's state in global variables, which a second, inner run would overwrite.
 _running = ContextVar("running", default=False)
 
 
-def integrate(
-    slope: Callable[[Array, float], ArrayLike],
-    x0: Array,
-    tt: Array,
-    max_step: float,
-    tolerance: float = TOLERANCE,
-) -> Array:
-    """The solution of x' = slope(x, t) at the times `tt`, one row each.
+class Stall(NamedTuple):
+    """Where the solver got stuck."""
 
+    x: Array
+    t: float
+
+
+Slope = Callable[[Array, float], ArrayLike]
+Solver = Callable[[Slope, Array, Array, float, float, Array], Array | Stall]
+
+
+def integrate(
+    slope: Slope, x0: Array, tt: Array, max_step: float, tolerance: float, known: Array, solver: Solver
+) -> tuple[Array, Array]:
+    """The solution of x' = slope(x, t) at the times `tt`, one row each, and the size of each state.
+
+    A step's error in x_i stays below tolerance × (size_i + |x_i|). `known` holds the sizes seen so far, and
+    zero where there is none yet. For those we try one unit, and run again if that turns out far too large.
     The limit on the step keeps the solver from striding over a short push on a system at rest.
     """
-    if not 1e-13 <= tolerance < 1:
-        raise ValueError(f"the tolerance must be at least 1e-13 and below 1, but is {tolerance}")
     if _running.get():
-        raise RuntimeError("a policy cannot simulate while it is being simulated: run it in a ControlEnv")
-
-    def jacobian(x: Array, t: float) -> Array:
-        """LSODA's own differences shrink with the state, and give NaN once that has all but died out."""
-        h = 1e-8 * (np.abs(x) + 1e-3)
-        return (np.array([slope(nearby, t) for nearby in x + np.diag(h)]) - slope(x, t)).T / h
-
-    with warnings.catch_warnings(action="error", category=ODEintWarning):
+        raise RuntimeError(
+            "a controller cannot simulate while it is being simulated: use Sampled(controller, dt), "
+            "or run it in a ControlEnv"
+        )
+    between = tt[0] + (tt[-1] - tt[0]) * _PROBES  # few rows may miss the size of a state
+    times = np.union1d(tt, between) if len(tt) < len(between) else tt
+    known = np.maximum(known, np.abs(x0))
+    sizes, has_stalled = np.where(known > 0, known, 1.0), False
+    while True:
         _running.set(True)
         try:
-            xx = odeint(
-                slope,
-                x0,
-                tt,
-                Dfun=jacobian,
-                rtol=tolerance,
-                atol=tolerance,
-                tcrit=tt[-1:],  # never look past the end
-                hmax=max_step,
-                mxstep=MAX_STEPS_BETWEEN_TIMES,
-            )
-        except (ODEintWarning, OverflowError) as error:
-            raise ConvergenceError(
-                f"the simulation could not reach t = {tt[-1]:g}: the state grows without bound, the policy "
-                "switches back and forth endlessly or has memory, or N is too small for so long a time"
-            ) from error
+            xx = solver(slope, x0, times, max_step, tolerance, np.maximum(sizes, SMALLEST_SIZE))
+        except OverflowError as error:
+            raise ConvergenceError(f"the state grows without bound before t = {tt[-1]:g}") from error
         finally:
             _running.set(False)
-    if not np.isfinite(xx).all():
-        first = np.isfinite(xx).all(axis=1).argmin()
-        raise ConvergenceError(f"the state is NaN or infinite by t = {tt[first]:g}")
-    return xx
+        if isinstance(xx, Stall):
+            known = np.maximum(known, _resolvable_sizes(slope, xx, tt[-1], tolerance, sizes))
+            if has_stalled or (known <= sizes).all():
+                raise ConvergenceError(
+                    f"the simulation could not get past t = {xx.t:g}: the state grows without bound, the "
+                    "controller switches back and forth endlessly or has memory, or N is too small for so "
+                    "long a time"
+                )
+            sizes, has_stalled = np.maximum(sizes, known), True
+            continue
+        if not np.isfinite(xx).all():
+            first = np.isfinite(xx).all(axis=1).argmin()
+            raise ConvergenceError(f"the state is NaN or infinite by t = {times[first]:g}")
+        found = np.maximum(known, np.abs(xx).max(axis=0))
+        overestimated = (found > 0) & (found < sizes / OVERESTIMATE)
+        if not overestimated.any():
+            return xx[np.searchsorted(times, tt)], found
+        sizes = np.where(overestimated, found, sizes)
+
+
+def _resolvable_sizes(slope: Slope, stall: Stall, tF: float, tolerance: float, sizes: Array) -> Array:
+    """Near zero, a state can be asked for more than rounding allows. These sizes ask for less.
+
+    The state may consist of rounding errors alone, as at an equilibrium: then its own size says nothing, and
+    one unit takes its place. Or its slope jumps, at a time that is itself rounded.
+    """
+    x, t = stall
+    after = np.abs(slope(x, min(t + 1e6 * TIME_RESOLUTION * abs(t), tF)))
+    return np.fmax(1, after * TIME_RESOLUTION * abs(t) / tolerance) * (np.abs(x) <= np.maximum(sizes, 1))
+
+
+def solve_smooth(
+    slope: Slope, x0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
+) -> Array | Stall:
+    """The `Solver` for a slope that need not be watched between the steps."""
+    with warnings.catch_warnings(action="ignore", category=ODEintWarning):
+        xx, report = odeint(
+            slope,
+            x0,
+            tt,
+            Dfun=lambda x, t: jacobian(slope, x, t, sizes),
+            full_output=True,
+            rtol=tolerance,
+            atol=tolerance * sizes,
+            tcrit=tt[-1:],  # never look past the end
+            hmax=max_step,
+            mxstep=MAX_STEPS_BETWEEN_TIMES,
+        )
+    if report["message"] == "Integration successful.":
+        return xx
+    last = np.argmin(report["tcur"] >= tt[1:])
+    return Stall(xx[last + 1], report["tcur"][last])
+
+
+def jacobian(slope: Slope, x: Array, t: float, sizes: Array) -> Array:
+    """LSODA's own differences shrink with the state, and give NaN once that has all but died out."""
+    h = 1e-9 * (sizes + np.abs(x))
+    return (np.array([slope(nearby, t) for nearby in x + np.diag(h)]) - slope(x, t)).T / h

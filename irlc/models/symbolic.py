@@ -6,11 +6,12 @@ share the work, and a model whose mass has been changed never runs on its old eq
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sym
 from numpy.typing import ArrayLike, NDArray
-from sympy.printing.numpy import NumPyPrinter
+from sympy.printing.numpy import SciPyPrinter
 from sympy.printing.pycode import PythonCodePrinter
 
 from irlc.models.aliases import Array
@@ -19,6 +20,16 @@ Symbols = NDArray[np.object_]  # can be indexed, sliced, unpacked and multiplied
 Expressions = tuple[sym.Expr, ...]
 Arguments = tuple[sym.Symbol | tuple[sym.Symbol, ...], ...]
 Definitions = tuple[tuple[sym.Symbol, sym.Expr], ...]
+
+_STEPS = (sym.floor, sym.ceiling, sym.sign)
+
+
+class Variables(NamedTuple):
+    """The arguments of f and c, as symbols."""
+
+    x: tuple[sym.Symbol, ...]
+    u: tuple[sym.Symbol, ...]
+    t: sym.Symbol
 
 
 @lru_cache
@@ -55,8 +66,23 @@ def _unknown_symbols(arguments: Arguments, expressions: Expressions) -> str:
 
 @lru_cache(maxsize=256)
 def derivatives(expressions: Expressions, variables: tuple[sym.Symbol, ...]) -> Expressions:
-    """The Jacobian, row after row. Applied twice it gives the Hessians."""
-    return tuple(e.diff(v) if e.has(v) else sym.S.Zero for e in expressions for v in variables)
+    """The Jacobian, row after row. Applied twice it gives the Hessians. A jump counts for nothing."""
+    steps: dict[sym.Dummy, sym.Expr] = {}  # SymPy cannot differentiate them, so they stand aside as constants
+
+    def constant(step: sym.Expr) -> sym.Expr:
+        steps[name := sym.Dummy(real=True)] = step.xreplace(steps)
+        return name
+
+    if any(e.has(*_STEPS, sym.Mod, sym.frac) for e in expressions):
+        expressions = tuple(
+            e.replace(sym.Mod, lambda a, b: a - b * sym.floor(a / b))
+            .replace(sym.frac, lambda a: a - sym.floor(a))
+            .replace(lambda part: isinstance(part, _STEPS), constant)
+            for e in expressions
+        )
+    return tuple(
+        e.diff(v).xreplace(steps) if e.has(v) else sym.S.Zero for e in expressions for v in variables
+    )
 
 
 @lru_cache(maxsize=256)
@@ -127,14 +153,29 @@ class _Printing:
     def _print_DiracDelta(self, _: sym.Expr) -> str:
         return "0.0"  # the second derivative of Abs, Min and Max, away from the kink
 
+    def _print_Mod(self, remainder: sym.Mod) -> str:
+        return "(({}) % ({}))".format(*map(self._print, remainder.args))  # type: ignore[attr-defined]
+
+    def _print_frac(self, fraction: sym.frac) -> str:
+        return self._print_Mod(sym.Mod(fraction.args[0], 1, evaluate=False))
+
+    def _print_not_supported(self, part: sym.Expr) -> str:
+        raise ValueError(f"{type(part).__name__} cannot be evaluated on numbers, in {part}")
+
+
+class _BatchPrinter(_Printing, SciPyPrinter):
+    pass
+
 
 class _ScalarPrinter(_Printing, PythonCodePrinter):
+    def _print_not_supported(self, part: sym.Expr) -> str:
+        """What `math` lacks, such as a Bessel function, comes from SciPy."""
+        scipy = _BatchPrinter(self._settings | {"fully_qualified_modules": False})
+        scipy.module_imports = self.module_imports
+        return scipy.doprint(part)
+
     def _print_Pow(self, power: sym.Pow, rational: bool = False) -> str:
         if power.exp.is_integer:
             return super()._print_Pow(power, rational)
         # Python's ** would turn a negative base into a complex number, where math.pow raises.
         return f"{self._module_format('math.pow')}({self._print(power.base)}, {self._print(power.exp)})"
-
-
-class _BatchPrinter(_Printing, NumPyPrinter):
-    pass

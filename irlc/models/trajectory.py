@@ -1,6 +1,6 @@
 """Paths of a continuous-time system, and the checks on the numbers that describe them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,17 @@ class Trajectory(NamedTuple):
     tt: Array
 
 
-class HeldTrajectory(Trajectory):
+class SimulatedTrajectory(Trajectory):
+    """A path that may know more than its rows: a running cost c, as an expression, and its exact integral."""
+
+    lagrange: tuple[object, float] | None = None
+
+    def with_lagrange(self, lagrange: tuple[object, float] | None) -> Self:
+        self.lagrange = lagrange
+        return self
+
+
+class HeldTrajectory(SimulatedTrajectory):
     """A path on which `uu[k]` is held from `tt[k]` to `tt[k + 1]`. The last row repeats the one before."""
 
 

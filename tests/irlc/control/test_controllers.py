@@ -10,6 +10,7 @@ from irlc.control import (
     discretise_exactly,
     finite_horizon_lqr,
     linearise,
+    simulate_fixed_step,
 )
 from irlc.problems.oscillator import HarmonicOscillator
 
@@ -40,6 +41,7 @@ def test_a_sampled_controller_gives_the_same_path_wherever_it_runs(make):
     assert_allclose(ControlEnv(SPRING, DT / 3).run(controller).xx[::3], expected, atol=1e-8)
     assert_allclose(SPRING.simulate(X0, controller, 0, 3).xx[::50], expected, atol=1e-8)
     assert_allclose(SPRING.simulate(X0, controller, 0, 3, N=7).xx[-1], expected[-1], atol=1e-8)
+    assert_allclose(simulate_fixed_step(SPRING, X0, controller, 0, 3, 100).xx[::10], expected, atol=1e-6)
 
 
 def test_without_dt_an_environment_takes_a_stage_per_step_and_simulate_asks_for_it():
@@ -72,7 +74,7 @@ def test_a_run_that_starts_within_a_stage_joins_the_controllers_clock():
         (lambda lqr: ControlEnv(SPRING, DT).run(lqr.control), TypeError, "the solution itself"),
         (lambda lqr: SPRING.simulate(X0, lqr.control, 0, 3), TypeError, "the solution itself"),
         (lambda lqr: SPRING.simulate(X0, lqr, 0, 4), ValueError, "stages 0 to 9"),
-        (lambda lqr: ControlEnv(SPRING, 0.2).run(lqr), ValueError, "between the environment's steps"),
+        (lambda lqr: ControlEnv(SPRING, 0.2).run(lqr), ValueError, "falls between"),
         (lambda lqr: ControlEnv(SPRING, DT).run(PID(1, dt=DT, measure=2)), ValueError, "2 entries"),
     ],
 )

@@ -1,0 +1,241 @@
+"""Simulation gives the right path and the right cost: in any units, across jumps, and with friction."""
+
+import pickle
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import sympy as sym
+from numpy.testing import assert_allclose
+from scipy import special
+from scipy.integrate import solve_ivp
+
+from irlc import Box, ControlEnv, ControlModel, Sampled, SymbolicCost
+from irlc.control import DiscreteModel, continuous_lqr, linearise, trajectory_cost, violations
+from irlc.models import _dormand_prince
+from irlc.models.errors import ConvergenceError
+from irlc.problems.cart_pole import CartPole
+from irlc.problems.pendulum import Pendulum
+
+
+@dataclass
+class Model(ControlModel, SymbolicCost):
+    """n states and one control, from two functions of (x, u, t)."""
+
+    n: int
+    slope: object
+    cost: object = field(default=lambda x, u, t: (x @ x + u @ u) / 2)
+
+    def sym_f(self, x, u, t=None):
+        return self.slope(x, u, t)
+
+    def sym_c(self, x, u, t):
+        return self.cost(x, u, t)
+
+    def get_cost(self):
+        return self
+
+    def u_bound(self):
+        return Box.unbounded(1)
+
+    def x0_bound(self):
+        return Box.unbounded(self.n)
+
+
+def in_units(model, sx, su, st, sJ):
+    """The same model, with each quantity multiplied by its factor."""
+    return Model(
+        model.n,
+        lambda x, u, t: sx / st * np.array(model.slope(x / sx, u / su, t / st)),
+        lambda x, u, t: sJ / st * model.cost(x / sx, u / su, t / st),
+    )
+
+
+def idle(x, t):
+    return [0]
+
+
+INTEGRATOR = Model(1, lambda x, u, t: [u[0]])
+SWING = Model(2, lambda x, u, t: [x[1], u[0] - 9 * sym.sin(x[0])])
+BLOCK = Model(2, lambda x, u, t: [x[1], u[0] - 0.5 * sym.sign(x[1])])
+
+
+def test_the_cost_of_a_transient_that_is_over_before_the_second_row():
+    model = Model(2, lambda x, u, t: [x[1], u[0]], lambda x, u, t: (x @ x + 1e-4 * u @ u) / 2)
+    regulator = continuous_lqr([[0, 1], [0, 0]], [[0], [1]], np.eye(2), 1e-4)
+    path = model.simulate([0, 1], regulator, 0, 20)
+    assert trajectory_cost(model, path) == pytest.approx(regulator.P[1, 1] / 2, rel=1e-7)
+    assert trajectory_cost(model, pickle.loads(pickle.dumps(path))) == trajectory_cost(model, path)
+    with pytest.raises(ConvergenceError, match="too far apart"):
+        trajectory_cost(model, tuple(path))
+
+
+def test_the_cost_of_held_controls():
+    path = ControlEnv(INTEGRATOR, 0.5, 2).run(lambda x, t: -2 * x, x0=[1])
+    sampled = INTEGRATOR.simulate([1], Sampled(lambda x, t: -2 * x, 0.5), 0, 2, N=3)
+    for each in (path, tuple(path), sampled):
+        assert trajectory_cost(INTEGRATOR, each) == pytest.approx(13 / 12, rel=1e-9)
+
+
+def test_a_path_is_priced_by_the_model_that_is_asked():
+    effort = Model(1, INTEGRATOR.slope, lambda x, u, t: u @ u)
+    held = ControlEnv(INTEGRATOR, 0.5, 2).run(lambda x, t: -2 * x, x0=[1])
+    assert trajectory_cost(effort, held) == pytest.approx(2)
+    smooth = INTEGRATOR.simulate([1], lambda x, t: -2 * x, 0, 2)
+    assert trajectory_cost(effort, smooth) == pytest.approx(1 - np.exp(-8))
+
+
+@pytest.mark.parametrize("controller", [lambda x, t: -1, Sampled(lambda x, t: -1, 0.3)])
+def test_a_cost_that_has_no_value_does_not_stop_the_simulation(controller):
+    barrier = Model(1, INTEGRATOR.slope, lambda x, u, t: sym.sqrt(x[0]))
+    path = barrier.simulate([1], controller, 0, 2, N=10)
+    assert path.xx[-1, 0] == pytest.approx(-1)
+    with pytest.raises(ValueError, match=r"domain|NaN"):
+        trajectory_cost(barrier, path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("x0", [[0, 0], [1, 0]])
+@pytest.mark.parametrize("model", [SWING, BLOCK], ids=["swing", "block"])
+def test_a_change_of_units_changes_no_path_and_no_cost(model, x0, seed):
+    *sx, su, sJ = 10 ** np.random.default_rng(seed).uniform(-12, 12, 4)
+    sx, st = np.array(sx), 10.0 ** (5 * seed % 13 - 6)
+
+    def push(x, t):
+        return [2.0 * (0.7 < t < 1.6) - x[1]]
+
+    def results(model, controller, x0, tF):
+        paths = model.simulate(x0, controller, 0, tF, N=6), ControlEnv(model, tF / 6, tF).run(controller, x0)
+        return np.array([path.xx for path in paths]), np.array([trajectory_cost(model, p) for p in paths])
+
+    xx, costs = results(
+        in_units(model, sx, su, st, sJ), lambda x, t: su * np.array(push(x / sx, t / st)), sx * x0, 3 * st
+    )
+    expected_xx, expected_costs = results(model, push, x0, 3)
+    assert_allclose(xx / sx, expected_xx, atol=1e-6)
+    assert_allclose(costs / sJ, expected_costs, rtol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_change_of_units_changes_no_violation(unit):
+    class Walled(Model):
+        def x_bound(self):
+            return Box(-np.inf, unit)
+
+    for overshoot, expected in ((1e-8, {}), (1e-3, {"x": pytest.approx(1e-3 * unit)})):
+        path = [[0], [unit * (1 + overshoot)]], [[0], [0]], [0, 1]
+        assert violations(Walled(1, INTEGRATOR.slope), path) == expected
+
+
+def test_a_tiny_departure_from_an_unstable_equilibrium_grows_at_the_right_rate():
+    xx, _, tt = Model(2, lambda x, u, t: [x[1], x[0]]).simulate([1e-14, 0], idle, 0, 30, N=30)
+    assert_allclose(xx[:, 0], 1e-14 * np.cosh(tt), rtol=1e-7)
+
+
+def test_hovering_on_rounding_errors_is_no_failure():
+    drone = Model(2, lambda x, u, t: [x[1], u[0] / 0.7 - 9.81])
+    xx, _, _ = drone.simulate([0, 0], lambda x, t: [np.nextafter(0.7 * 9.81, 7) - 30 * x[0] - 9 * x[1]], 0, 5)
+    assert np.abs(xx).max() < 1e-10
+
+
+@pytest.mark.parametrize("dt", [0.01, 0.05, 0.4])
+@pytest.mark.parametrize("model", [Pendulum(), CartPole()], ids=["pendulum", "cart-pole"])
+def test_an_environments_quick_step_agrees_with_its_plain_one_and_with_scipy(model, dt, monkeypatch):
+    rng, env, f, c = np.random.default_rng(0), ControlEnv(model, dt, 10), model.f, model.c
+
+    def step(x, u):
+        env.reset(options={"x0": x})
+        return np.append(*env.step(u)[:2])
+
+    for x, u in zip(rng.normal(0, 3, (3, model.state_size)), rng.normal(0, 3, (3, 1)), strict=True):
+        slope = lambda t, z, u=u: [*f(z[:-1], u), -c(z[:-1], u)]  # noqa: E731
+        exact = solve_ivp(slope, (0, dt), [*x, 0], "DOP853", rtol=1e-13, atol=1e-13).y[:, -1]
+        assert_allclose(step(x, u), exact, rtol=1e-8, atol=1e-9)
+        with monkeypatch.context() as patch:
+            patch.setattr(_dormand_prince, "cross", lambda *_: None)
+            assert_allclose(step(x, u), exact, rtol=1e-8, atol=1e-9)
+
+
+def test_an_environment_copes_with_stiffness_and_with_a_kink():
+    stiff = Model(2, lambda x, u, t: [-1e7 * (x[0] - x[1]), -x[1]])
+    assert_allclose(ControlEnv(stiff, 0.25, 1).run(idle, [0, 1]).xx[-1], np.exp(-1), rtol=1e-6)
+    kinked = Model(1, lambda x, u, t: [abs(t - 0.37)])
+    assert ControlEnv(kinked, 1, 1).run(idle, [0]).xx[-1, 0] == pytest.approx((0.37**2 + 0.63**2) / 2)
+
+
+FRICTION_LAWS = {
+    "sign": sym.sign,
+    "Heaviside": lambda v: sym.Heaviside(v) - sym.Heaviside(-v),
+    "two pieces": lambda v: sym.Piecewise((1, v > 0), (-1, True)),
+    "three pieces": lambda v: sym.Piecewise((1, v > 0), (-1, v < 0), (0, True)),
+    "quotient": lambda v: v / abs(v),
+}
+
+
+@pytest.mark.parametrize("law", FRICTION_LAWS.values(), ids=FRICTION_LAWS)
+def test_a_spring_with_coulomb_friction_loses_equal_amplitudes_and_then_sticks(law):
+    spring = Model(2, lambda x, u, t: [x[1], -x[0] - 0.15 * law(x[1])])
+    turning_points = [[1, 0], [-0.7, 0], [0.4, 0], [-0.1, 0], [-0.1, 0], [-0.1, 0]]
+    assert_allclose(spring.simulate([1, 0], idle, 0, 5 * np.pi).xx[::100], turning_points, atol=1e-7)
+    assert_allclose(
+        ControlEnv(spring, np.pi / 3, 5 * np.pi).run(idle, [1, 0]).xx[::3], turning_points, atol=1e-7
+    )
+
+
+def test_a_block_breaks_away_when_the_push_exceeds_the_friction():
+    xx, _, tt = BLOCK.simulate([0, 0], lambda x, t: t, 0, 2)
+    assert_allclose(xx[:, 1], np.maximum(tt - 0.5, 0) ** 2 / 2, atol=1e-7)
+
+
+def test_static_friction_may_exceed_sliding_friction():
+    def slope(x, u, t):
+        stuck = sym.Eq(x[1], 0) & (abs(u[0]) <= 1)
+        return [x[1], sym.Piecewise((0, stuck), (u[0] - 0.5 * sym.sign(x[1]), True))]
+
+    xx, _, _ = Model(2, slope).simulate([0, 0.05], lambda x, t: 0.8 * (t > 1) + 0.7 * (t > 2), 0, 3, N=3)
+    assert_allclose(xx[:, 1], [0.05, 0, 0, 1], atol=1e-7)
+
+
+@pytest.mark.parametrize(("push", "accelerations"), [(0.9, [0, 0]), (2, [0.5, 0.5]), (6, [3, 2])])
+def test_a_block_on_a_block_sticks_rides_along_or_slips(push, accelerations):
+    def slope(v, u, t):
+        between = 2 * sym.sign(v[0] - v[1])
+        return [u[0] - sym.sign(v[0]) - between, between]
+
+    xx, _, _ = Model(2, slope).simulate([0, 0], lambda x, t: push, 0, 1, N=10)
+    assert_allclose(xx[-1], accelerations, atol=1e-7)
+
+
+def test_a_block_sticks_to_a_belt_that_speeds_up():
+    belt = Model(1, lambda v, u, t: [-2 * sym.sign(v[0] - 1 - t)])
+    xx, _, tt = belt.simulate([0], idle, 0, 3, N=30)
+    assert_allclose(xx[:, 0], np.minimum(2 * tt, 1 + tt), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("function", "value", "derivative"),
+    [
+        (sym.erf, special.erf, lambda x: 2 / np.sqrt(np.pi) * np.exp(-(x**2))),
+        (lambda x: -3 * sym.Mod(x + 1, 2), lambda x: -3 * ((x + 1) % 2), lambda x: -3),
+        (lambda x: x / sym.Mod(x, 2), lambda x: x / (x % 2), lambda x: (x % 2 - x) / (x % 2) ** 2),
+        (lambda x: x * sym.floor(x), lambda x: x * np.floor(x), np.floor),
+        (lambda x: sym.frac(x) + sym.ceiling(x), lambda x: x + 1, lambda x: 1),
+        (lambda x: sym.sign(sym.log(x**2)), lambda x: np.sign(x**2 - 1), lambda x: 0),
+        (lambda x: sym.besselj(0, x), special.j0, lambda x: -special.j1(x)),
+        (sym.gamma, special.gamma, lambda x: special.gamma(x) * special.digamma(x)),
+        (sym.sec, lambda x: 1 / np.cos(x), lambda x: np.tan(x) / np.cos(x)),
+    ],
+)
+def test_special_functions_work_wherever_a_model_does(function, value, derivative):
+    model, xx = Model(2, lambda x, u, t: [0, function(x[0])]), np.array([[-0.7, 0], [2.3, 0]])
+    assert_allclose(model.f(xx, [0])[:, 1], value(xx[:, 0]))
+    assert_allclose(linearise(model, xx, [0]).A[:, 1, 0], derivative(xx[:, 0]))
+    assert_allclose(DiscreteModel(model, 1).expand(xx, [0])[1][:, 1, 0], derivative(xx[:, 0]))
+    assert model.simulate(xx[0], idle, 0, 1, N=1).xx[-1, 1] == pytest.approx(value(-0.7))
+
+
+def test_a_function_without_values_is_named():
+    model = Model(1, lambda x, u, t: [sym.Function("drag")(x[0])])
+    for use in (lambda: model.f([1], [0]), lambda: model.simulate([1], idle, 0, 1)):
+        with pytest.raises(ValueError, match="drag cannot be evaluated"):
+            use()
