@@ -53,5 +53,8 @@ def discretise_exactly(A: ArrayLike, B: ArrayLike, c: ArrayLike | None = None, *
     n, d = B.shape
     M = np.zeros((n + d + 1, n + d + 1))
     M[:n] = np.column_stack([A, B, np.zeros(n) if c is None else as_vector("c", c, n)])
-    flow = expm(M * dt)[:n]
+    with np.errstate(over="ignore", invalid="ignore"):
+        flow = expm(M * dt)[:n]
+    if not np.isfinite(flow).all():
+        raise ValueError(f"the state outgrows floating point within dt = {dt:g}: take a shorter step")
     return LinearSystem(flow[:, :n], flow[:, n:-1], flow[:, -1])

@@ -11,19 +11,38 @@ As in the recap lecture, the cost has no factor 1/2. Appending a 1 to the state 
 constant terms into quadratic ones, so that one Riccati recursion serves for all of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dposv
 
-from irlc.control.matrices import checked_count, checked_problem, optional_array, require_room
+from irlc.control._decimals import solve
+from irlc.control._riccati_rounding import solve_reliably
+from irlc.control.matrices import Stages, checked_count, checked_problem, optional_array, require_room
 from irlc.models.aliases import Array
 from irlc.models.arrays import checked_array, checked_weight
 from irlc.models.checks import require_positive
 from irlc.models.controller import SampledController, checked_stage
 from irlc.models.errors import ConvergenceError
+
+
+def riccati_recursion(stages: Stages) -> tuple[Array, Array]:
+    """The gains K_0, ..., K_{N-1} of u = -K_k x, and the matrices P_0, ..., P_N of J_k(x) = x'P_k x.
+
+    With S = 0, this is the lecture's formula with its misprints corrected.
+    """
+    A, B, Q, R, S, QN = stages
+    K, P = np.empty(S.shape, S.dtype), np.empty((len(A) + 1, *QN.shape), QN.dtype)
+    P[-1] = QN
+    for k in reversed(range(len(A))):
+        PA, PB = P[k + 1] @ A[k], P[k + 1] @ B[k]
+        cross = S[k] + B[k].mT @ PA
+        K[k] = solve(R[k] + B[k].mT @ PB, cross)
+        P_k = Q[k] + A[k].mT @ PA - cross.mT @ K[k]
+        P[k] = (P_k + P_k.mT) / 2  # an unstable A would amplify any asymmetry left by rounding
+    return K, P
 
 
 class Plan(NamedTuple):
@@ -36,14 +55,14 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LQRSolution(SampledController):
-    """The optimal policy and its cost-to-go. The first index of each array is the stage."""
+    """The optimal controller and its cost-to-go. The first index of each array is the stage."""
 
     K: Array  # (N, m, n)
     l: Array  # (N, m)
     P: Array  # (N + 1, n, n)
     p: Array  # (N + 1, n)
     c: Array  # (N + 1,)
-    dynamics: Array  # (N, n, m + n + 1): the blocks [B_k A_k d_k]
+    _stages: Stages = field(repr=False)  # for the state (x, 1)
     dt: float | None = None
 
     def control(self, x: ArrayLike, k: int) -> Array:
@@ -53,19 +72,47 @@ class LQRSolution(SampledController):
 
     def cost_to_go(self, x: ArrayLike, k: int = 0) -> float:
         """J_k(x)."""
-        x, k = self._state(x), checked_stage(k, len(self.P))
-        return float(x @ self.P[k] @ x + 2 * self.p[k] @ x + self.c[k])
+        x, k = self._state(x), checked_stage(k, len(self.P)) % len(self.P)
+        J, terms = self._quadratic(x, k)
+        return float(J) if abs(J) >= 1e-4 * terms or k == len(self.K) else self._plan_from(x, k).cost
 
     def plan(self, x0: ArrayLike) -> Plan:
         """The optimal trajectory from x0."""
-        xx, uu = [self._state(x0)], []
-        for K, l, F in zip(self.K, self.l, self.dynamics, strict=True):
-            uu.append(l - K @ xx[-1])
-            xx.append(F @ np.concatenate((uu[-1], xx[-1], [1.0])))
-        return Plan(np.array(xx), np.array(uu), self.cost_to_go(x0))
+        return self._plan_from(self._state(x0), 0)
+
+    def _plan_from(self, x: Array, start: int) -> Plan:
+        A, B, Q, R, S, QN = self._stages
+        states, controls = [np.append(x, 1)], []
+        for k in range(start, len(A)):
+            controls.append(self.l[k] - self.K[k] @ states[-1][:-1])
+            states.append(A[k] @ states[-1] + B[k] @ controls[-1])
+        xx, uu, k = np.array(states), np.array(controls), slice(start, None)
+        parts = [(xx[:-1], Q[k], xx[:-1]), (uu, R[k], uu), (2 * uu, S[k], xx[:-1]), (xx[-1], QN, xx[-1])]
+        along_plan = sum(_product(*part).sum(axis=tuple(range(1, part[0].ndim))) for part in parts)
+        # Either way to the cost may cancel to a small part of its terms. Rounding hurts the smaller terms less.
+        from_P = self._quadratic(xx[:, :-1], k)
+        cost, terms = min(along_plan, from_P[:, 0], key=lambda way: way[1])  # type: ignore[arg-type, index]
+        if not np.finfo(float).eps ** 2 * from_P[1].max() <= 1e-8 * terms:
+            raise ConvergenceError(
+                "Rounding the state would change this plan's cost, since an unstable mode magnifies it. "
+                "Can the control reach every such mode, and does the cost see it? If not, use fewer stages."
+            )
+        return Plan(xx[:, :-1], uu, float(cost))
+
+    def _quadratic(self, x: Array, k: int | slice) -> Array:
+        """x'P_k x + 2 p_k'x + c_k, and the size of its terms."""
+        linear = 2 * self.p[k] * x
+        rest = linear.sum(axis=-1) + self.c[k], np.abs(linear).sum(axis=-1) + np.abs(self.c[k])
+        return _product(x, self.P[k], x) + rest
 
     def _state(self, x: ArrayLike) -> Array:
         return checked_array("The state", x, self.p.shape[1:])
+
+
+def _product(a: Array, M: Array, b: Array) -> Array:
+    """a'M b, and the size of its terms."""
+    terms = a[..., None] * M * b[..., None, :]
+    return np.array([terms.sum(axis=(-2, -1)), np.abs(terms).sum(axis=(-2, -1))])
 
 
 def finite_horizon_lqr(
@@ -95,43 +142,36 @@ def finite_horizon_lqr(
     A, B, Q, R = checked_problem(A, B, Q, R, N)
     n, m = B.shape[-2:]
     require_room(N, (m + n + 1) ** 2)
-    u, x = slice(m), slice(m, m + n)  # the parts of z = (u, x, 1)
-
     d, q, r = (
         optional_array("d", d, (n,), N),
         optional_array("q", q, (n,), N),
         optional_array("r", r, (m,), N),
     )
-    cross = optional_array("S", S, (m, n), N)
-    varying = max(A.ndim, B.ndim, Q.ndim, R.ndim, cross.ndim) == 3 or max(d.ndim, q.ndim, r.ndim) == 2
-    stages = N if varying else 1
-
-    F = np.zeros((stages, n + 1, m + n + 1))  # (x_{k+1}, 1) = F_k z
-    F[:, :n, u], F[:, :n, x], F[:, :n, -1], F[:, n, -1] = B, A, d, 1
-    C = np.zeros((stages, m + n + 1, m + n + 1))  # the stage cost is z'C_k z
-    C[:, u, u], C[:, u, x], C[:, u, -1] = R, cross, r
-    C[:, x, u], C[:, x, x], C[:, x, -1] = cross.mT, Q, q
-    C[:, -1, u], C[:, -1, x] = r, q
+    cross, qN = optional_array("S", S, (m, n), N), optional_array("qN", qN, (n,))
+    QN = np.zeros((n, n)) if QN is None else checked_weight("QN", QN, n)
     if S is not None:
-        checked_weight("[[R, S], [S', Q]]", C[:, :-1, :-1], m + n, stages)
-    F, C = np.broadcast_to(F, (N, *F.shape[1:])), np.broadcast_to(C, (N, *C.shape[1:]))
+        joint = _blocks([[R, cross], [cross.mT, Q]])
+        checked_weight("[[R, S], [S', Q]]", joint, m + n, N)
 
-    V = np.zeros((N + 1, n + 1, n + 1))  # J_k(x) = (x, 1)'V_k (x, 1)
-    V[N, :n, :n] = 0 if QN is None else checked_weight("QN", QN, n)
-    V[N, :n, n] = V[N, n, :n] = optional_array("qN", qN, (n,))
+    zero, one = np.zeros((1, 1)), np.ones((1, 1))
+    stages = Stages(  # for the state (x, 1)
+        A=_blocks([[A, d[..., None]], [np.zeros((1, n)), one]]),
+        B=_blocks([[B], [np.zeros((1, m))]]),
+        Q=_blocks([[Q, q[..., None]], [q[..., None, :], zero]]),
+        R=R,
+        S=_blocks([[cross, r[..., None]]]),
+        QN=_blocks([[QN, qN[:, None]], [qN[None], zero]]),
+    )
+    K, P = solve_reliably(riccati_recursion, stages, N)
+    return LQRSolution(
+        K[:, :, :n], -K[:, :, n], P[:, :n, :n], P[:, :n, n], P[:, n, n], stages.repeated(N), dt
+    )
 
-    G = np.empty((N, m, n + 1))  # u_k = -G_k (x, 1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for k in reversed(range(N)):
-            step = minimise_over_u(C[k] + F[k].T.dot(V[k + 1]).dot(F[k]), m)
-            if step is None:
-                break
-            G[k], V[k] = step
-    if step is None or not np.isfinite(V).all():
-        raise ConvergenceError(
-            "The cost-to-go outgrew floating point. Is there an unstable mode that the control cannot reach?"
-        )
-    return LQRSolution(G[:, :, :n], -G[:, :, n], V[:, :n, :n], V[:, :n, n], V[:, n, n], F[:, :n], dt)
+
+def _blocks(rows: list[list[Array]]) -> Array:
+    """A block matrix, or one for each stage if some block varies."""
+    stages = np.broadcast_shapes(*(block.shape[:-2] for row in rows for block in row))
+    return np.block([[np.broadcast_to(block, (*stages, *block.shape[-2:])) for block in row] for row in rows])
 
 
 def minimise_over_u(M: Array, m: int) -> tuple[Array, Array] | None:

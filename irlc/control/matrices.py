@@ -1,6 +1,6 @@
-"""Checks on the matrices and bounds that the linear-quadratic solvers are given."""
+"""The matrices and bounds that the linear-quadratic solvers are given: their checks, and their units."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,45 @@ class HasLimits(Protocol):
 Bound = HasLimits | tuple[ArrayLike, ArrayLike]
 
 
+class Stages(NamedTuple):
+    """x_{k+1} = A_k x + B_k u, at the cost x'Q_k x + u'R_k u + 2 u'S_k x per stage and x'QN x at the end."""
+
+    A: Array
+    B: Array
+    Q: Array
+    R: Array
+    S: Array
+    QN: Array
+
+    def repeated(self, N: int) -> "Stages":
+        """With N entries for each stage term, also where one matrix serves for all."""
+        shapes = [(N, *M.shape[-self.QN.ndim :]) for M in self[:-1]]
+        return Stages._make([*map(np.broadcast_to, self, shapes), self.QN])
+
+    def in_units(self, x: Array, u: Array) -> "Stages":
+        """The same problem, with each state and each control multiplied by its factor."""
+        x_i, x_j, u_i, u_j = x[..., None], x[..., None, :], u[..., None], u[..., None, :]
+        A, B, Q, R, S, QN = self
+        return Stages(
+            x_i * A / x_j, x_i * B / u_j, Q / x_i / x_j, R / u_i / u_j, S / u_i / x_j, QN / x_i / x_j
+        )
+
+
+def natural_units(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
+    """Factors for the states and the controls, after which a problem looks alike whatever its units were.
+
+    A unit of control then costs about 1, and a state is about as easy to move as it is dear to leave. The
+    factors are powers of two, which change no digits.
+    """
+    u = np.sqrt(R.diagonal())
+    seen, reached = np.sqrt(np.abs(Q.diagonal())), np.abs(B) @ (1 / u)
+    for _ in range(len(A) if not (seen.all() and reached.all()) else 0):  # through the other states
+        seen = np.where(seen > 0, seen, seen @ np.abs(A))
+        reached = np.where(reached > 0, reached, np.abs(A) @ reached)
+    guesses = np.ma.log2([seen, reached]) * [[1], [-1]]  # one that is zero says nothing, and is masked
+    return 2.0 ** guesses.mean(axis=0).filled(0).round(), 2.0 ** np.log2(u).round()
+
+
 def checked_count(name: str, value: int) -> int:
     check_counts(least=1, **{name: value})
     return int(value)
@@ -42,14 +81,19 @@ def optional_array(name: str, value: ArrayLike | None, shape: tuple[int, ...], N
     return np.zeros(shape) if value is None else checked_array(name, value, shape, N)
 
 
-def checked_problem(
-    A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, N: int | None = None
-) -> tuple[Array, Array, Array, Array]:
-    """The four matrices of a linear-quadratic problem. B tells the numbers of states and controls."""
+def sizes_of(B: ArrayLike) -> tuple[int, int]:
+    """The numbers of states and of controls."""
     shape = np.shape(B) or (1, 1)
     if len(shape) < 2 or 0 in shape:
         raise ValueError(f"B must have a row per state and a column per control, not shape {shape}.")
-    n, m = shape[-2:]
+    return shape[-2], shape[-1]
+
+
+def checked_problem(
+    A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, N: int | None = None
+) -> tuple[Array, Array, Array, Array]:
+    """The four matrices of a linear-quadratic problem."""
+    n, m = sizes_of(B)
     return (
         checked_array("A", A, (n, n), N),
         checked_array("B", B, (n, m), N),

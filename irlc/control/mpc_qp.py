@@ -1,102 +1,178 @@
-"""MPC's quadratic program: minimise v'v subject to low <= F x + G v <= high, for one x after another.
+"""MPC's quadratic program, solved by the textbook's primal active-set method.
 
-Few bounds ever matter in a closed loop, and DAQP's work grows with all that it is shown. So it is shown only
-the rows that some plan has come close to breaking. An answer that also keeps the other rows is optimal.
+The unknowns are z = (u_0, x_1, ..., u_{H-1}, x_H), and the dynamics are constraints E z = e. Eliminating the
+states instead takes powers of A, which ruins the accuracy when A is unstable and H is long.
 """
 
 from typing import NamedTuple
 
-import daqp
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
-from irlc.models.aliases import Array
-from irlc.models.errors import ConvergenceError, InfeasibleError
+from irlc.control.matrices import Stages
+from irlc.models.aliases import Array, Mask
+from irlc.models.errors import ConvergenceError
 
-TOLERANCE = 1e-9  # by which a row may pass its bound, relative to the size of that bound
-NEGLIGIBLE = 1e-12  # a row this much shorter than the longest holds only rounding errors
-CLOSE = 0.1  # to a bound, relative to its size
-SMALL = 2000  # entries of G, below which it is quickest to show DAQP every row
-OPTIMAL, INFEASIBLE = 1, -1  # DAQP's exit flags
+TOLERANCE = 1e-9  # by which a variable may pass its bound, relative to its size
+MAX_RESCALINGS = 5
+ILL_CONDITIONED = (
+    "Rounding errors decide this plan, since an unstable mode magnifies them. Try a shorter horizon."
+)
 
 
-class Rows(NamedTuple):
-    """The constraints low <= F x + G v <= high."""
+class Program(NamedTuple):
+    """The problem over one horizon. A plan z has the rows (u_k, x_{k+1}), each between `low` and `high`."""
 
-    F: Array
-    G: Array
-    low: Array
+    stages: Stages
+    d: Array  # (H, n)
+    x_target: Array  # (H + 1, n)
+    u_target: Array  # (H, m)
+    low: Array  # (m + n,)
     high: Array
 
-    def hold(self, values: Array) -> bool:
-        if not len(values):
-            return True
-        room = np.minimum(self.high - values, values - self.low)
-        return room[room.argmin()] >= -TOLERANCE  # several times quicker than room.min()
+    def targets(self) -> Array:
+        return np.hstack((self.u_target, self.x_target[1:]))
+
+    def weights(self) -> Array:
+        """The cost of row k is (z_k - target_k)'W_k (z_k - target_k)."""
+        H, m, n = self.stages.S.shape
+        W = np.zeros((H, m + n, m + n))
+        W[:, :m, :m], W[:-1, m:, m:], W[-1, m:, m:] = self.stages.R, self.stages.Q[1:], self.stages.QN
+        return W
+
+    def cost(self, x0: Array, z: Array) -> float:
+        first, rest = x0 - self.x_target[0], z - self.targets()
+        return float(first @ self.stages.Q[0] @ first + np.einsum("ki,kij,kj", rest, self.weights(), rest))
+
+    def sizes(self, free: Array, z: Array) -> Array:
+        """How large each variable is within its bounds, in the plan z or in the plan without bounds.
+
+        One that stays at zero has the size that makes the rounding errors of the others tolerable.
+        """
+        within = np.abs(np.minimum(np.maximum(z, self.low), self.high)).max(axis=0)
+        without = np.abs(free).max(axis=0)
+        return within + 1e-4 * without + 1e-6 * without.max()
 
 
-class ShortestVector:
-    """Keeps DAQP's workspace between solves, so that each starts from the last one's active bounds."""
+def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
+    """The optimal plan from x0, or None if none keeps the bounds. `largest` holds each state's size so far."""
+    H, m, n = program.stages.S.shape
+    equations = _Equations(program, x0)
+    low, high = np.tile(program.low, H), np.tile(program.high, H)
+    is_control = np.tile(np.arange(m + n) < m, H)
 
-    def __init__(self, F: Array, G: Array, low: Array, high: Array, block: int) -> None:
-        self._block = block
-        bounded = np.isfinite(low) | np.isfinite(high)
-        limits = np.array([low[bounded], high[bounded]])
-        # DAQP's tolerances are absolute. So measure each row by its limits, and v by its effect.
-        # Of two limits such as 0 and 1e20, neither says much about the size of the variable.
-        size = np.clip(1, np.abs(limits).min(axis=0), np.abs(limits).max(axis=0))
-        size[size == 0] = 1
-        F, G, (low, high) = F[bounded] / size[:, None], G[bounded] / size[:, None], limits / size
-        self._unit = 1 / (np.abs(G).max(initial=0) or 1)
-        G *= self._unit
-        # DAQP grants no tolerance to a row that v cannot move, such as a position one Euler step ahead.
-        margin = 2 * TOLERANCE * (np.linalg.norm(G, axis=1) < NEGLIGIBLE)
-        self._all = Rows(F, G, low - margin, high + margin)
-        self._is_shown = np.full(len(G), G.size < SMALL)
-        self._split()
+    active = np.zeros(len(low), dtype=bool)  # the variables that are held at a bound
+    z, _ = equations.minimise(active, low)
+    free = z.reshape(H, -1)
+    sizes = np.tile(program.sizes(free, np.vstack((free, np.r_[free[0, :m], x0]))), H)
+    sizes = np.maximum(sizes, np.tile(np.r_[np.zeros(m), largest].clip(0, program.high - program.low), H))
+    slack = TOLERANCE * sizes
 
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_solver": None}
+    # A first plan within the bounds: saturate the controls, and if that is not enough, ask a linear program.
+    while (beyond := is_control & ((z < low) | (z > high))).any():
+        active |= beyond
+        z, _ = equations.minimise(active, z.clip(low, high))
+    if ((z < low - slack) | (z > high + slack)).any():
+        start = _feasible_plan(equations, low, high, is_control, np.where(sizes > 0, sizes, 1))
+        if start is None:
+            return None
+        z, active = start, np.zeros_like(active)
+    low, high = np.minimum(low, z), np.maximum(high, z)
 
-    def solve(self, x: Array) -> Array | None:
-        """The shortest v, or None if that is zero. Trailing zeros after the first `block` are left out."""
-        while True:
-            shown, rest = self._shown, self._rest
-            free = shown.F.dot(x)
-            v = None if shown.hold(free) else self._solve_shown(x, shown.low - free, shown.high - free)
-            if len(rest.F):
-                values = rest.F.dot(x) if v is None else rest.F.dot(x) + rest.G.dot(v)
-                if not rest.hold(values):
-                    self._is_shown[~self._is_shown] = ~(
-                        (rest.low + CLOSE < values) & (values < rest.high - CLOSE)
-                    )
-                    self._split()
-                    continue
-            return None if v is None else v * self._unit
+    for _ in range(20 * len(z)):
+        best, slopes = equations.minimise(active, z)
+        if len(crossing := np.flatnonzero((best < low - slack) | (best > high + slack))):
+            # Go as far towards the best plan as the bounds allow, and hold the one that stops us.
+            bound = best.clip(low, high)[crossing]
+            fractions = ((bound - z[crossing]) / (best - z)[crossing]).clip(0, 1)
+            first = fractions.argmin()
+            z = z + fractions[first] * (best - z)
+            z[crossing[first]], active[crossing[first]] = bound[first], True
+            continue
+        # Release the bound from which the cost falls most steeply. If there is none, the plan is optimal.
+        z = best
+        gains = active * np.maximum(-slopes * (z < high), slopes * (z > low))
+        if gains.max() <= TOLERANCE:
+            equations.require_insensitive(active, z, sizes)
+            return z.reshape(H, -1)
+        active[gains.argmax()] = False
+    raise ConvergenceError(ILL_CONDITIONED)
 
-    def _split(self) -> None:
-        F, G, low, high = self._all
-        # Controls act only on what follows them, so those after the last row shown stay at zero.
-        width = np.flatnonzero(G[self._is_shown].any(axis=0)).max(initial=self._block - 1) + 1
-        self._shown, self._rest = (
-            Rows(F[rows], G[rows, :width], low[rows], high[rows])
-            for rows in (self._is_shown, ~self._is_shown)
+
+class _Equations:
+    """The conditions for a minimum: W (z - target) + E'λ = 0 for each variable that is free, and E z = e."""
+
+    def __init__(self, program: Program, x0: Array) -> None:
+        (A, B, *_), (H, m, n) = program.stages, program.stages.S.shape
+        W = _block_diagonal(program.weights())
+        here = _block_diagonal(np.concatenate((-B, np.broadcast_to(np.eye(n), A.shape)), axis=2))
+        before = _block_diagonal(np.concatenate((np.zeros(B.shape), -A), axis=2))
+        self.E = here + before @ sparse.eye_array(H * (m + n), k=-(m + n))
+        self.e = program.d.flatten()
+        self.e[:n] += A[0] @ x0
+        self._matrix = sparse.block_array([[W, self.E.T], [self.E, None]], format="csc")
+        self._matrix.eliminate_zeros()
+        self._right = np.r_[W @ program.targets().ravel(), self.e]
+        self._term_sizes = np.ones(len(self._right))
+        self._negligible = 1e-6 * (np.abs(self._right).max() or 1)
+
+    def minimise(self, active: Mask, values: Array, matrix: sparse.csc_array = None) -> tuple[Array, Array]:
+        """The best z whose active variables have these values, and the cost's slope along each variable.
+
+        A slope is relative to the size of its terms.
+        """
+        matrix = self._matrix if matrix is None else matrix
+        y = np.r_[np.where(active, values, 0), np.zeros(len(self.e))]
+        unknown = np.flatnonzero(np.r_[~active, np.ones(len(self.e), dtype=bool)])
+        terms, reduced = abs(matrix), matrix[:, unknown][unknown]
+        for _ in range(MAX_RESCALINGS):
+            # A plan that runs away spans many orders of magnitude. To keep its small entries accurate, divide
+            # each equation by the size that its terms last had, and solve again for what is left of it.
+            weights, y[unknown] = 1 / self._term_sizes[unknown], 0
+            try:
+                factors = splu((sparse.diags_array(weights) @ reduced).tocsc())
+            except RuntimeError:  # singular
+                break
+            with np.errstate(all="ignore"):
+                for _ in range(3):
+                    y[unknown] += factors.solve(weights * (self._right - matrix @ y)[unknown])
+                self._term_sizes = terms @ (np.abs(y) + self._negligible) + self._negligible
+                slopes = (matrix @ y - self._right) / self._term_sizes
+            if np.abs(slopes[unknown]).max() <= TOLERANCE / 1e4:
+                return y[: len(active)], slopes[: len(active)]
+        raise ConvergenceError(ILL_CONDITIONED)
+
+    def require_insensitive(self, active: Mask, z: Array, sizes: Array) -> None:
+        """Raise if the plan changes with the last digit of the problem's numbers."""
+        nudged = self._matrix.copy()
+        nudged.data *= 1 + np.finfo(float).eps * np.random.default_rng(0).integers(-1, 2, nudged.nnz)
+        if (np.abs(self.minimise(active, z, nudged)[0] - z) > 1e-5 * (sizes + np.abs(z))).any():
+            raise ConvergenceError(ILL_CONDITIONED)
+
+
+def _block_diagonal(blocks: Array) -> sparse.csr_array:
+    return sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1))).tocsr()
+
+
+def _feasible_plan(
+    equations: _Equations, low: Array, high: Array, is_control: Mask, sizes: Array
+) -> Array | None:
+    """A plan that obeys the dynamics and the bounds, or None. Only if it must does it use the tolerance."""
+    from scipy.optimize import linprog  # slow to load, and seldom needed
+
+    rows = sizes[~is_control]
+    E = sparse.diags_array(1 / rows) @ equations.E @ sparse.diags_array(sizes)
+    for slack in (0, TOLERANCE * ~is_control):
+        result = linprog(
+            np.zeros(len(sizes)),
+            A_eq=E,
+            b_eq=equations.e / rows,
+            bounds=np.column_stack((low / sizes - slack, high / sizes + slack)),
+            options={"primal_feasibility_tolerance": TOLERANCE / 10},
         )
-        self._solver: daqp.Model | None = None
-
-    def _solve_shown(self, x: Array, lower: Array, upper: Array) -> Array:
-        if self._solver is not None and self._solver.update(bupper=upper, blower=lower) >= 0:
-            v, _, flag, _ = self._solver.solve()
-            if flag == OPTIMAL:
-                return v
-        # Only a solve from scratch may fail, so that no verdict rests on a stale warm start.
-        self._solver, solver, G = None, daqp.Model(), self._shown.G
-        solver.settings = {"primal_tol": TOLERANCE, "zero_tol": NEGLIGIBLE**2}
-        flag, _ = solver.setup(np.eye(G.shape[1]), np.zeros(G.shape[1]), G, upper, lower)
-        if flag >= 0:
-            v, _, flag, _ = solver.solve()
-            if flag == OPTIMAL:
-                self._solver = solver
-                return v
-        if flag == INFEASIBLE:
-            raise InfeasibleError(f"No controls keep the bounds from the state {x}.")
-        raise ConvergenceError(f"DAQP stopped with exit flag {flag} at the state {x}.")
+        if result.success:
+            return result.x * sizes
+    if result.status == 2:
+        return None
+    raise ConvergenceError(f"Could not tell whether any plan keeps the bounds: {result.message}")

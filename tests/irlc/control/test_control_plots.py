@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from irlc.plots.animation import animate_cart_pole, animate_pendulum
+from irlc.plots.animation import animate, animate_cart_pole, animate_pendulum
 from irlc.plots.control import (
     plot_energy_drift,
     plot_landing,
@@ -60,16 +60,31 @@ def test_flames_point_against_the_thrust():
 
 
 @pytest.mark.parametrize(
-    ("animate", "model", "xx", "tip"),
+    ("film_of", "model", "xx", "tip"),
     [
         (animate_pendulum, Pendulum(), [[np.pi, 0], [0, 0]], [0, 1]),
         (animate_cart_pole, CartPole(), [[0, 0, np.pi, 0], [1, 0, np.pi / 2, 0]], [1.5, 0]),
     ],
 )
-def test_a_film_runs_in_real_time_and_ends_at_the_last_state(animate, model, xx, tip, tmp_path):
-    animate((xx, [[0], [0]], [0, 1]), model, fps=4).save(tmp_path / "swing.gif", writer="pillow")
+def test_a_film_runs_in_real_time_and_ends_at_the_last_state(film_of, model, xx, tip, tmp_path):
+    film_of((xx, [[0], [0]], [0, 1]), model, fps=4).save(tmp_path / "swing.gif", writer="pillow")
     with Image.open(tmp_path / "swing.gif") as film:
         assert (film.n_frames, film.info["duration"]) == (5, 250)
-    assert_allclose(plt.gca().lines[-1].get_xydata()[-1], tip, atol=1e-12)
+    assert_allclose(plt.gca().lines[1].get_xydata()[-1], tip, atol=1e-12)
     with pytest.raises(ValueError, match="lower fps"):
-        animate((xx, [[0], [0]], [0, 1e6]), model)
+        film_of((xx, [[0], [0]], [0, 1e6]), model)
+
+
+def test_any_model_is_drawn_from_its_shape(tmp_path):
+    drive = Car().simulate([0, 0, 0, 5], lambda x, t: [0.3, 0], 0, 2, N=4)
+    film = animate(drive, lambda x: {"axle": x[:2], "rope": [(0, 0), x[:2]]}, fps=2)
+    film.save(tmp_path / "drive.gif", writer="pillow")
+    trail, axle, rope = (line.get_xydata() for line in plt.gca().lines)
+    assert_allclose(trail, drive.xx[:, :2])
+    assert_allclose(np.vstack([axle, rope]), [trail[-1], (0, 0), trail[-1]])
+
+
+@pytest.mark.parametrize("drawing", [None, [1, 2, 3], [(0, 0), (1,)], [(0, np.nan)], {}])
+def test_a_shape_that_is_no_line_is_named(drawing):
+    with pytest.raises(ValueError, match="must give finite points"):
+        animate(SWING, lambda x: drawing)

@@ -102,11 +102,67 @@ def test_infinite_horizons_match_python_control(seed, n, m):
         assert_allclose(ours(1.5 * A, B, Q, R).P, P, atol=1e-7 * abs(P).max())
 
 
-def test_the_units_of_the_state_do_not_matter():
-    units = np.array([1e-4, 1e4])
-    K, P, _ = infinite_horizon_lqr(units[:, None] * A / units, units[:, None] * B, Q / units**2, R)
-    assert_allclose(K * units, infinite_horizon_lqr(A, B, Q, R).K, rtol=1e-9)
-    assert_allclose(P * np.outer(units, units), infinite_horizon_lqr(A, B, Q, R).P, rtol=1e-9)
+@quick
+@instances
+@pytest.mark.parametrize("solver", ["finite", "infinite", "continuous"])
+def test_a_change_of_units_changes_no_answer(solver, seed, n, m):
+    rng = np.random.default_rng(seed)
+    A, B, _, R, _ = random_problem(rng, n, m)
+    A, Q = np.triu(A) if seed % 2 else 1.5 * A, np.diag(rng.uniform(0.1, 1, n) * (rng.random(n) < 0.7))
+    sx, su, (sJ, st) = (10 ** rng.uniform(-12, 12, size) for size in (n, m, 2))
+    solve, st = {
+        "finite": (lambda *problem: finite_horizon_lqr(*problem, 20), 1),
+        "infinite": (infinite_horizon_lqr, 1),
+        "continuous": (continuous_lqr, st),
+    }[solver]
+    changed = sx[:, None] * A / sx, sx[:, None] * B / su, sJ * Q / sx**2, sJ * R / np.outer(su, su)
+    found, expected = solve(*(M / st for M in changed)), solve(A, B, Q, R)
+    assert_allclose(found.K * sx / su[:, None], expected.K, rtol=1e-6, atol=1e-9)
+    assert_allclose(found.P * np.outer(sx, sx) / sJ, expected.P, rtol=1e-6, atol=1e-9)
+
+
+PENDULUM, MOTOR = np.array([[1, 0.1], [1, 1]]), np.array([[0], [0.1]])
+TWO_PENDULUMS = np.kron(np.eye(2), PENDULUM)
+
+
+@pytest.mark.parametrize("N", [30, 45, 60, 80])
+def test_two_equal_pendulums_on_one_motor_are_one_that_costs_twice(N):
+    one = finite_horizon_lqr(PENDULUM, MOTOR, 2 * Q, 1, N)
+    two = finite_horizon_lqr(TWO_PENDULUMS, np.vstack([MOTOR, MOTOR]), np.eye(4), 1, N)
+    x0, expected = [0.1, 0, 0.1, 0], one.plan([0.1, 0])
+    assert_allclose(two.K, np.tile(one.K, 2) / 2, rtol=1e-6)
+    assert_allclose(two.plan(x0).uu, expected.uu, atol=1e-6)
+    assert [two.plan(x0).cost, two.cost_to_go(x0)] == pytest.approx([expected.cost] * 2)
+
+
+def test_an_unstable_mode_that_the_cost_does_not_see_is_left_alone():
+    only_the_sum = np.kron(np.ones((2, 2)), Q)
+    two = finite_horizon_lqr(TWO_PENDULUMS, np.kron(np.eye(2), MOTOR), only_the_sum, np.eye(2), 90)
+    one = finite_horizon_lqr(PENDULUM, MOTOR, Q, 0.5, 90)
+    assert_allclose(two.K, np.tile(one.K, (2, 2)) / 2, rtol=1e-6)
+    assert two.plan([0.1, 0, 0, 0]).cost == pytest.approx(one.cost_to_go([0.1, 0]))
+
+
+def test_a_plan_that_rounding_would_decide_is_refused():
+    two = finite_horizon_lqr(TWO_PENDULUMS, np.vstack([MOTOR, MOTOR]), np.eye(4), 1, 200)
+    with pytest.raises(ConvergenceError, match="Rounding"):
+        two.plan([0.1, 0, 0.1, 0])
+
+
+def test_two_nearly_equal_pendulums_get_the_limit_of_the_finite_gains():
+    problem = TWO_PENDULUMS + np.diag([0, 0, 1e-4], k=-1), np.vstack([MOTOR, MOTOR]), np.eye(4), 1
+    assert_allclose(infinite_horizon_lqr(*problem).K, finite_horizon_lqr(*problem, 300).K[0], rtol=1e-7)
+
+
+def test_cheap_control_in_continuous_time_matches_its_closed_form():
+    K, _, _ = continuous_lqr([[0, 1], [0, 0]], [[0], [1]], Q, 1e-20)
+    assert_allclose(K, [[1e10, np.sqrt(1e20 + 2e10)]], rtol=1e-12)
+
+
+def test_two_cheap_and_equal_motors_share_the_work():
+    problem = A, np.hstack([B, B]), Q, 1e-13 * np.eye(2)
+    for K in (infinite_horizon_lqr(*problem).K, finite_horizon_lqr(*problem, 30).K[0]):
+        assert_allclose(K[0], K[1], rtol=1e-7)
 
 
 @pytest.mark.parametrize(("a", "P", "pole"), [(0.5, 0, 0.5), (2, 3, 0.5)])

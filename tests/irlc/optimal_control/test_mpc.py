@@ -5,19 +5,24 @@ import sys
 import casadi
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from irlc.control import MPC, infinite_horizon_lqr
+from irlc.control import MPC, discretise_exactly, finite_horizon_lqr, infinite_horizon_lqr
+from irlc.control._mpc_condensed import Condensed
 from irlc.models.box import Box
-from irlc.models.errors import InfeasibleError
+from irlc.models.errors import ConvergenceError, InfeasibleError
 
 A, B, Q, R = np.array([[1.0, 1], [0, 1]]), np.array([[0.5], [1]]), np.eye(2), np.eye(1)
 
 
+@pytest.fixture(params=["quick", "plain"])
+def either_solver(request, monkeypatch):
+    if request.param == "plain":
+        monkeypatch.setattr(Condensed, "solve", lambda self, x: None)
+
+
 @pytest.fixture
-def mpc():
+def mpc(either_solver):
     return MPC(A, B, Q, R, 10, u_bound=(-0.5, 0.5), x_bound=Box([-np.inf, -2], [np.inf, 2]))
 
 
@@ -57,14 +62,16 @@ def casadi_solver(A, B, Q, R, H):
     return casadi.nlpsol("peer", "ipopt", problem, {"print_time": False, "ipopt": options})
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
-@given(seed=st.integers(0, 10_000), n=st.integers(1, 4), m=st.integers(1, 2), H=st.integers(1, 12))
-def test_random_problems_match_casadi_in_any_units(seed, n, m, H):
+@pytest.mark.parametrize("seed", range(20))
+def test_random_problems_match_casadi_in_any_units(seed, either_solver):
     rng = np.random.default_rng(seed)
+    n, m, H = rng.integers(1, [5, 3, 13]).tolist()
     A, B = rng.normal(size=(n, n)) / np.sqrt(n), rng.normal(size=(n, m))
     Q, R = np.diag(rng.uniform(0, 2, n)), np.diag(rng.uniform(0.01, 1, m))
     low, high = -rng.uniform(0.3, 2, m + n), rng.uniform(0.3, 2, m + n)
-    sx, su, sJ = 10 ** rng.uniform(-4, 4, n), 10 ** rng.uniform(-4, 4, m), 10 ** rng.uniform(-8, 8)
+    if seed % 3 == 0:  # a bound that says nothing about the size of its variable
+        low[seed % (m + n)], high[seed % (m + n)] = 0, np.inf
+    sx, su, sJ = 10 ** rng.uniform(-12, 12, n), 10 ** rng.uniform(-12, 12, m), 10 ** rng.uniform(-8, 8)
     mpc = MPC(
         sx[:, None] * A / sx,
         sx[:, None] * B / su,
@@ -88,7 +95,6 @@ def test_random_problems_match_casadi_in_any_units(seed, n, m, H):
 
 
 def test_a_large_problem_is_right_whatever_was_solved_before():
-    # Here DAQP is shown more of the bounds as the states grow.
     rng, H = np.random.default_rng(1), 40
     A, B, Q = np.linalg.qr(rng.normal(size=(4, 4)))[0], rng.normal(size=(4, 2)), np.eye(4)
     mpc, peer = MPC(A, B, Q, np.eye(2), H, QN=Q, u_bound=(-0.1, 0.1)), casadi_solver(A, B, Q, np.eye(2), H)
@@ -109,7 +115,7 @@ def test_a_horizon_of_one_without_a_terminal_cost_never_acts():
     assert MPC(A, B, Q, R, 1)([4, -1]) == 0
 
 
-def test_a_long_horizon_stays_accurate_on_an_unstable_system():
+def test_a_long_horizon_stays_accurate_on_an_unstable_system(either_solver):
     # 2^200 would swamp any prediction matrix made of powers of A. LQR's gain is the golden ratio.
     plan = MPC(2, 1, 1, 1, 200, u_bound=(-1, 1)).plan([0.9])
     assert_allclose(plan.uu[:3, 0], [-1, -1, -0.6 * (1 + 5**0.5) / 2])
@@ -117,7 +123,7 @@ def test_a_long_horizon_stays_accurate_on_an_unstable_system():
 
 
 @pytest.mark.parametrize("far", [np.inf, 1e20])
-def test_braking_up_to_a_wall_stays_feasible(far):
+def test_braking_up_to_a_wall_stays_feasible(far, either_solver):
     # The control cannot move the next position, so rounding alone could make the problem infeasible.
     A, B = np.array([[1, 0.1], [0, 1]]), np.array([[0], [0.1]])
     mpc = MPC(A, B, np.diag([100, 0]), 0.01, 40, u_bound=(-1, 1), x_bound=([-far, -2], [0, 2]))
@@ -133,7 +139,68 @@ def test_braking_up_to_a_wall_stays_feasible(far):
         mpc([1e-6, 0])
 
 
-def test_equal_bounds_fix_a_control():
+@pytest.mark.parametrize("x", [4.99, 5.5, 7, 10, 1e6, -6])
+def test_a_state_that_runs_away_is_opposed_with_full_force(x):
+    assert MPC(1.2, 1, 1, 1, 100, u_bound=(-1, 1))([x]) == -np.sign(x)
+
+
+def test_a_state_that_runs_away_is_infeasible_only_if_it_meets_a_bound():
+    assert MPC(1.2, 1, 1, 1, 100, u_bound=(-1, 1), x_bound=(0, np.inf))([6]) == -1
+    with pytest.raises(InfeasibleError):
+        MPC(1.2, 1, 1, 1, 100, u_bound=(-1, 1), x_bound=(0, 100))([6])
+
+
+def test_two_equal_pendulums_on_one_motor_get_the_right_plan_or_none():
+    A, B = np.array([[1, 0.1], [1, 1]]), np.array([[0], [0.1]])
+    two = MPC(np.kron(np.eye(2), A), np.vstack([B, B]), np.eye(4), 1, 70)
+    assert_allclose(two([0.1, 0, 0.1, 0]), finite_horizon_lqr(A, B, 2 * Q, 1, 70).control([0.1, 0], 0))
+    with pytest.raises(ConvergenceError, match="Rounding"):
+        two([0.1, 0, 0, 0])
+
+
+def test_a_drone_hovers_at_its_target():
+    A, B, d = discretise_exactly([[0, 1], [0, 0]], [[0], [1 / 0.5]], [0, -9.81], dt=0.1)
+    mpc = MPC(A, B, Q, R, 30, d=d, x_target=[3, 0], u_target=0.5 * 9.81, u_bound=(0, 6), x_bound=(0, np.inf))
+    x = np.zeros(2)
+    for _ in range(250):
+        x = A @ x + B @ mpc(x) + d
+    assert_allclose(x, [3, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("matrices_vary", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_problem_that_varies_matches_casadi_at_each_stage(seed, matrices_vary, either_solver):
+    rng, n, m, H = np.random.default_rng(seed), 3, 2, 4
+    count = 6 if matrices_vary else 1
+    A, B = rng.normal(size=(count, n, n)) / 2, rng.normal(size=(count, n, m))
+    Q, R = (rng.uniform(0.1, 2, (count, 1, size)) * np.eye(size) for size in (n, m))
+    d, x_target, u_target = rng.normal(size=(5, n)) / 5, 2 * rng.normal(size=(8, n)), rng.normal(size=(3, m))
+    terms = {"d": d, "x_target": x_target, "u_target": u_target}
+    mpc = MPC(A, B, Q, R, H, QN=3 * Q[0], **terms, u_bound=(-1, 1), x_bound=(-1.5, 1.5), dt=0.1)
+
+    def at(stack, k):
+        return stack[min(k, len(stack) - 1)]
+
+    for k in (0, 1, 5, 6, 20, 2):
+        x0, U = rng.normal(size=n) / 3, casadi.SX.sym("u", m, H)
+        x, J, states = casadi.DM(x0), 0, []
+        for j, u in enumerate(casadi.horzsplit(U), start=k):
+            J += casadi.bilin(at(Q, j), x - at(x_target, j)) + casadi.bilin(at(R, j), u - at(u_target, j))
+            x = at(A, j) @ x + at(B, j) @ u + at(d, j)
+            states.append(x)
+        J += casadi.bilin(3 * Q[0], x - at(x_target, k + H))
+        peer = casadi.qpsol("peer", "daqp", {"x": casadi.vec(U), "f": J, "g": casadi.vertcat(*states)})
+        answer = peer(lbx=-1, ubx=1, lbg=-1.5, ubg=1.5)
+        xx, uu, cost = mpc.plan(x0, k)
+        assert_allclose(uu.ravel(), answer["x"].full().ravel(), atol=1e-6)
+        assert_allclose(xx[1:].ravel(), answer["g"].full().ravel(), atol=1e-6)
+        assert cost == pytest.approx(float(answer["f"]))
+        assert_allclose(mpc(x0, 0.1 * k), uu[0], atol=1e-9)
+    with pytest.raises(ValueError, match="varies with time"):
+        mpc(x0)
+
+
+def test_equal_bounds_fix_a_control(either_solver):
     plan = MPC(A, np.eye(2), Q, Q, 5, u_bound=([0.25, -1], [0.25, 1])).plan([3, 0])
     assert_allclose(plan.uu[:, 0], 0.25)
     assert_allclose(plan.xx[1:], plan.xx[:-1] @ A.T + plan.uu, atol=1e-9)
@@ -151,6 +218,10 @@ def test_a_used_controller_pickles(mpc):
         ({"horizon": 10**6}, "entries"),
         ({"u_bound": (1, -1)}, "allows no value"),
         ({"u_bound": (np.nan, 1)}, "allows no value"),
+        ({"d": [1, 2, 3]}, "d must have shape"),
+        ({"x_target": np.zeros((0, 2))}, "x_target must have shape"),
+        ({"Q": [Q, -Q]}, "semidefinite"),
+        ({"dt": 0}, "dt must be positive"),
         ({"u_bound": 1}, "Box or a pair"),
         ({"x_bound": Box(-1, 1, (3,))}, "2 numbers"),
     ],

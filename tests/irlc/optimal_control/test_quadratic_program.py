@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from irlc.models.errors import InfeasibleError
+from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.models.quadratic_program import solve_qp
 
 
@@ -40,6 +40,7 @@ def test_an_empty_set_is_infeasible(D, e):
         ({"c": [[0], [0]]}, "shapes"),
         ({"e": [np.nan]}, "NaN"),
         ({"M": [[1, 1], [0, 1]]}, "symmetric"),
+        ({"M": [[1, 2], [2, 1]]}, "positive definite"),
         ({"M": -np.eye(2)}, "positive definite"),
     ],
 )
@@ -58,3 +59,31 @@ def test_a_set_of_one_point_is_feasible(seed, n):
     e = np.append(np.full(2 * n, 0.3), -0.3 * reach.sum())
     order = rng.permutation(len(e))
     assert_allclose(solve_qp(root @ root.T, 50 * rng.normal(size=n), D[order], e[order]), -0.3, atol=1e-4)
+
+
+@settings(max_examples=200)
+@given(seed=st.integers(0, 10_000), n=st.integers(1, 8), rows=st.integers(1, 20))
+def test_a_change_of_units_changes_no_answer(seed, n, rows):
+    rng = np.random.default_rng(seed)
+    root, c = rng.normal(size=(n, n + 1)), 5 * rng.normal(size=n)
+    M, D, e = root @ root.T, rng.normal(size=(rows, n)), rng.normal(0.5, size=rows) * (rng.random(rows) < 0.8)
+    sU, sD, sJ = (10 ** rng.uniform(-12, 12, size) for size in (n, rows, 1))
+    changed = sJ * M / np.outer(sU, sU), sJ * c / sU, sD[:, None] * D / sU, sD * e
+    expected, _, flag, _ = daqp.solve(M, c, D, e, primal_tol=1e-10)
+    if flag == -1:
+        with pytest.raises(InfeasibleError):
+            solve_qp(*changed)
+    else:
+        assert_allclose(solve_qp(*changed) / sU, expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("H", [20, 40, 55, 100])
+@pytest.mark.parametrize(("x0", "first"), [(1, -0.79352812), (4.5, -1), (7, -1)])
+def test_the_textbooks_mpc_of_an_unstable_system_is_right_or_refused(H, x0, first):
+    G, F = np.tril(1.2 ** np.subtract.outer(range(H), range(H))), 1.2 ** np.arange(1, H + 1)
+    program = G.T @ G + np.eye(H), G.T @ F * x0, np.vstack([np.eye(H), -np.eye(H)]), np.ones(2 * H)
+    if H < 100:
+        assert solve_qp(*program)[0] == pytest.approx(first, abs=1e-5)
+    else:
+        with pytest.raises(ConvergenceError, match="nearly"):
+            solve_qp(*program)
