@@ -1,19 +1,19 @@
-"""A quick way to MPC's plan, a hundred times faster than `mpc_qp`, which declines where it is not accurate.
+"""A quick way to MPC's plan, many times faster than `mpc_qp`. It declines where it is not accurate.
 
-The unknown is the departure v from the LQR controller of the same problem:
-
-    u_k = -K_k x_k + L_k v_k,    where    L_k'(R_k + B_k'P_{k+1}B_k) L_k = I.
-
-Every plan is then z = free + G v, where `free` is the best plan without bounds, and costs v'v more than that.
-So DAQP has to find the shortest v that respects the bounds, and when v = 0 does, there is nothing to solve.
+The states are eliminated under the LQR feedback u_k = -K_k x_k + w_k, which keeps the powers of A from growing.
+In suitable coordinates v for w, every plan is z = free + G v, where `free` is the best plan without bounds, and
+costs v'v more than that. So DAQP has to find the shortest v that respects the bounds, and when v = 0 does, there
+is nothing to solve.
 """
 
 from contextlib import suppress
 
 import daqp
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from irlc.control.lqr import riccati_recursion
+from irlc.control.matrices import Stages
 from irlc.control.mpc_qp import TOLERANCE, Program
 from irlc.models.aliases import Array
 
@@ -22,41 +22,56 @@ MAX_MULTIPLIERS = 1e7  # v is a sum of rows of G with these weights, so larger o
 OPTIMAL = 1  # DAQP's exit flag
 
 
+def lqr_gains(stages: Stages) -> Array:
+    """The feedback to condense with. It is NaN if P is so large that rounding swamps R + B'PB."""
+    B, R = stages.B, stages.R
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        K, P = riccati_recursion(stages)
+        rounding = np.finfo(float).eps * np.abs(B).mT @ np.abs(P[1:]) @ np.abs(B)
+        if (rounding <= TOLERANCE * (R + B.mT @ P[1:] @ B)).diagonal(axis1=1, axis2=2).all():
+            return K
+    return np.full(stages.S.shape, np.nan)
+
+
 class Condensed:
     """Keeps DAQP's workspace between solves, so that each starts from the last one's active bounds."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, K: Array) -> None:
         self._solver: daqp.Model | None = None
-        self._is_accurate = False
+        self._program, self._K, self._is_accurate = program, K, False
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            self._condense(program)
-        self.retarget(program)
+            self._condense()
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_solver": None}
 
-    def _condense(self, program: Program) -> None:
-        (A, B, _, R, S, _), (K, P) = program.stages, riccati_recursion(program.stages)
-        H, m, n = S.shape
-        L = np.linalg.inv(np.linalg.cholesky(R + B.mT @ P[1:] @ B)).mT
-        prediction = np.empty((H, m + n, n + H * m))  # entry k maps (x_0, v) to (u_k, x_{k+1})
-        x = np.eye(n, n + H * m)
-        for k in range(H):
-            u = -K[k] @ x
-            u[:, n + k * m : n + (k + 1) * m] += L[k]
-            x = A[k] @ x + B[k] @ u
-            prediction[k, :m], prediction[k, m:] = u, x
-        F, G = np.hsplit(prediction.reshape(H * (m + n), -1), [n])
-        self._K, self._G = K, np.ascontiguousarray(G)
-        self._WG = (program.weights() @ prediction[..., n:]).reshape(G.shape)
-        self._F = self._best_of(F)
-        self._is_accurate = np.abs(G.T @ self._WG - np.eye(H * m)).max() <= TOLERANCE
+    def _condense(self) -> None:
+        program, (H, m, n) = self._program, self._K.shape
+        F, G, drift = np.hsplit(self._predict(np.eye(n), np.eye(H * m)), [n, -1])
+        WG = (program.weights() @ G.reshape(H, m + n, -1)).reshape(G.shape)
+        root, _ = dtrtri(np.linalg.cholesky(G.T @ WG), lower=True)
+        self._G, self._WG = G @ root.T, WG @ root.T
+        self._is_accurate = np.abs(self._G.T @ self._WG - np.eye(H * m)).max() <= TOLERANCE
+        self._F, self._drift = self._best_of(F), drift.ravel()
+        self.retarget(program)
 
-        lengths = np.linalg.norm(G, axis=1).reshape(H, -1)
+        lengths = np.sqrt(np.vecdot(self._G, self._G)).reshape(H, -1)
         bounded = np.isfinite(program.low) | np.isfinite(program.high)
         self._rows = np.flatnonzero(bounded & (lengths > NEGLIGIBLE * lengths.max(axis=0)))
         self._lengths = lengths.ravel()[self._rows]
-        self._limits = np.tile([program.high, program.low], H)[:, self._rows]
+        self._limits = np.array([program.high, program.low])[:, self._rows % (m + n)]
+
+    def _predict(self, starts: Array, pushes: Array) -> Array:
+        """As columns, the plans that result from each x_0 in `starts`, from each w in `pushes`, and from d."""
+        (A, B, *_), (H, m, n), count = self._program.stages, self._K.shape, starts.shape[1]
+        w = np.zeros((H, m, count + pushes.shape[1] + 1))
+        w[..., count:-1] = pushes.reshape(H, m, pushes.shape[1])
+        x = np.zeros((H + 1, n, w.shape[-1]))
+        x[0, :, :count], x[1:] = starts, B @ w
+        x[1:, :, -1] = self._program.d
+        for closed_loop, now, then in zip(A - B @ self._K, x[:-1], x[1:], strict=True):
+            then += closed_loop.dot(now)
+        return np.concatenate((w - self._K @ x[:-1], x[1:]), axis=1).reshape(H * (m + n), -1)
 
     def _best_of(self, errors: Array) -> Array:
         """A plan's distance from the targets, less what v can remove."""
@@ -64,15 +79,12 @@ class Condensed:
 
     def retarget(self, program: Program) -> None:
         """Take over the affine term and the targets of a program with the same matrices."""
-        self._program = program
+        previous, self._program, (H, m, n) = self._program, program, self._K.shape
         if self._is_accurate:
-            (A, B, *_), targets = program.stages, program.targets().ravel()
-            x, drift = np.zeros(A.shape[-1]), np.zeros((len(A), len(program.low)))  # the plan from x_0 = 0
-            for k in range(len(A) if program.d.any() else 0):
-                u = -self._K[k] @ x
-                x = A[k] @ x + B[k] @ u + program.d[k]
-                drift[k] = np.concatenate((u, x))
-            self._offset = targets + self._best_of(drift.ravel() - targets)
+            if (program.d != previous.d).any():
+                self._drift = self._predict(np.empty((n, 0)), np.empty((H * m, 0))).ravel()
+            targets = program.targets().ravel()
+            self._offset = targets + self._best_of(self._drift - targets)
 
     def solve(self, x: Array) -> Array | None:
         """The optimal plan from x, with a row per stage. None if it cannot vouch for one."""

@@ -11,7 +11,7 @@ where the cost measures x and u from their targets. It applies u_k, and plans ag
 import numpy as np
 from numpy.typing import ArrayLike
 
-from irlc.control._mpc_condensed import Condensed
+from irlc.control._mpc_condensed import Condensed, lqr_gains
 from irlc.control.lqr import Plan
 from irlc.control.matrices import (
     Bound,
@@ -82,8 +82,9 @@ class MPC(SampledController):
         self._settles = max(
             self._matrices_settle, *(len(v) - 1 for v in (self._d, self._x_target, self._u_target))
         )
-        self._stage, self._program = 0, self._program_at(0)
-        self._condensed = Condensed(self._program)
+        self._stage, self._program = 0, self._program_at(0, horizon)
+        self._K = lqr_gains(self._program_at(0, self._matrices_settle + horizon).stages)
+        self._condensed = Condensed(self._program, self._K[:horizon])
         self.reset()
 
     def reset(self) -> None:
@@ -120,21 +121,22 @@ class MPC(SampledController):
             raise ValueError("This MPC varies with time: call mpc(x, t), or control(x, k) or plan(x, k).")
         check_counts(least=0, k=k)
         if (k := min(k or 0, self._settles)) != self._stage:
-            self._program = self._program_at(k)
+            self._program = self._program_at(k, self.horizon)
             if min(k, self._stage) < self._matrices_settle:
-                self._condensed = Condensed(self._program)
+                K = self._K[min(k, self._matrices_settle) :][: self.horizon]
+                self._condensed = Condensed(self._program, K)
             else:
                 self._condensed.retarget(self._program)
             self._stage = k
 
-    def _program_at(self, k: int) -> Program:
-        def window(stack: Array, length: int = self.horizon) -> Array:
+    def _program_at(self, k: int, H: int) -> Program:
+        def window(stack: Array, length: int = H) -> Array:
             if len(stack) == 1:
                 return np.broadcast_to(stack, (length, *stack.shape[1:]))
-            return stack.take(range(k, k + length), axis=0, mode="clip")
+            return stack.take(np.arange(k, k + length), axis=0, mode="clip")
 
         stages = Stages._make([*map(window, self._matrices[:-1]), self._matrices.QN])
-        targets = window(self._x_target, self.horizon + 1), window(self._u_target)
+        targets = window(self._x_target, H + 1), window(self._u_target)
         return Program(stages, window(self._d), *targets, self._low, self._high)
 
 

@@ -19,7 +19,15 @@ from sympy.core.relational import Relational
 from irlc.models.aliases import Array, Indices, Mask
 from irlc.models.errors import ConvergenceError
 from irlc.models.ode import MAX_STEPS_BETWEEN_TIMES, TOLERANCE, Slope, Stall, jacobian
-from irlc.models.symbolic import Definitions, Expressions, Variables, compile_scalar, derivatives, vector
+from irlc.models.symbolic import (
+    Definitions,
+    Expressions,
+    Variables,
+    compile_scalar,
+    derivatives,
+    parts,
+    vector,
+)
 
 THICKNESS = 1e-8  # of a surface, relative to the size of the states: well above the solver's errors
 ROUNDING = 1e-14
@@ -55,9 +63,9 @@ def find_switches(variables: Variables, slopes: Expressions, definitions: Defini
     Slopes beyond those of the states, such as a cost, follow the switches and add none.
     """
     # v / |v| is sign(v)
-    quotients = {1 / a: sym.sign(a.args[0]) / a.args[0] for a in sym.Tuple(*slopes).atoms(sym.Abs)}
+    quotients = {1 / a: sym.sign(a.args[0]) / a.args[0] for a in parts(slopes, sym.Abs)}
     slopes = tuple(slope.xreplace(quotients) for slope in slopes)
-    found = sym.Tuple(*slopes[: len(variables.x)]).atoms(sym.sign, sym.Heaviside, Relational)
+    found = parts(slopes[: len(variables.x)], sym.sign, sym.Heaviside, Relational)
     arguments = {
         jump: jump.lhs - jump.rhs if jump.is_Relational else jump.args[0]
         for jump in sorted(found, key=sym.default_sort_key)

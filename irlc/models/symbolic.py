@@ -53,15 +53,26 @@ def trace(function: Callable[..., object], arguments: Arguments, size: int) -> E
     entries = np.asarray(value, dtype=object).ravel()
     if value is None or len(entries) != size:
         raise ValueError(f"{name} must return {size} expression(s), but returned {value}")
-    expressions = tuple(sym.sympify(entry, strict=True) for entry in entries)
-    if unknown := _unknown_symbols(arguments, expressions):
-        raise ValueError(f"{name} uses symbols that have no value: {unknown}")
-    return expressions
+    return _checked(name, arguments, tuple(sym.sympify(entry, strict=True) for entry in entries))
 
 
 @lru_cache(maxsize=256)
-def _unknown_symbols(arguments: Arguments, expressions: Expressions) -> str:
-    return ", ".join(sorted(map(str, sym.Tuple(*expressions).free_symbols - set(sym.flatten(arguments)))))
+def _checked(name: str, arguments: Arguments, expressions: Expressions) -> Expressions:
+    """Equal expressions come back as the same objects, which later caches recognise without comparing them."""
+    others = parts(expressions, sym.Symbol) - set(sym.flatten(arguments))  # such as the index of a sum
+    if others and (unknown := others & sym.Tuple(*expressions).free_symbols):
+        raise ValueError(f"{name} uses symbols that have no value: {', '.join(sorted(map(str, unknown)))}")
+    return expressions
+
+
+def parts(expressions: Expressions, *kinds: type) -> set[sym.Expr]:
+    """The subexpressions of these kinds. SymPy's `atoms` would visit a shared one as often as it occurs."""
+    seen, waiting = {}, list(expressions)
+    while waiting:
+        if id(part := waiting.pop()) not in seen:
+            seen[id(part)] = part
+            waiting.extend(part.args)
+    return {part for part in seen.values() if isinstance(part, kinds)}
 
 
 @lru_cache(maxsize=256)
@@ -73,7 +84,7 @@ def derivatives(expressions: Expressions, variables: tuple[sym.Symbol, ...]) -> 
         steps[name := sym.Dummy(real=True)] = step.xreplace(steps)
         return name
 
-    if any(e.has(*_STEPS, sym.Mod, sym.frac) for e in expressions):
+    if parts(expressions, *_STEPS, sym.Mod, sym.frac):
         expressions = tuple(
             e.replace(sym.Mod, lambda a, b: a - b * sym.floor(a / b))
             .replace(sym.frac, lambda a: a - sym.floor(a))

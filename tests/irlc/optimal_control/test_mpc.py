@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext, suppress
 
 import casadi
 import numpy as np
@@ -156,6 +157,15 @@ def test_two_equal_pendulums_on_one_motor_get_the_right_plan_or_none():
     assert_allclose(two([0.1, 0, 0.1, 0]), finite_horizon_lqr(A, B, 2 * Q, 1, 70).control([0.1, 0], 0))
     with pytest.raises(ConvergenceError, match="Rounding"):
         two([0.1, 0, 0, 0])
+
+
+@pytest.mark.parametrize("H", [30, 40, 50, 60, 70, 80])
+def test_an_unstable_mode_that_the_cost_does_not_see_gets_the_right_plan_or_none(H):
+    A, B = np.array([[1, 0.1], [1, 1]]), np.array([[0], [0.1]])
+    two = MPC(np.kron(np.eye(2), A), np.kron(np.eye(2), B), np.kron(np.ones((2, 2)), Q), np.eye(2), H)
+    with suppress(ConvergenceError) if H > 30 else nullcontext():
+        expected = finite_horizon_lqr(A, B, Q, 0.5, H).control([0.1, 0], 0).item() / 2
+        assert_allclose(two([0.1, 0, 0, 0]), expected, rtol=1e-5)
 
 
 def test_a_drone_hovers_at_its_target():
