@@ -209,7 +209,7 @@ class Arm(ControlModel):
 
 
 def arm(links):
-    """From equations that no cache holds to 10 s of motion. The peer compiles them with SymPy's `lambdify`."""
+    """From equations that no cache holds to 10 s of motion. The peer compiles them with `lambdify`."""
     gravities, tt, x0 = (
         (9.81 + 1e-12 * i for i in itertools.count()),
         np.linspace(0, 10, 501),

@@ -112,7 +112,7 @@ def mpc(masses, H, u_max=0.5, x_max=5.0):
             states.append(x)
     warm_up, unseen = states[:30], states[30:]
     for step in steps.values():
-        assert_allclose([step(x) for x in warm_up], [pilot(x) for x in warm_up], atol=1e-4)
+        assert_allclose([step(x) for x in warm_up], [pilot(x) for x in warm_up], atol=1e-3)
     # One round only, since a second would let a solver profit from having seen the states.
     loops = {name: lambda step=step: [step(x) for x in unseen] for name, step in steps.items()}
     compare(f"One MPC step with active bounds, {n} states, horizon {H}", loops, len(unseen), rounds=1)

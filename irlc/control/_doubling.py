@@ -1,4 +1,4 @@
-"""The limit of a Riccati recursion by doubling: several times faster than SciPy's solver on large problems."""
+"""The limit of a Riccati recursion by doubling: on large problems, several times faster than SciPy."""
 
 import numpy as np
 

@@ -1,9 +1,12 @@
 """A quick way to MPC's plan, many times faster than `mpc_qp`. It declines where it is not accurate.
 
-The states are eliminated under the LQR feedback u_k = -K_k x_k + w_k, which keeps the powers of A from growing.
-In suitable coordinates v for w, every plan is z = free + G v, where `free` is the best plan without bounds, and
-costs v'v more than that. So DAQP has to find the shortest v that respects the bounds, and when v = 0 does, there
-is nothing to solve.
+The states are eliminated under the LQR feedback u_k = -K_k x_k + w_k, which keeps the powers of A from
+growing. In suitable coordinates v for w, every plan is z = free + G v, where `free` is the best plan without
+bounds, and costs v'v more than that. So DAQP has to find the shortest v that respects the bounds.
+
+Few bounds ever matter in a closed loop, and DAQP's work grows with all that it is shown. So it is shown each
+variable's bounds only up to the last stage at which some plan has broken them. An answer that also keeps the
+other bounds is optimal.
 """
 
 from contextlib import suppress
@@ -15,7 +18,7 @@ from scipy.linalg.lapack import dtrtri
 from irlc.control.lqr import riccati_recursion
 from irlc.control.matrices import Stages
 from irlc.control.mpc_qp import TOLERANCE, Program
-from irlc.models.aliases import Array
+from irlc.models.aliases import Array, Mask
 
 NEGLIGIBLE = 1e-12  # a row of G this much shorter than its variable's longest holds only rounding errors
 MAX_MULTIPLIERS = 1e7  # v is a sum of rows of G with these weights, so larger ones cancel its digits
@@ -49,20 +52,19 @@ class Condensed:
         program, (H, m, n) = self._program, self._K.shape
         F, G, drift = np.hsplit(self._predict(np.eye(n), np.eye(H * m)), [n, -1])
         WG = (program.weights() @ G.reshape(H, m + n, -1)).reshape(G.shape)
-        root, _ = dtrtri(np.linalg.cholesky(G.T @ WG), lower=True)
-        self._G, self._WG = G @ root.T, WG @ root.T
+        # Factorising from the last stage to the first keeps each v_k from acting on earlier stages.
+        root = np.flip(dtrtri(np.linalg.cholesky(np.flip(G.T @ WG)), lower=True)[0].T).copy()
+        self._G, self._WG = G @ root, WG @ root
         self._is_accurate = np.abs(self._G.T @ self._WG - np.eye(H * m)).max() <= TOLERANCE
         self._F, self._drift = self._best_of(F), drift.ravel()
         self.retarget(program)
 
-        lengths = np.sqrt(np.vecdot(self._G, self._G)).reshape(H, -1)
-        bounded = np.isfinite(program.low) | np.isfinite(program.high)
-        self._rows = np.flatnonzero(bounded & (lengths > NEGLIGIBLE * lengths.max(axis=0)))
-        self._lengths = lengths.ravel()[self._rows]
-        self._limits = np.array([program.high, program.low])[:, self._rows % (m + n)]
+        self._lengths = np.sqrt(np.vecdot(self._G, self._G)).reshape(H, -1)
+        self._is_movable = self._lengths > NEGLIGIBLE * self._lengths.max(axis=0)
+        self._is_shown = np.zeros_like(self._is_movable)
 
     def _predict(self, starts: Array, pushes: Array) -> Array:
-        """As columns, the plans that result from each x_0 in `starts`, from each w in `pushes`, and from d."""
+        """As columns, the plans from each x_0 in `starts`, from each w in `pushes`, and from d."""
         (A, B, *_), (H, m, n), count = self._program.stages, self._K.shape, starts.shape[1]
         w = np.zeros((H, m, count + pushes.shape[1] + 1))
         w[..., count:-1] = pushes.reshape(H, m, pushes.shape[1])
@@ -94,32 +96,48 @@ class Condensed:
         free = (self._F.dot(x) + self._offset).reshape(-1, len(low))
         if ((low <= free) & (free <= high)).all():
             return free
-        room = (self._limits - free.take(self._rows)) / self._lengths
-        unit = max(-room[0].min(initial=0), room[1].max(initial=0))  # v is at least this long
-        z, multipliers = free.copy(), np.zeros(len(self._rows))
-        if unit > 0:
-            if (answer := self._shortest(*(room / unit))) is None:
-                return None
-            z, multipliers = free + self._G.dot(unit * answer[0]).reshape(free.shape), answer[1]
+        z, multipliers = free, np.zeros(0)
+        while True:
+            if self._is_shown.any():
+                if (answer := self._shortest(free)) is None:
+                    return None
+                v, multipliers = answer
+                z = free + (self._G[:, : len(v)] @ v).reshape(free.shape)
+            expected = np.minimum(np.maximum(z, low), high)
+            if not (broken := (z != expected) & self._is_movable & ~self._is_shown).any():
+                break
+            self._show(broken)
 
         # The plan is optimal if it keeps every bound, and touches those that have a multiplier.
-        expected = np.minimum(np.maximum(z, low), high)
-        active = multipliers.nonzero()[0]
-        expected.put(self._rows[active], self._limits[(multipliers[active] < 0).astype(int), active])
+        if len(active := multipliers.nonzero()[0]):
+            expected.put(self._rows[active], self._limits[(multipliers[active] < 0).astype(int), active])
         is_optimal = (np.abs(z - expected) <= TOLERANCE * self._program.sizes(free, z)).all()
         return z if is_optimal and np.abs(multipliers).sum() <= MAX_MULTIPLIERS else None
 
-    def _shortest(self, upper: Array, lower: Array) -> tuple[Array, Array] | None:
-        """The shortest v that puts each row of G, scaled to length 1, within its limits, and the multipliers."""
+    def _show(self, broken: Mask) -> None:
+        self._is_shown |= np.maximum.accumulate(broken[::-1])[::-1] & self._is_movable
+        self._rows, self._solver = np.flatnonzero(self._is_shown), None
+        self._limits = np.array([self._program.high, self._program.low])[:, self._rows % broken.shape[1]]
+
+    def _shortest(self, free: Array) -> tuple[Array, Array] | None:
+        """The shortest v that keeps the bounds shown, without its trailing zeros, and their multipliers."""
+        # DAQP's tolerances are absolute. So the rows get the length 1, and v is measured by the worst breach.
+        lengths = self._lengths.take(self._rows)
+        room = (self._limits - free.take(self._rows)) / lengths
+        unit = max(-room[0].min(), room[1].max())
+        if unit <= 0:
+            return np.zeros(0), np.zeros(0)
+        upper, lower = room / unit
         if self._solver is None:
-            G, self._solver = self._G[self._rows] / self._lengths[:, None], daqp.Model()
+            width = (self._rows[-1] // free.shape[1] + 1) * self._K.shape[1]
+            G, self._solver = self._G[self._rows, :width] / lengths[:, None], daqp.Model()
             self._solver.settings = {"primal_tol": TOLERANCE / 1000}
-            flag, _ = self._solver.setup(np.eye(G.shape[1]), np.zeros(G.shape[1]), G, upper, lower)
+            flag, _ = self._solver.setup(np.eye(width), np.zeros(width), G, upper, lower)
         else:
             flag = self._solver.update(bupper=upper, blower=lower)
         if flag >= 0:
             v, _, flag, info = self._solver.solve()
             if flag == OPTIMAL:
-                return v, info["lam"]
+                return unit * v, info["lam"]
         self._solver = None
         return None

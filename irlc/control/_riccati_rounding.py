@@ -1,7 +1,7 @@
 """A Riccati recursion whose result is checked against rounding, and redone with more digits if need be.
 
-An unstable mode that the control cannot reach makes P huge in one direction. Once that is 10^16 times the rest,
-double precision has lost the rest, and with it the gains.
+An unstable mode that the control cannot reach makes P huge in one direction. Once that is 10^16 times the
+rest, double precision has lost the rest, and with it the gains.
 """
 
 import decimal

@@ -89,7 +89,7 @@ class LQRSolution(SampledController):
         xx, uu, k = np.array(states), np.array(controls), slice(start, None)
         parts = [(xx[:-1], Q[k], xx[:-1]), (uu, R[k], uu), (2 * uu, S[k], xx[:-1]), (xx[-1], QN, xx[-1])]
         along_plan = sum(_product(*part).sum(axis=tuple(range(1, part[0].ndim))) for part in parts)
-        # Either way to the cost may cancel to a small part of its terms. Rounding hurts the smaller terms less.
+        # The cost is both this sum and J_k(x). Rounding hurts the one with the smaller terms less.
         from_P = self._quadratic(xx[:, :-1], k)
         cost, terms = min(along_plan, from_P[:, 0], key=lambda way: way[1])  # type: ignore[arg-type, index]
         if not np.finfo(float).eps ** 2 * from_P[1].max() <= 1e-8 * terms:

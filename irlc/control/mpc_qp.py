@@ -56,7 +56,7 @@ class Program(NamedTuple):
 
 
 def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
-    """The optimal plan from x0, or None if none keeps the bounds. `largest` holds each state's size so far."""
+    """The optimal plan from x0, or None if none keeps the bounds. `largest` is each state's size so far."""
     H, m, n = program.stages.S.shape
     equations = _Equations(program, x0)
     low, high = np.tile(program.low, H), np.tile(program.high, H)

@@ -58,7 +58,7 @@ def trace(function: Callable[..., object], arguments: Arguments, size: int) -> E
 
 @lru_cache(maxsize=256)
 def _checked(name: str, arguments: Arguments, expressions: Expressions) -> Expressions:
-    """Equal expressions come back as the same objects, which later caches recognise without comparing them."""
+    """Equal expressions come back as the same objects, which later caches recognise at once."""
     others = parts(expressions, sym.Symbol) - set(sym.flatten(arguments))  # such as the index of a sum
     if others and (unknown := others & sym.Tuple(*expressions).free_symbols):
         raise ValueError(f"{name} uses symbols that have no value: {', '.join(sorted(map(str, unknown)))}")

@@ -27,9 +27,9 @@ Shape = Callable[[Array], ArrayLike | Mapping[str, ArrayLike]]
 
 
 def animate(trajectory: Path, shape: Shape, fps: float = 25) -> FuncAnimation:
-    """Any model in real time. `shape(x)` gives the points (across, up) of a line that draws it in the state x.
+    """Any model in real time. `shape(x)` gives the points (across, up) of a line that draws the state x.
 
-    For a body of several parts, it gives a dictionary of such lines. The first line's last point leaves a trail.
+    For several parts, it gives a dictionary of such lines. The first line's last point leaves a trail.
     """
     require_positive(fps=fps)
     xx, _, tt = as_trajectory(trajectory, np.shape(trajectory[0])[-1], np.shape(trajectory[1])[-1])
@@ -61,6 +61,7 @@ def animate(trajectory: Path, shape: Shape, fps: float = 25) -> FuncAnimation:
             part.set_data(*line.T)
         return [strobe, trail, *parts, ax.set_title(f"t = {times[k]:.2f} s", loc="left", fontsize="medium")]
 
+    draw(0)  # so that the layout leaves room for the title
     film = FuncAnimation(figure, draw, frames=frames, interval=1000 / fps)
     figure.canvas.draw()  # the first drawing rewinds the film, so it must come before the still picture
     figure.set_layout_engine("none")  # the frames share one layout

@@ -96,6 +96,7 @@ def test_random_problems_match_casadi_in_any_units(seed, either_solver):
 
 
 def test_a_large_problem_is_right_whatever_was_solved_before():
+    # Here DAQP is shown more of the bounds as the states grow.
     rng, H = np.random.default_rng(1), 40
     A, B, Q = np.linalg.qr(rng.normal(size=(4, 4)))[0], rng.normal(size=(4, 2)), np.eye(4)
     mpc, peer = MPC(A, B, Q, np.eye(2), H, QN=Q, u_bound=(-0.1, 0.1)), casadi_solver(A, B, Q, np.eye(2), H)
