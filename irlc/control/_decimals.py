@@ -7,13 +7,13 @@ import numpy as np
 
 from irlc.models.aliases import Array
 
-as_decimals = np.frompyfunc(Decimal, 1, 1)
+as_decimals: Callable[[Array], Array] = np.frompyfunc(Decimal, 1, 1)
 
 
 def solve(H: Array, right: Array) -> Array:
     """H⁻¹ right for a positive definite H of floats or of decimals."""
     if H.dtype != object:
-        return np.linalg.solve(H, right)
+        return np.linalg.solve(H, right)  # type: ignore[return-value]
     rows = np.hstack((H, right))
     for i in range(len(H)):
         pivot_row = rows[i] / rows[i, i]

@@ -39,7 +39,7 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
     for digits in DIGITS:
         if N * (n + m) ** 3 * digits > MAX_WORK:
             break
-        with decimal.localcontext(prec=digits, traps=[]):
+        with decimal.localcontext(decimal.Context(prec=digits, traps=[])):
             K, P = (part.astype(float) for part in recursion(exact))
         if previous and _agree((K, P), previous, stages):
             return K, P

@@ -17,7 +17,7 @@ from irlc.models.box import Box
 from irlc.models.checks import check_counts, require_positive
 from irlc.models.control import ControlModel
 from irlc.models.errors import ConvergenceError, InfeasibleError
-from irlc.models.trajectory import Trajectory, as_trajectory, time_grid
+from irlc.models.trajectory import SimulatedTrajectory, Trajectory, as_trajectory, time_grid
 
 MAX_INTERVALS = 10_000
 # A local search can fail on a problem that has a solution. Before giving up, we try disturbed guesses
@@ -133,6 +133,8 @@ def _solve(
     xx, uu, tt = trajectory
     state = rule.interpolate(tt, model.f(xx, uu, tt)).antiderivative()
     state.c[-1] = xx[: -1 : rule.stride]  # each piece starts from its own node
+    lagrange = model.running_cost(), cost - model.cF(tt[0], tt[-1], xx[0], xx[-1])
+    trajectory = SimulatedTrajectory(xx, uu, tt).with_lagrange(lagrange)
     solution = CollocationSolution(
         trajectory, cost, rule, np.empty(0), state, rule.interpolate(tt, uu), model.u_bound()
     )

@@ -52,7 +52,8 @@ def infinite_horizon_lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike)
 
     P is the limit of the Riccati recursion. Raises `ConvergenceError` if there is no such gain.
     """
-    regulator = _settle(_discrete_estimates, *checked_problem(A, B, Q, R))
+    problem = checked_problem(A, B, Q, R)
+    regulator = _settle(_discrete_estimates, problem, natural_units(*problem))
     if np.abs(regulator.poles).max() >= 1 - STABILITY_MARGIN:
         raise ConvergenceError(NO_SOLUTION)
     return regulator
@@ -81,7 +82,9 @@ def continuous_lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike) -> Re
     A, B, Q, R = checked_problem(A, B, Q, R)
     # The poles are among these eigenvalues, and the fastest gives time its natural unit.
     rate = np.abs(np.linalg.eigvals(np.block([[A, -B @ np.linalg.solve(R, B.T)], [-Q, -A.T]]))).max() or 1.0
-    K, P, poles = _settle(_continuous_estimates, A / rate, B / rate, Q / rate, R / rate)
+    problem = A / rate, B / rate, Q / rate, R / rate
+    euler_step = np.eye(len(A)) + problem[0] / 2
+    K, P, poles = _settle(_continuous_estimates, problem, natural_units(euler_step, *problem[1:]))
     if poles.real.max() >= -1e-13:
         raise ConvergenceError(NO_SOLUTION)
     return Regulator(K, P, poles * rate)
@@ -105,9 +108,11 @@ def _gain(H: Array, right: Array) -> Array:
     return solve(H, right)
 
 
-def _settle(estimates: Callable[..., Estimates], A: Array, B: Array, Q: Array, R: Array) -> Regulator:
+def _settle(
+    estimates: Callable[..., Estimates], problem: tuple[Array, ...], units: tuple[Array, Array]
+) -> Regulator:
     """The first estimate that agrees with the one before, in floats or else with more digits."""
-    x, u = natural_units(A, B, Q, R)
+    (A, B, Q, R), (x, u) = problem, units
     A, B, Q, R, *_ = Stages(A, B, Q, R, np.zeros_like(B.T), Q).in_units(x, u)
     for number in (np.asarray, as_decimals) if len(A) <= MAX_STATES_IN_DECIMALS else (np.asarray,):
         # SciPy reports a singular equation by a ValueError or a warning.

@@ -86,12 +86,15 @@ class LQRSolution(SampledController):
         for k in range(start, len(A)):
             controls.append(self.l[k] - self.K[k] @ states[-1][:-1])
             states.append(A[k] @ states[-1] + B[k] @ controls[-1])
-        xx, uu, k = np.array(states), np.array(controls), slice(start, None)
-        parts = [(xx[:-1], Q[k], xx[:-1]), (uu, R[k], uu), (2 * uu, S[k], xx[:-1]), (xx[-1], QN, xx[-1])]
-        along_plan = sum(_product(*part).sum(axis=tuple(range(1, part[0].ndim))) for part in parts)
+        xx, uu, rest = np.array(states), np.array(controls), slice(start, None)
+        by_stage = _product(xx[:-1], Q[rest], xx[:-1]) + _product(uu, R[rest], uu)
+        by_stage += _product(2 * uu, S[rest], xx[:-1])
+        along_plan, from_P = (
+            by_stage.sum(axis=1) + _product(xx[-1], QN, xx[-1]),
+            self._quadratic(xx[:, :-1], rest),
+        )
         # The cost is both this sum and J_k(x). Rounding hurts the one with the smaller terms less.
-        from_P = self._quadratic(xx[:, :-1], k)
-        cost, terms = min(along_plan, from_P[:, 0], key=lambda way: way[1])  # type: ignore[arg-type, index]
+        cost, terms = along_plan if along_plan[1] < from_P[1, 0] else from_P[:, 0]
         if not np.finfo(float).eps ** 2 * from_P[1].max() <= 1e-8 * terms:
             raise ConvergenceError(
                 "Rounding the state would change this plan's cost, since an unstable mode magnifies it. "

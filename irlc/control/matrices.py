@@ -51,16 +51,17 @@ class Stages(NamedTuple):
 def natural_units(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
     """Factors for the states and the controls, after which a problem looks alike whatever its units were.
 
-    A unit of control then costs about 1, and a state is about as easy to move as it is dear to leave. The
-    factors are powers of two, which change no digits.
+    A unit of each then costs about 1, with what it leads to under x_{k+1} = A x + B u. A state that never costs
+    anything is measured by how far the controls move it. The factors are powers of two, which change no digits.
     """
-    u = np.sqrt(R.diagonal())
-    seen, reached = np.sqrt(np.abs(Q.diagonal())), np.abs(B) @ (1 / u)
-    for _ in range(len(A) if not (seen.all() and reached.all()) else 0):  # through the other states
-        seen = np.where(seen > 0, seen, seen @ np.abs(A))
-        reached = np.where(reached > 0, reached, np.abs(A) @ reached)
-    guesses = np.ma.log2([seen, reached]) * [[1], [-1]]  # one that is zero says nothing, and is masked
-    return 2.0 ** guesses.mean(axis=0).filled(0).round(), 2.0 ** np.log2(u).round()
+    power = A / max(1, np.abs(np.linalg.eigvals(A)).max())
+    cost, reach = Q, B / R.diagonal() @ B.T
+    for _ in range(2 * (len(A) - 1).bit_length()):  # over n² steps, which take heat along a rod of n cells
+        cost, reach, power = cost + power.T @ cost @ power, reach + power @ reach @ power.T, power @ power
+    seen, reached = np.abs(cost.diagonal()), np.abs(reach.diagonal())
+    squares = np.where(seen > 0, seen, 1 / np.where(reached > 0, reached, 1)), (R + B.T @ cost @ B).diagonal()
+    x, u = (2.0 ** np.round(np.log2(square) / 2) for square in squares)
+    return x, u
 
 
 def checked_count(name: str, value: int) -> int:

@@ -68,8 +68,7 @@ class MPC(SampledController):
         QN = np.zeros((n, n)) if QN is None else checked_weight("QN", QN, n)
 
         # The solvers work in natural units, so that their tolerances do not depend on the user's.
-        largest = [np.abs(M).max(axis=0) for M in (A, B, np.concatenate((Q, [QN])), R)]
-        self._x_unit, self._u_unit = x, u = natural_units(*largest)
+        self._x_unit, self._u_unit = x, u = natural_units(A[0], B[0], Q.mean(axis=0) + QN / horizon, R[0])
         self._matrices = Stages(A, B, Q, R, np.zeros((1, m, n)), QN).in_units(x, u)
         self._d = x * _stack("d", d, (n,))
         self._x_target = x * _stack("x_target", x_target, (n,))

@@ -46,13 +46,15 @@ class Program(NamedTuple):
         return float(first @ self.stages.Q[0] @ first + np.einsum("ki,kij,kj", rest, self.weights(), rest))
 
     def sizes(self, free: Array, z: Array) -> Array:
-        """How large each variable is within its bounds, in the plan z or in the plan without bounds.
+        """How large each variable is within its bounds in the plan z.
 
-        One that stays at zero has the size that makes the rounding errors of the others tolerable.
+        One that stays near zero gets a size from what it is rounded against: its values in the plan without
+        bounds, and for a state the terms of its dynamics.
         """
         within = np.abs(np.minimum(np.maximum(z, self.low), self.high)).max(axis=0)
-        without = np.abs(free).max(axis=0)
-        return within + 1e-4 * without + 1e-6 * without.max()
+        without, m = np.abs(free).max(axis=0), self.u_target.shape[1]
+        without[m:] += np.abs(self.stages.B[0]) @ without[:m] + np.abs(self.stages.A[0]) @ without[m:]
+        return within + 1e-4 * without
 
 
 def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
@@ -74,7 +76,10 @@ def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
         active |= beyond
         z, _ = equations.minimise(active, z.clip(low, high))
     if ((z < low - slack) | (z > high + slack)).any():
-        start = _feasible_plan(equations, low, high, is_control, np.where(sizes > 0, sizes, 1))
+        # A variable that is idle so far may have to mend the breach.
+        breach = np.abs(free - free.clip(program.low, program.high)).max()
+        units = np.maximum(sizes, 1e-3 * np.minimum(breach, high - low))
+        start = _feasible_plan(equations, low, high, is_control, np.where(units > 0, units, 1))
         if start is None:
             return None
         z, active = start, np.zeros_like(active)
@@ -115,7 +120,8 @@ class _Equations:
         self._matrix.eliminate_zeros()
         self._right = np.r_[W @ program.targets().ravel(), self.e]
         self._term_sizes = np.ones(len(self._right))
-        self._negligible = 1e-6 * (np.abs(self._right).max() or 1)
+        self._H = H
+        self._negligible: Array | None = None  # set by the first solution, the one without bounds
 
     def minimise(self, active: Mask, values: Array, matrix: sparse.csc_array = None) -> tuple[Array, Array]:
         """The best z whose active variables have these values, and the cost's slope along each variable.
@@ -137,11 +143,19 @@ class _Equations:
             with np.errstate(all="ignore"):
                 for _ in range(3):
                     y[unknown] += factors.solve(weights * (self._right - matrix @ y)[unknown])
-                self._term_sizes = terms @ (np.abs(y) + self._negligible) + self._negligible
+                negligible = self._negligible_beside(y) if self._negligible is None else self._negligible
+                term_sizes = terms @ (np.abs(y) + negligible)
+                self._term_sizes = np.where(term_sizes > 0, term_sizes, 1)
                 slopes = (matrix @ y - self._right) / self._term_sizes
             if np.abs(slopes[unknown]).max() <= TOLERANCE / 1e4:
+                self._negligible = negligible
                 return y[: len(active)], slopes[: len(active)]
         raise ConvergenceError(ILL_CONDITIONED)
+
+    def _negligible_beside(self, y: Array) -> Array:
+        """A millionth of the largest value that each variable and each λ has at any stage."""
+        parts = (np.abs(part).reshape(self._H, -1) for part in np.split(y, [-len(self.e)]))
+        return 1e-6 * np.concatenate([np.tile(part.max(axis=0), self._H) for part in parts])
 
     def require_insensitive(self, active: Mask, z: Array, sizes: Array) -> None:
         """Raise if the plan changes with the last digit of the problem's numbers."""

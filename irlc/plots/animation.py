@@ -75,11 +75,11 @@ def _lines(drawing: ArrayLike | Mapping[str, ArrayLike]) -> list[Array]:
         parts = drawing.values() if isinstance(drawing, Mapping) else [drawing]
         lines = [np.array(part, dtype=float, ndmin=2) for part in parts]
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{problem} {drawing}") from error
+        raise ValueError(f"{problem} {drawing!r}") from error
     if not lines or not all(
         line.shape[1:] == (2,) and line.size and np.isfinite(line).all() for line in lines
     ):
-        raise ValueError(f"{problem} {drawing}")
+        raise ValueError(f"{problem} {drawing!r}")
     return lines
 
 

@@ -11,7 +11,14 @@ from scipy import special
 from scipy.integrate import solve_ivp
 
 from irlc import Box, ControlEnv, ControlModel, Sampled, SymbolicCost
-from irlc.control import DiscreteModel, continuous_lqr, linearise, trajectory_cost, violations
+from irlc.control import (
+    DiscreteModel,
+    continuous_lqr,
+    direct_collocation,
+    linearise,
+    trajectory_cost,
+    violations,
+)
 from irlc.models import _dormand_prince
 from irlc.models.errors import ConvergenceError
 from irlc.problems.cart_pole import CartPole
@@ -75,6 +82,11 @@ def test_the_cost_of_held_controls():
     sampled = INTEGRATOR.simulate([1], Sampled(lambda x, t: -2 * x, 0.5), 0, 2, N=3)
     for each in (path, tuple(path), sampled):
         assert trajectory_cost(INTEGRATOR, each) == pytest.approx(13 / 12, rel=1e-9)
+
+
+def test_a_collocation_plan_brings_its_cost_along():
+    plan = direct_collocation(Pendulum(), 20)
+    assert trajectory_cost(Pendulum(), plan.trajectory) == pytest.approx(plan.cost)
 
 
 def test_a_path_is_priced_by_the_model_that_is_asked():

@@ -154,6 +154,18 @@ def test_two_nearly_equal_pendulums_get_the_limit_of_the_finite_gains():
     assert_allclose(infinite_horizon_lqr(*problem).K, finite_horizon_lqr(*problem, 300).K[0], rtol=1e-7)
 
 
+@pytest.mark.parametrize("watched", [slice(None), slice(-1, None)], ids=["everywhere", "at the far end"])
+def test_a_long_rod_heated_at_one_end_matches_python_control(watched):
+    n = 60
+    flow, heater, Q = 0.2 * (np.eye(n, k=1) + np.eye(n, k=-1) - 2 * np.eye(n)), np.eye(n, 1), np.zeros((n, n))
+    Q[watched] = np.eye(n)[watched]
+    for ours, theirs, A in [
+        (infinite_horizon_lqr, control.dlqr, np.eye(n) + flow),
+        (continuous_lqr, control.lqr, flow),
+    ]:
+        assert_allclose(ours(A, heater, Q, 1).K, theirs(A, heater, Q, 1)[0], rtol=1e-6)
+
+
 def test_cheap_control_in_continuous_time_matches_its_closed_form():
     K, _, _ = continuous_lqr([[0, 1], [0, 0]], [[0], [1]], Q, 1e-20)
     assert_allclose(K, [[1e10, np.sqrt(1e20 + 2e10)]], rtol=1e-12)

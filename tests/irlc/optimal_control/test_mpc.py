@@ -7,6 +7,7 @@ import casadi
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 
 from irlc.control import MPC, discretise_exactly, finite_horizon_lqr, infinite_horizon_lqr
 from irlc.control._mpc_condensed import Condensed
@@ -167,6 +168,19 @@ def test_an_unstable_mode_that_the_cost_does_not_see_gets_the_right_plan_or_none
     with suppress(ConvergenceError) if H > 30 else nullcontext():
         expected = finite_horizon_lqr(A, B, Q, 0.5, H).control([0.1, 0], 0).item() / 2
         assert_allclose(two([0.1, 0, 0, 0]), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("weight", "value"), [(0, 1e15), (1e30, 1), (1, 1e15)])
+def test_a_state_that_nothing_reaches_changes_no_control(weight, value, either_solver):
+    speed = np.array([np.inf, 2, np.inf])
+    bounds = {"u_bound": (-0.5, 0.5), "x_bound": (-speed, speed)}
+    mpc = MPC(block_diag(A, 0.9), np.vstack([B, [0]]), block_diag(Q, weight), R, 10, **bounds)
+    assert_allclose(mpc.plan([-10, 1.8, value]).uu[:4, 0], [0.2, 0, 0, -0.478517521723639], atol=1e-8)
+
+
+@pytest.mark.parametrize("x0", [0, 1e-13])
+def test_a_system_at_rest_is_moved_to_within_its_bounds(x0, either_solver):
+    assert MPC(A, B, Q, R, 1, x_bound=([1, -9], 9))([x0, 0]) == pytest.approx(2)
 
 
 def test_a_drone_hovers_at_its_target():
