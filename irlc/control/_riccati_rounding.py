@@ -16,6 +16,7 @@ from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
 
 TOLERANCE = 1e-8  # by which two solutions may differ, relative to the size of each entry
+UNDERFLOW = 1e-290
 DIGITS = (32, 64, 128, 256, 512, 1024)
 MAX_WORK = 500_000_000  # N (n + m)³ × digits, which takes a few seconds
 
@@ -60,6 +61,6 @@ def _agree(first: Solution, second: Solution, stages: Stages) -> bool:
     u = np.sqrt(R.diagonal()) + x @ B
     sizes = K + 1e-4 * x / u[:, None], P + np.outer(x, x)
     return all(
-        (np.abs(a - b).max(axis=0) <= TOLERANCE * size).all()
+        (np.abs(a - b).max(axis=0) <= TOLERANCE * size + UNDERFLOW).all()
         for a, b, size in zip(first, second, sizes, strict=True)
     )

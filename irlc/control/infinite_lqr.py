@@ -115,8 +115,8 @@ def _settle(
     (A, B, Q, R), (x, u) = problem, units
     A, B, Q, R, *_ = Stages(A, B, Q, R, np.zeros_like(B.T), Q).in_units(x, u)
     for number in (np.asarray, as_decimals) if len(A) <= MAX_STATES_IN_DECIMALS else (np.asarray,):
-        # SciPy reports a singular equation by a ValueError or a warning.
-        with suppress(ArithmeticError, ValueError, Warning), warnings.catch_warnings(action="error"):
+        # SciPy reports a singular equation by a ValueError. What it only warns of, the corrections reveal.
+        with suppress(ArithmeticError, ValueError), warnings.catch_warnings(action="ignore"):
             with decimal.localcontext(decimal.Context(prec=40)):
                 found = ((K.astype(float), P.astype(float)) for K, P in estimates(*map(number, (A, B, Q, R))))
                 settled = next((b for a, b in islice(pairwise(found), MAX_CORRECTIONS) if _agree(a, b)), None)

@@ -51,15 +51,21 @@ class Stages(NamedTuple):
 def natural_units(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
     """Factors for the states and the controls, after which a problem looks alike whatever its units were.
 
-    A unit of each then costs about 1, with what it leads to under x_{k+1} = A x + B u. A state that never costs
-    anything is measured by how far the controls move it. The factors are powers of two, which change no digits.
+    A unit of each then costs about 1, counting what it leads to under x_{k+1} = A x until the controls can
+    undo it. A state that never costs anything is measured by how far the controls move it. The factors are
+    powers of two, which change no digits.
     """
     power = A / max(1, np.abs(np.linalg.eigvals(A)).max())
-    cost, reach = Q, B / R.diagonal() @ B.T
-    for _ in range(2 * (len(A) - 1).bit_length()):  # over n² steps, which take heat along a rod of n cells
-        cost, reach, power = cost + power.T @ cost @ power, reach + power @ reach @ power.T, power @ power
-    seen, reached = np.abs(cost.diagonal()), np.abs(reach.diagonal())
-    squares = np.where(seen > 0, seen, 1 / np.where(reached > 0, reached, 1)), (R + B.T @ cost @ B).diagonal()
+    cost, reach = Q, B / R.diagonal() @ B.T  # the Gramians over 1, 2, 4, ... steps
+    seen, reached = np.zeros((2, len(A)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(40):
+            growing = (seen * reached < 1) & np.isfinite(cost.diagonal() * reach.diagonal())
+            seen[growing], reached[growing] = np.abs([cost.diagonal(), reach.diagonal()])[:, growing]
+            if not (growing.any() and power.any()):
+                break
+            cost, reach, power = cost + power.T @ cost @ power, reach + power @ reach @ power.T, power @ power
+    squares = np.where(seen > 0, seen, 1 / np.where(reached > 0, reached, 1)), R.diagonal() + seen @ B**2
     x, u = (2.0 ** np.round(np.log2(square) / 2) for square in squares)
     return x, u
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from irlc.control import continuous_lqr, finite_horizon_lqr, infinite_horizon_lqr
+from irlc.control import continuous_lqr, discretise_exactly, finite_horizon_lqr, infinite_horizon_lqr
 from irlc.models.errors import ConvergenceError
 
 A, B, Q, R = np.array([[1.0, 1], [0, 1]]), np.array([[0.5], [1]]), np.eye(2), np.eye(1)
@@ -164,6 +164,14 @@ def test_a_long_rod_heated_at_one_end_matches_python_control(watched):
         (continuous_lqr, control.lqr, flow),
     ]:
         assert_allclose(ours(A, heater, Q, 1).K, theirs(A, heater, Q, 1)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dt", [1e-3, 0.1])
+def test_a_chain_of_integrators_gets_butterworths_poles(dt):
+    A, B, Q = np.eye(10, k=1), np.eye(10)[:, -1:], np.diag(np.eye(10)[0])
+    assert_allclose(np.abs(continuous_lqr(A, B, Q, 1).poles), 1)
+    sampled = infinite_horizon_lqr(*discretise_exactly(A, B, dt=dt)[:2], Q, 1)
+    assert_allclose(np.abs(np.log(sampled.poles)), dt, rtol=1e-3)
 
 
 def test_cheap_control_in_continuous_time_matches_its_closed_form():
