@@ -51,11 +51,12 @@ class Condensed:
     def _condense(self) -> None:
         program, (H, m, n) = self._program, self._K.shape
         F, G, drift = np.hsplit(self._predict(np.eye(n), np.eye(H * m)), [n, -1])
-        WG = (program.weights() @ G.reshape(H, m + n, -1)).reshape(G.shape)
+        self._W = program.weights()
         # Factorising from the last stage to the first keeps each v_k from acting on earlier stages.
-        root = np.flip(dtrtri(np.linalg.cholesky(np.flip(G.T @ WG)), lower=True)[0].T).copy()
-        self._G, self._WG = G @ root, WG @ root
-        self._is_accurate = np.abs(self._G.T @ self._WG - np.eye(H * m)).max() <= TOLERANCE
+        root, _ = dtrtri(np.linalg.cholesky(np.flip(G.T @ self._weighted(G))), lower=True)
+        self._G = G @ np.flip(root.T).copy()
+        v = np.cos(np.arange(H * m) ** 2)  # any v will do to check that G'WG = I
+        self._is_accurate = np.abs(self._G.T @ self._weighted(self._G @ v) - v).max() <= TOLERANCE
         self._F, self._drift = self._best_of(F), drift.ravel()
         self.retarget(program)
 
@@ -75,9 +76,12 @@ class Condensed:
             then += closed_loop.dot(now)
         return np.concatenate((w - self._K @ x[:-1], x[1:]), axis=1).reshape(H * (m + n), -1)
 
+    def _weighted(self, plans: Array) -> Array:
+        return (self._W @ plans.reshape(*self._W.shape[:2], -1)).reshape(plans.shape)
+
     def _best_of(self, errors: Array) -> Array:
         """A plan's distance from the targets, less what v can remove."""
-        return errors - self._G @ (self._WG.T @ errors)
+        return errors - self._G @ (self._G.T @ self._weighted(errors))
 
     def retarget(self, program: Program) -> None:
         """Take over the affine term and the targets of a program with the same matrices."""

@@ -31,9 +31,8 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
     both = Stages._make([*(M[..., None, :, :] for M in stages[:-1]), stages.QN]).in_units(x, u)
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         K, P = recursion(both.repeated(N))
-        first = K[:, 0].copy(), P[:, 0].copy()
-        if _agree(first, (K[:, 1] * (x[1] / u[1, :, None]), P[:, 1] * np.outer(x[1], x[1])), stages):
-            return first
+        if _agree((K[:, 0], P[:, 0]), (K[:, 1], P[:, 1]), stages, x[1], u[1]):
+            return K[:, 0], P[:, 0]
 
     exact = Stages._make(map(as_decimals, stages)).repeated(N)
     previous = None
@@ -42,7 +41,9 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
             break
         with decimal.localcontext(decimal.Context(prec=digits, traps=[])):
             K, P = (part.astype(float) for part in recursion(exact))
-        if previous and _agree((K, P), previous, stages):
+        if not np.isfinite(P).all():
+            break
+        if previous and _agree((K, P), previous, stages, x[0], u[0]):
             return K, P
         previous = K, P
     raise ConvergenceError(
@@ -51,16 +52,17 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
     )
 
 
-def _agree(first: Solution, second: Solution, stages: Stages) -> bool:
-    if not all(np.isfinite(part).all() for part in (*first, *second)):
-        return False
-    K, P = (np.abs(part).max(axis=0) for part in first)
+def _agree(first: Solution, second: Solution, stages: Stages, x: Array, u: Array) -> bool:
+    """Whether they are equal and finite, if the second has its states multiplied by x and its controls by u."""
+    K, P = (np.maximum(part.max(axis=0), -part.min(axis=0)) for part in first)
     # An entry that should be zero holds rounding errors. These are the sizes that it could have had.
-    x = np.sqrt(P.diagonal())
     B, R = (np.abs(M).reshape(-1, *M.shape[-2:]).max(axis=0) for M in (stages.B, stages.R))
-    u = np.sqrt(R.diagonal()) + x @ B
-    sizes = K + 1e-4 * x / u[:, None], P + np.outer(x, x)
-    return all(
-        (np.abs(a - b).max(axis=0) <= TOLERANCE * size + UNDERFLOW).all()
-        for a, b, size in zip(first, second, sizes, strict=True)
-    )
+    x_cost = np.sqrt(P.diagonal())
+    u_cost = np.sqrt(R.diagonal()) + x_cost @ B
+    sizes = K + 1e-4 * x_cost / u_cost[:, None], P + np.outer(x_cost, x_cost)
+    for ours, theirs, back, size in zip(first, second, (x / u[:, None], np.outer(x, x)), sizes, strict=True):
+        difference = theirs * back
+        difference -= ours
+        if not (np.abs(difference, out=difference).max(axis=0) <= TOLERANCE * size + UNDERFLOW).all():
+            return False
+    return bool(np.isfinite(P).all())
