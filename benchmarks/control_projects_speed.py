@@ -33,7 +33,7 @@ def compare(work, contenders, atol, rounds=3):
 
 
 def environment_step():
-    """Gymnasium takes one Euler step, with an error near 1e-2. Ours is near 1e-11."""
+    """The two do not agree, since Gymnasium takes a single Euler step."""
     torques = rng.uniform(-2, 2, (2000, 1))
 
     def episodes(env):

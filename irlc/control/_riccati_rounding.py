@@ -53,7 +53,7 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
 
 
 def _agree(first: Solution, second: Solution, stages: Stages, x: Array, u: Array) -> bool:
-    """Whether they are equal and finite, if the second has its states multiplied by x and its controls by u."""
+    """Whether they are equal and finite. The second is in the units x and u, as in `Stages.in_units`."""
     K, P = (np.maximum(part.max(axis=0), -part.min(axis=0)) for part in first)
     # An entry that should be zero holds rounding errors. These are the sizes that it could have had.
     B, R = (np.abs(M).reshape(-1, *M.shape[-2:]).max(axis=0) for M in (stages.B, stages.R))

@@ -76,7 +76,7 @@ class MPC(SampledController):
         limits = checked_bound("u_bound", u_bound, m), checked_bound("x_bound", x_bound, n)
         self._low, self._high = np.hstack(limits) * np.r_[u, x]
 
-        # From these stages on, the matrices stay the same, and so does everything.
+        # The first stage from which the matrices stay the same, and the first from which everything does.
         self._matrices_settle = max(map(len, self._matrices[:-1])) - 1
         self._settles = max(
             self._matrices_settle, *(len(v) - 1 for v in (self._d, self._x_target, self._u_target))
