@@ -9,36 +9,19 @@ and to bounds on x(t), u(t), x(t0), x(tF), t0 and tF. There are n states and d c
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
 import sympy as sym
 from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.box import Box
+from irlc.models.controller import Controller, SampledController
 from irlc.models.cost import SymbolicCost
-from irlc.models.ode import TOLERANCE, integrate
-from irlc.models.symbolic import (
-    Expressions,
-    Symbols,
-    compile_batch,
-    compile_scalar,
-    saturation,
-    scalar,
-    trace,
-    vector,
-)
-from irlc.models.trajectory import Policy, Trajectory, as_vector, time_grid
-
-
-class Variables(NamedTuple):
-    """The arguments of f and c, as symbols."""
-
-    x: tuple[sym.Symbol, ...]
-    u: tuple[sym.Symbol, ...]
-    t: sym.Symbol
+from irlc.models.ode import TOLERANCE
+from irlc.models.simulation import run_continuous, run_sampled
+from irlc.models.symbolic import Expressions, Symbols, Variables, compile_batch, scalar, trace, vector
+from irlc.models.trajectory import Trajectory, as_vector, time_grid
 
 
 class Ends(NamedTuple):
@@ -147,34 +130,24 @@ class ControlModel(ABC):
         return lambda t0, tF, x0, xF: cF(t0, tF, x0, xF).item()
 
     def simulate(
-        self, x0: ArrayLike, policy: Policy, t0: float, tF: float, N: int = 500, tolerance: float = TOLERANCE
+        self,
+        x0: ArrayLike,
+        policy: Controller,
+        t0: float,
+        tF: float,
+        N: int = 500,
+        tolerance: float = TOLERANCE,
     ) -> Trajectory:
         """Follow u = policy(x, t) from x(t0) = x0, and report the path at N + 1 evenly spaced times.
 
-        The actuator saturates: u is clipped to `u_bound`, and `uu` holds what was applied. The solver
-        picks its own steps, each with an error below the tolerance and none longer than (tF - t0) / N.
-        It calls the policy out of order, so the policy must have no memory. A controller that has, such
-        as PID, runs in a `ControlEnv`.
+        The actuator saturates: u is clipped to `u_bound`, and `uu` holds what was applied. The solver picks
+        its own steps, none longer than (tF - t0) / N, each with a relative error below the tolerance.
+        A `SampledController` is asked once per stage. Any other controller is asked out of order, so it
+        must have no memory.
         """
-        variables, bound, tt = self.variables(), self.u_bound(), time_grid(t0, tF, N)
-        x0 = as_vector("x0", x0, len(variables.x))
-        first_answer = policy(x0.copy(), t0)
-        u0 = as_vector("policy(x0, t0)", first_answer, len(variables.u))
-        control: Callable = policy if np.ndim(first_answer) else lambda x, t: np.ravel(policy(x, t))
-        clipping = saturation(variables.u, tuple(bound.low.tolist()), tuple(bound.high.tolist()))
-        f = compile_scalar(variables, trace(self.sym_f, variables, len(x0)), clipping)
-
-        # The policy gets copies, in case it writes to x (to wrap an angle, say).
-        _require_same_answer(u0, control(x0.copy(), t0))
-        xx = integrate(lambda x, t: f(x.tolist(), control(x.copy(), t), t), x0, tt, (tF - t0) / N, tolerance)
-        uu = np.fromiter(chain.from_iterable(map(control, xx.copy(), tt.tolist())), float).reshape(N + 1, -1)
-        _require_same_answer(u0, uu[0])
-        return Trajectory(xx, uu.clip(bound.low, bound.high), tt)
-
-
-def _require_same_answer(u0: Array, again: Array) -> None:
-    if (np.abs(u0 - again) > 1e-6 * (1 + np.abs(u0))).any():
-        raise ValueError(
-            f"policy(x0, t0) gave {u0} and later {again}. A policy that has memory or is random cannot be "
-            "simulated in continuous time: use ControlEnv(model, dt).run(policy)."
-        )
+        x0, tt = as_vector("x0", x0, self.state_size), time_grid(t0, tF, N)
+        if not 1e-13 <= tolerance < 1:
+            raise ValueError(f"the tolerance must be at least 1e-13 and below 1, but is {tolerance}")
+        if isinstance(policy, SampledController) and policy.dt is not None:
+            return run_sampled(self, policy, policy.dt, x0, tt, tolerance)
+        return run_continuous(self, policy, x0, tt, tolerance)

@@ -1,15 +1,12 @@
 """Paths of a continuous-time system, and the checks on the numbers that describe them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 from irlc.models.checks import require_positive
-
-Policy = Callable[[Array, float], ArrayLike]  # u = policy(x, t)
 
 MAX_STEPS = 10_000_000
 
@@ -20,6 +17,20 @@ class Trajectory(NamedTuple):
     xx: Array
     uu: Array
     tt: Array
+
+
+class SimulatedTrajectory(Trajectory):
+    """A path that may know more than its rows: a running cost c, as an expression, and its exact integral."""
+
+    lagrange: tuple[object, float] | None = None
+
+    def with_lagrange(self, lagrange: tuple[object, float] | None) -> Self:
+        self.lagrange = lagrange
+        return self
+
+
+class HeldTrajectory(SimulatedTrajectory):
+    """A path on which `uu[k]` is held from `tt[k]` to `tt[k + 1]`. The last row repeats the one before."""
 
 
 def as_vector(name: str, value: ArrayLike, size: int) -> Array:
