@@ -7,7 +7,7 @@ include grader/authoring/templates/environment.mk grader/authoring/templates/stu
 setup: .venv/ready-to-test
 
 .venv/ready-to-test: $(READY) constraints.txt
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_OPTIONS) --editable ".[collocation,dask,test]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_OPTIONS) --editable ".[dask,test]"
 	@echo > $@
 
 test: setup

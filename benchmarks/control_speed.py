@@ -139,7 +139,7 @@ def with_slsqp(model: Pendulum, N: int) -> float:
 
 def collocation(model: Pendulum, N: int) -> None:
     contenders = {
-        "irlc": lambda: direct_collocation(model, N, TRAPEZOID).cost,
+        "irlc": lambda: direct_collocation(model, N, TRAPEZOID, tolerance=None).cost,
         "hand-written CasADi": partial(by_hand, model, N),
     }
     if N <= 100:  # its time grows like N³

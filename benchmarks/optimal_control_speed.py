@@ -1,25 +1,19 @@
-"""LQR, MPC and iLQR against their peers. Needs python-control, QuantEcon, CVXPY and CasADi.
+"""LQR and MPC against their peers. Needs python-control, QuantEcon and CVXPY.
 
 Before a row is timed, both sides must agree on the answer.
 """
 
 import copy
-import dataclasses
 
-import casadi
 import control
 import cvxpy as cp
 import daqp
 import numpy as np
 import quantecon
-import sympy as sym
 from numpy.testing import assert_allclose
 from timing import best_times, print_rows
 
-from irlc.control import MPC, discretise_exactly, finite_horizon_lqr, ilqr, infinite_horizon_lqr, rk4_step
-from irlc.problems.car import Car
-from irlc.problems.cart_pole import CartPole
-from irlc.problems.pendulum import Pendulum
+from irlc.control import MPC, discretise_exactly, finite_horizon_lqr, infinite_horizon_lqr
 
 rng = np.random.default_rng(0)
 
@@ -118,53 +112,8 @@ def mpc(masses, H, u_max=0.5, x_max=5.0):
     compare(f"One MPC step with active bounds, {n} states, horizon {H}", loops, len(unseen), rounds=1)
 
 
-def ipopt_solver(model, N):
-    """Multiple shooting for the very problem that `ilqr` solves. Returns a function of no arguments."""
-    n, m, bounds, variables = model.state_size, model.control_size, model.bounds(), model.variables()
-    dt, x0 = model.tF / N, bounds["x0"].low
-    f, c = (sym.lambdify(variables, e, casadi) for e in (list(model.dynamics()), model.running_cost()))
-    x, u, split = casadi.SX.sym("x", n), casadi.SX.sym("u", m), casadi.vertsplit
-    x_next = rk4_step(lambda x, t: casadi.vertcat(*f(split(x), split(u), t)), x, 0, dt)
-    stages = casadi.Function("stage", [x, u], [x_next, dt * c(split(x), split(u), 0)]).map(N)
-    Z = casadi.SX.sym("z", m + n, N)
-    reached, costs = stages(casadi.horzcat(x0, Z[m:, :-1]), Z[:m, :])
-    problem = {"x": casadi.vec(Z), "f": casadi.sum2(costs), "g": casadi.vec(reached - Z[m:, :])}
-    options = {"print_time": False, "ipopt": {"print_level": 0, "sb": "yes", "tol": 1e-6}}
-    solver = casadi.nlpsol("peer", "ipopt", problem, options)
-    low = np.tile(np.r_[bounds["u"].low, bounds["x"].low], (N, 1))
-    high = np.tile(np.r_[bounds["u"].high, bounds["x"].high], (N, 1))
-    low[-1, m:], high[-1, m:] = bounds["xF"].low, bounds["xF"].high
-    line = np.hstack((np.zeros((N, m)), np.linspace(x0, bounds["xF"].low, N + 1)[1:]))
-
-    def solve():
-        answer = solver(x0=line.ravel(), lbx=low.ravel(), ubx=high.ravel(), lbg=0, ubg=0)
-        assert solver.stats()["success"]
-        return float(answer["f"])
-
-    return solve
-
-
-def trajectory(model, N):
-    built = ipopt_solver(model, N)
-    ours, theirs = ilqr(model, N).cost, built()
-    assert ours < theirs * (1 + 1e-5), "IPOPT found a lower minimum"
-    minimum = "" if np.isclose(ours, theirs, rtol=1e-5) else f" (ends at {theirs:.1f}, we at {ours:.1f})"
-    work = f"iLQR, {type(model).__name__}, {N} steps"
-
-    def unseen():
-        """Much the same model, but with equations that no cache holds."""
-        name = "drag" if isinstance(model, Car) else "g"
-        return dataclasses.replace(model, **{name: getattr(model, name) + 1e-9 * rng.random()})
-
-    first = {"ours": lambda: ilqr(unseen(), N), f"IPOPT{minimum}": lambda: ipopt_solver(unseen(), N)()}
-    compare(f"{work}, from a new model", first, rounds=3)
-    compare(f"{work}, solved again", {"ours": lambda: ilqr(model, N), f"IPOPT{minimum}": built}, rounds=3)
-
-
 if __name__ == "__main__":
     for n, m in [(2, 1), (12, 3), (100, 20)]:
         lqr(n, m)
     for masses, H in [(1, 10), (6, 50), (12, 80)]:
         mpc(masses, H)
-    for model, N in [(Pendulum(), 100), (Pendulum(), 1000), (CartPole(), 100), (Car(), 100)]:
-        trajectory(model, N)

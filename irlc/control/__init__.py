@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from irlc.control.evaluation import is_admissible as is_admissible
     from irlc.control.evaluation import trajectory_cost as trajectory_cost
     from irlc.control.evaluation import violations as violations
+    from irlc.control.ilqr_solution import ILQRSolution as ILQRSolution
     from irlc.control.infinite_lqr import Regulator as Regulator
     from irlc.control.infinite_lqr import continuous_lqr as continuous_lqr
     from irlc.control.infinite_lqr import infinite_horizon_lqr as infinite_horizon_lqr
     from irlc.control.integrators import euler_step as euler_step
     from irlc.control.integrators import rk4_step as rk4_step
     from irlc.control.integrators import simulate_fixed_step as simulate_fixed_step
-    from irlc.control.iterative_lqr import ILQRSolution as ILQRSolution
     from irlc.control.iterative_lqr import ilqr as ilqr
     from irlc.control.linearisation import LinearSystem as LinearSystem
     from irlc.control.linearisation import discretise_exactly as discretise_exactly
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from irlc.control.lqr import Plan as Plan
     from irlc.control.lqr import finite_horizon_lqr as finite_horizon_lqr
     from irlc.control.mpc import MPC as MPC
+    from irlc.control.nonlinear_mpc import NonlinearMPC as NonlinearMPC
     from irlc.control.pid import PID as PID
 
 __getattr__, __dir__, __all__ = lazy_exports(
@@ -43,10 +44,12 @@ __getattr__, __dir__, __all__ = lazy_exports(
         ".evaluation": ["is_admissible", "trajectory_cost", "violations"],
         ".infinite_lqr": ["Regulator", "continuous_lqr", "infinite_horizon_lqr"],
         ".integrators": ["euler_step", "rk4_step", "simulate_fixed_step"],
-        ".iterative_lqr": ["ILQRSolution", "ilqr"],
+        ".ilqr_solution": ["ILQRSolution"],
+        ".iterative_lqr": ["ilqr"],
         ".linearisation": ["LinearSystem", "discretise_exactly", "linearise"],
         ".lqr": ["LQRSolution", "Plan", "finite_horizon_lqr"],
         ".mpc": ["MPC"],
+        ".nonlinear_mpc": ["NonlinearMPC"],
         ".pid": ["PID"],
     },
 )

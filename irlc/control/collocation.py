@@ -1,38 +1,42 @@
 """Direct collocation: optimise the states and the controls together, with the dynamics as constraints.
 
-Solving needs CasADi, which is loaded on first use. The result is a local optimum.
+The result is a local optimum. `collocation_rules` has the equations, `transcription` makes them a nonlinear
+program, and `_collocation_search` decides where IPOPT starts and whether to believe it.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import PPoly
 
-from irlc.control.collocation_guesses import straight_line, wavy
+from irlc.control._collocation_search import CollocationSearch
 from irlc.control.collocation_rules import HERMITE_SIMPSON, Rule
+from irlc.control.guesses import Guess, as_controls, as_path, resample
 from irlc.models.aliases import Array
 from irlc.models.box import Box
 from irlc.models.checks import check_counts, require_positive
 from irlc.models.control import ControlModel
-from irlc.models.errors import ConvergenceError, InfeasibleError
-from irlc.models.trajectory import SimulatedTrajectory, Trajectory, as_trajectory, time_grid
+from irlc.models.errors import ConvergenceError
+from irlc.models.trajectory import SimulatedTrajectory, Trajectory, time_grid
 
 MAX_INTERVALS = 10_000
-# A local search can fail on a problem that has a solution. Before giving up, we try disturbed guesses
-# that last this many times as long.
-RESCUE_STRETCHES = [1.0, 10.0, 0.1, 100.0]
+MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class CollocationSolution:
-    """The optimal path at the rule's nodes, its cost, and the polynomials between the nodes."""
+    """The optimal path at the rule's nodes, its cost, and the polynomials between the nodes.
+
+    It is an open-loop controller: pass it to `model.simulate` or `ControlEnv.run`.
+    """
 
     trajectory: Trajectory = field(repr=False)
     cost: float
     rule: Rule = field(repr=False)
-    errors: Array = field(repr=False)  # estimated for each interval, relative to 1 + the size of each state
+    errors: Array = field(
+        repr=False
+    )  # estimated for each interval, relative to the size of each state and the cost
     _state: PPoly = field(repr=False)
     _control: PPoly = field(repr=False)
     _u_bound: Box = field(repr=False)
@@ -52,37 +56,53 @@ class CollocationSolution:
         return u.clip(self._u_bound.low, self._u_bound.high)
 
     def policy(self, x: Array, t: float) -> Array:
-        """The plan as an open-loop policy, for `model.simulate`."""
+        """The planned control at time t, whatever the state."""
         return self.control(t)
+
+    __call__ = policy
 
 
 def direct_collocation(
     model: ControlModel,
     N: int,
     rule: Rule = HERMITE_SIMPSON,
-    guess: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    guess: Guess | None = None,
     restarts: int = 0,
     rng: np.random.Generator | None = None,
+    *,
+    tolerance: float | None = 0.01,
 ) -> CollocationSolution:
-    """Solve the model on N equal intervals, starting from `guess = (xx, uu, tt)` on any time grid.
+    """Solve the model on N equal intervals, and split those whose error is above the tolerance.
 
-    The default guess is a straight line from start to end. Each restart solves again from the guess with
+    With `tolerance=None` the mesh stays as it is, however wrong the result.
+    `guess` is any solver's plan, a path `(xx, uu, tt)` on any time grid, or controls of shape (N, m) or (m,).
+    The default is a straight line from start to end. Each restart solves again from the guess with
     random waves added, and the cheapest result is returned. They are the same on every run unless `rng`
     is given. Raises InfeasibleError or ConvergenceError if no start leads to a solution.
     """
+    check_counts(N=N)
     if N > MAX_INTERVALS:
         raise ValueError(f"N must be at most {MAX_INTERVALS:,}, but is {N}")
     check_counts(restarts=restarts, least=0)
-    start = (
-        straight_line(model) if guess is None else as_trajectory(guess, model.state_size, model.control_size)
-    )
-    return _solve(model, time_grid(0, 1, N), rule, start, restarts, rng)
+    search, mesh = CollocationSearch(model, rule), time_grid(0, 1, N)
+    start = as_path(guess, model.state_size, model.control_size, search.line.tt)
+    if start is None:
+        uu, line = as_controls(guess, search.line.uu[0], N), resample(search.line, mesh)
+        start = Trajectory(line.xx, np.vstack((uu, uu[-1])), line.tt)
+    solution = _solution(search, *search.best(mesh, start, restarts, rng))
+    return solution if tolerance is None else _refine(search, solution, tolerance, MAX_ROUNDS)
 
 
 def refine_mesh(
-    model: ControlModel, solution: CollocationSolution, tolerance: float = 1e-6, max_rounds: int = 20
+    model: ControlModel, solution: CollocationSolution, tolerance: float = 1e-6, max_rounds: int = MAX_ROUNDS
 ) -> CollocationSolution:
     """Split the intervals whose estimated error is above the tolerance and solve again, until none is."""
+    return _refine(CollocationSearch(model, solution.rule), solution, tolerance, max_rounds)
+
+
+def _refine(
+    search: CollocationSearch, solution: CollocationSolution, tolerance: float, max_rounds: int
+) -> CollocationSolution:
     require_positive(tolerance=tolerance)
     rounds = 0
     while not solution.errors.max() <= tolerance:
@@ -97,51 +117,24 @@ def refine_mesh(
         mesh = np.interp(np.arange(pieces.sum() + 1), np.append(0, pieces.cumsum()), solution.mesh)
         tt = solution.rule.times(mesh)
         guess = Trajectory(solution.state(tt), solution.control(tt), tt)
-        solution = _solve(model, (mesh - mesh[0]) / (mesh[-1] - mesh[0]), solution.rule, guess)
+        solution = _solution(search, *search.best((mesh - mesh[0]) / (mesh[-1] - mesh[0]), guess))
         rounds += 1
     return solution
 
 
-def _solve(
-    model: ControlModel,
-    mesh: Array,
-    rule: Rule,
-    guess: Trajectory,
-    restarts: int = 0,
-    rng: np.random.Generator | None = None,
-) -> CollocationSolution:
-    from irlc.control.transcription import Transcription  # loads CasADi
-
-    program, rng = Transcription(model, mesh, rule, typical=guess), rng or np.random.default_rng(0)
-    optima: list[tuple[Trajectory, float]] = []
-    failures = []
-    for attempt, stretch in enumerate([1.0] * (1 + restarts) + RESCUE_STRETCHES):
-        if optima and attempt > restarts:
-            break
-        start = wavy(guess, rng, stretch) if attempt else guess
-        if attempt > restarts:
-            # A free duration can shrink to zero before the dynamics are met, so meet them first.
-            with suppress(ConvergenceError, InfeasibleError):
-                start, _ = program.solve(start, keep_times=True)
-        try:
-            optima.append(program.solve(start))
-        except (ConvergenceError, InfeasibleError) as failure:
-            failures.append(failure)
-    if not optima:
-        raise failures[0]
-    trajectory, cost = min(optima, key=lambda optimum: optimum[1])
-    xx, uu, tt = trajectory
-    state = rule.interpolate(tt, model.f(xx, uu, tt)).antiderivative()
+def _solution(search: CollocationSearch, trajectory: Trajectory, cost: float) -> CollocationSolution:
+    (xx, uu, tt), rule = trajectory, search.rule
+    state = rule.interpolate(tt, search.slope_and_cost(xx, uu, tt)[0]).antiderivative()
     state.c[-1] = xx[: -1 : rule.stride]  # each piece starts from its own node
-    lagrange = model.running_cost(), cost - model.cF(tt[0], tt[-1], xx[0], xx[-1])
+    lagrange = search.running_cost, cost - float(search.equations.cF(tt[0], tt[-1], xx[0], xx[-1]))
     trajectory = SimulatedTrajectory(xx, uu, tt).with_lagrange(lagrange)
     solution = CollocationSolution(
-        trajectory, cost, rule, np.empty(0), state, rule.interpolate(tt, uu), model.u_bound()
+        trajectory, cost, rule, np.empty(0), state, rule.interpolate(tt, uu), search.bounds["u"]
     )
-    return replace(solution, errors=_estimate_errors(model, solution))
+    return replace(solution, errors=_estimate_errors(search, solution))
 
 
-def _estimate_errors(model: ControlModel, solution: CollocationSolution) -> Array:
+def _estimate_errors(search: CollocationSearch, solution: CollocationSolution) -> Array:
     """Per interval, the worst of: ∫|x' - f| dt, the error of the integrated cost, and any breach of x_bound.
 
     All three are zero or tiny at the nodes, so they are measured at Gauss points in between.
@@ -149,10 +142,11 @@ def _estimate_errors(model: ControlModel, solution: CollocationSolution) -> Arra
     points, weights = np.polynomial.legendre.leggauss(6)
     (xx, uu, tt), h = solution.trajectory, np.diff(solution.mesh)[:, None]
     t, dt = solution.mesh[:-1, None] + h * (points + 1) / 2, (h * weights / 2)[..., None]
-    x, u, bound, c = solution.state(t), solution.control(t), model.x_bound(), model.c
+    x, bound, units = solution.state(t), search.bounds["x"], search.units(solution.trajectory)
+    f, c = search.slope_and_cost(x, solution.control(t), t)
 
-    drift = (np.abs(solution._state(t, nu=1) - model.f(x, u, t)) * dt).sum(axis=1)
+    drift = (np.abs(solution._state(t, nu=1) - f) * dt).sum(axis=1)
     breach = np.maximum(bound.low - x, x - bound.high).max(axis=1)
-    state_errors = (np.maximum(drift, breach) / (1 + np.abs(xx).max(axis=0))).max(axis=1)
-    missed_cost = (solution.rule.interpolate(tt, c(xx, uu, tt)[:, None])(t) - c(x, u, t)[..., None]) * dt
-    return np.maximum(state_errors, np.abs(missed_cost.sum(axis=(1, 2))) / (1 + abs(solution.cost)))
+    state_errors = (np.maximum(drift, breach) / units.size[: xx.shape[1]]).max(axis=1)
+    missed_cost = (solution.rule.interpolate(tt, search.slope_and_cost(xx, uu, tt)[1])(t) - c) * dt
+    return np.maximum(state_errors, np.abs(missed_cost.sum(axis=(1, 2))) / units.cost)

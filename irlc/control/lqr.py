@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dposv
 
 from irlc.control._decimals import solve
 from irlc.control._riccati_rounding import solve_reliably
@@ -175,16 +174,3 @@ def _blocks(rows: list[list[Array]]) -> Array:
     """A block matrix, or one for each stage if some block varies."""
     stages = np.broadcast_shapes(*(block.shape[:-2] for row in rows for block in row))
     return np.block([[np.broadcast_to(block, (*stages, *block.shape[-2:])) for block in row] for row in rows])
-
-
-def minimise_over_u(M: Array, m: int) -> tuple[Array, Array] | None:
-    """The Riccati step: (u, y)'M (u, y) is least at u = -G y, where it is y'V y. Returns G and V.
-
-    With M_uu = R + B'PB and M_uy = B'PA, this is the lecture's formula with its misprints corrected.
-    Returns None if there is no minimum, because M_uu is not positive definite.
-    """
-    _, G, failed = dposv(M[:m, :m], M[:m, m:])  # a Cholesky solve, without the cost of NumPy's wrapper
-    if failed:
-        return None
-    V = M[m:, m:] - M[m:, :m].dot(G)
-    return G, 0.5 * (V + V.T)  # an unstable A would amplify any asymmetry left by rounding

@@ -17,6 +17,8 @@ from irlc.models.trajectory import Array, as_vector
 class SymbolicCost:
     """No cost at all. Override either term in SymPy, and combine costs with `+`."""
 
+    u_target: Array | None = None  # the control that the optimisers start from, if not zero
+
     def sym_c(self, x: Symbols, u: Symbols, t: sym.Expr) -> sym.Expr:
         """The cost per unit of time."""
         return sym.S.Zero
@@ -41,6 +43,8 @@ class SymbolicQRCost(SymbolicCost):
 
     QF and the targets are zero unless given.
     """
+
+    u_target: Array
 
     def __init__(
         self,
@@ -67,6 +71,9 @@ class SymbolicQRCost(SymbolicCost):
 class _Sum(SymbolicCost):
     first: SymbolicCost
     second: SymbolicCost
+
+    def __post_init__(self) -> None:
+        self.u_target = self.first.u_target if np.any(self.first.u_target) else self.second.u_target
 
     def sym_c(self, x: Symbols, u: Symbols, t: sym.Expr) -> sym.Expr:
         return self.first.sym_c(x, u, t) + self.second.sym_c(x, u, t)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import casadi
 import numpy as np
 import pytest
@@ -11,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from irlc import Box, SymbolicCost, SymbolicQRCost
 from irlc.control import HERMITE_SIMPSON, TRAPEZOID, direct_collocation, is_admissible, refine_mesh
-from irlc.control.block_program import block_solver
+from irlc.control._block_program import block_solver
 from irlc.control.to_casadi import to_casadi
 from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.models.symbolic import compile_batch, vector
@@ -94,7 +91,7 @@ def test_random_landings_agree_with_casadis_opti(seed):
     lander = MarsLander(
         x0=tuple(np.random.default_rng(seed).uniform([-900, 1400, -20, -60, 350], [900, 2000, 20, -30, 400]))
     )
-    plan = direct_collocation(lander, 12, TRAPEZOID)
+    plan = direct_collocation(lander, 12, TRAPEZOID, tolerance=None)
     xx, uu, tt = plan.trajectory
     opti = casadi.Opti()
     X, U, tF = opti.variable(5, 13), opti.variable(2, 13), opti.variable()
@@ -154,12 +151,21 @@ def test_problems_without_a_solution_raise(model, error, message):
         ({"N": 0}, "N must"),
         ({"N": 10**6}, "N must"),
         ({"restarts": -1}, "restarts"),
-        ({"guess": ([0], [0], [0])}, "tt must"),
+        ({"guess": ([[0, 0]], [[0]], [0])}, "tt must"),
+        ({"guess": [1, 2]}, "guess must"),
+        ({"tolerance": 0}, "tolerance"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         direct_collocation(Pendulum(), **{"N": 10} | arguments)
+
+
+def test_a_mesh_that_is_far_too_coarse_is_refined_unless_that_is_declined():
+    assert len(direct_collocation(CartPole(), 10, tolerance=None).mesh) == 11
+    plan = direct_collocation(CartPole(), 10)
+    assert plan.errors.max() <= 0.01
+    assert plan.cost == pytest.approx(direct_collocation(CartPole(), 60).cost, rel=0.02)
 
 
 def test_refinement_that_falls_short_raises(best_swing_up):
@@ -171,7 +177,7 @@ def test_the_assembled_derivatives_are_casadis_own():
     y, known, z = casadi.SX.sym("y", 3), casadi.SX.sym("known"), casadi.MX.sym("z", 5)
     block = casadi.Function("block", [y, known], [y[0] * y[1] ** 2 * known, casadi.sin(y[:2] * y[2])])
     indices, data = np.array([[0, 1, 4], [1, 2, 4], [2, 3, 4]]), np.array([[1.0, 2, 3]])
-    solver = block_solver(z, block, indices, data, z[0] ** 2 * z[3], z[4] - z[0])
+    solver = block_solver(z, block, indices, data, z[0] ** 2 * z[3], z[4] - z[0], {})
     point, multipliers = np.arange(1, 6) / 3, np.arange(7.0)
     cost, constraints = solver.oracle()(z, [])
     hessian, _ = casadi.hessian(2 * cost + casadi.dot(multipliers, constraints), z)
@@ -190,16 +196,14 @@ def test_casadi_and_numpy_evaluate_expressions_alike():
         sym.atan2(a, b) + sym.tanh(a) * sym.pi + sym.exp(b) / sym.sqrt(1 + a**2),
         sym.Max(a, b, 0) - sym.Min(a, 0.5) + abs(b) * sym.sign(a) + sym.Heaviside(a),
         sym.Piecewise((a, (a > 0) & (b <= 0)), (b, (a < -1) | (b >= 1)), (7, True)),
+        sym.Mod(a, 0.7)
+        + sym.floor(b)
+        + sym.erf(a)
+        + sym.sec(a)
+        + sym.sinc(b)
+        + sym.gamma(sym.Rational(1, 3)),
     )
     points = np.random.default_rng(0).normal(size=(30, 2))
     assert_allclose(to_casadi((x,), expressions)(points.T).full().T, compile_batch((x,), expressions)(points))
     with pytest.raises(ValueError, match="cannot use the function gamma"):
         to_casadi((x,), (sym.gamma(a),))
-
-
-def test_without_casadi_the_error_says_how_to_get_it():
-    program = "import sys; sys.modules['casadi'] = None; import irlc.control.transcription"
-    assert (
-        "pip install casadi"
-        in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    )

@@ -1,49 +1,21 @@
-from dataclasses import dataclass
-
 import casadi
 import numpy as np
 import pytest
 import sympy as sym
+from control_models import Costs, Custom
 from numpy.testing import assert_allclose
 
-from irlc import Box, ControlModel, SymbolicCost, SymbolicQRCost
+from irlc import Box, SymbolicCost, SymbolicQRCost
 from irlc.control import DiscreteModel, euler_step, finite_horizon_lqr, ilqr, rk4_step
+from irlc.control._stage_loop import StageLoop
+from irlc.control.ilqr_problem import GridProblem
+from irlc.control.to_casadi import equations_of
 from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.problems.car import Car
 from irlc.problems.cart_pole import CartPole
 from irlc.problems.double_integrator import DoubleIntegrator
 from irlc.problems.mars import MarsLander
 from irlc.problems.pendulum import Pendulum
-
-
-class Custom(ControlModel):
-    """One second of the given dynamics and cost, with one control."""
-
-    def __init__(self, f, cost, x0, limit=np.inf):
-        self._f, self._cost, self._x0, self._limit = f, cost, x0, limit
-
-    def sym_f(self, x, u, t=None):
-        return self._f(x, u, t)
-
-    def get_cost(self):
-        return self._cost
-
-    def u_bound(self):
-        return Box(-self._limit, self._limit)
-
-    def x0_bound(self):
-        return Box.point(self._x0)
-
-    def tF_bound(self):
-        return Box.point(1)
-
-
-@dataclass
-class Running(SymbolicCost):
-    c: object
-
-    def sym_c(self, x, u, t):
-        return self.c(x, u, t)
 
 
 def test_a_linear_problem_gives_the_lqr_policy():
@@ -79,9 +51,9 @@ def ipopt_from(solution, model):
     for k in range(N):
         u = split(Z[:m, k])
         J += dt * c(split(x), u, tt[k])
-        defects.append(
-            rk4_step(lambda x, t, u=u: casadi.vertcat(*f(split(x), u, t)), x, tt[k], dt) - Z[m:, k]
-        )
+        for t in np.linspace(tt[k], tt[k + 1], solution.substeps, endpoint=False):
+            x = rk4_step(lambda x, t, u=u: casadi.vertcat(*f(split(x), u, t)), x, t, dt / solution.substeps)
+        defects.append(x - Z[m:, k])
         x = Z[m:, k]
     J += sym.lambdify(ends, model.terminal_cost(), casadi)(tt[0], tt[-1], solution.xx[0], split(x))
     low = np.tile(np.r_[bounds["u"].low, bounds["x"].low], (N, 1))
@@ -132,21 +104,6 @@ def test_feedback_rescues_a_swing_up_that_fails_in_open_loop():
     assert abs(x_closed[0]) < 0.01 < 1 < abs(x_open[0])
 
 
-def test_the_size_of_the_cost_does_not_matter():
-    def solve(scale):
-        cost = SymbolicQRCost(scale * np.eye(2), [[scale]], 10 * scale * np.eye(2))
-        return ilqr(Custom(lambda x, u, t: [x[1], sym.sin(x[0]) + u[0]], cost, [1, 0], limit=2), 20).uu
-
-    assert_allclose(solve(1e9), solve(1), atol=1e-4)
-    assert_allclose(solve(1e-9), solve(1), atol=1e-4)
-
-
-def test_a_saddle_point_is_not_taken_for_a_minimum():
-    # At x = 0 there is no slope, and doing nothing costs 1.
-    cost = Running(lambda x, u, t: sym.cos(x[0]) + u[0] ** 2 / 100)
-    assert ilqr(Custom(lambda x, u, t: [u[0]], cost, [0]), 30).cost < 0
-
-
 def test_a_damped_step_is_not_taken_for_a_saddle_point():
     # The thrust has no curvature in the cost, so a shake of the usual size would wreck the landing.
     costs = [ilqr(MarsLander(), 40, tF=36, guess=[thrust, 0]).cost for thrust in (6000, 8000)]
@@ -154,7 +111,7 @@ def test_a_damped_step_is_not_taken_for_a_saddle_point():
 
 
 def test_a_step_out_of_the_domain_is_shortened():
-    cost = Running(lambda x, u, t: x[0] - sym.log(x[0]) / 100 + u[0] ** 2 / 1e4)
+    cost = Costs(lambda x, u, t: x[0] - sym.log(x[0]) / 100 + u[0] ** 2 / 1e4)
     solution = ilqr(Custom(lambda x, u, t: [u[0] + sym.sqrt(x[0])], cost, [1]), 10, step=euler_step)
     assert solution.xx[5, 0] == pytest.approx(0.01, rel=0.01)
 
@@ -169,13 +126,83 @@ def test_a_cost_of_zero_is_recognised():
     assert ilqr(Car(target=(0, 0, 0, 0)), 10).cost == pytest.approx(0, abs=1e-12)
 
 
+def test_the_search_starts_from_u_target():
+    # With no thrust, the height would fall below zero, where the cost is not defined.
+    cost = Costs(lambda x, u, t: -sym.log(x[0]) / 100) + SymbolicQRCost(np.eye(2), 1, None, [1, 0], [9.82])
+    hover = Custom(lambda x, u, t: [x[1], u[0] - 9.82], cost, [1, 0])
+    assert_allclose(ilqr(hover, 20).uu, 9.82, atol=0.01)
+    with pytest.raises(ConvergenceError, match="not finite"):
+        ilqr(hover, 20, guess=[0])
+
+
+def test_a_system_that_would_fall_out_of_reach_is_caught():
+    model = Custom(Pendulum().sym_f, SymbolicQRCost(np.eye(2), 0.1), [0.5, 0], 12, 1.5, end=Box.point([0, 0]))
+    assert abs(ilqr(model, 30).xx[:, 0]).max() == 0.5
+
+
+def test_a_state_bound_holds_along_a_stretch():
+    speed_limit = Box([-np.inf, -1], [np.inf, 1])
+    model = Custom(lambda x, u, t: [x[1], u[0]], SymbolicQRCost(np.eye(2), 0.1), [10, 0], 1, 12, speed_limit)
+    solution = ilqr(model, 60)
+    assert solution.xx[:, 1].min() == pytest.approx(-1, abs=1e-6)
+    assert solution.cost == pytest.approx(ipopt_from(solution, model)[0], rel=1e-6)
+
+
+def test_a_level_valley_of_minima_is_reached():
+    # Only ∫ u² matters. It is best at 0.95, which costs 0.095 + 0.05².
+    cost = Costs(lambda x, u, t: u[0] ** 2 / 10, lambda x: (x[0] - 1) ** 2)
+    assert ilqr(Custom(lambda x, u, t: [u[0] ** 2], cost, [0]), 20).cost == pytest.approx(0.0975)
+
+
+@pytest.mark.parametrize(("tF", "solvable"), [(4, True), (8, False)])
+def test_an_unstable_mode_out_of_reach_gives_the_right_cost_or_an_error(tF, solvable):
+    def pendulums(count, Q):
+        def f(x, u, t):
+            return [slope for i in range(count) for slope in (x[2 * i + 1], 10 * x[2 * i] + u[0])]
+
+        return Custom(f, SymbolicQRCost(Q * np.eye(2 * count), 1), [0.1, 0] * count, tF=tF)
+
+    if solvable:
+        assert ilqr(pendulums(2, 1), 80).cost == pytest.approx(ilqr(pendulums(1, 2), 80).cost)
+    else:
+        with pytest.raises(ConvergenceError, match="Rounding"):
+            ilqr(pendulums(2, 1), 80, max_iterations=30)
+
+
+def test_the_derivatives_are_those_of_the_discrete_model():
+    rng, model, tt = np.random.default_rng(0), CartPole(), np.linspace(0, 1, 11)
+    zz, V_x = rng.normal(size=(11, 5)), rng.normal(size=(10, 4))
+    problem = GridProblem(equations_of(model), zz[0, :4], tt, rk4_step, substeps=1)
+    _, jacobians, hessians = DiscreteModel(model, 0.1).expand(zz[:-1, :4], zz[:-1, 4:], tt[:-1])
+    assert_allclose(problem.linearise(zz), jacobians, atol=1e-12)
+    assert_allclose(problem.curvature(zz, V_x), np.einsum("ki,kijl->kjl", V_x, hessians), atol=1e-12)
+
+
+def test_the_compiled_loop_equals_a_plain_one():
+    def stage(x, A, B):
+        return A @ x, A @ B
+
+    rng = np.random.default_rng(0)
+    x, AA, BB = rng.normal(size=2), rng.normal(size=(25, 2, 2)), rng.normal(size=(25, 2, 3))
+    xx, products = StageLoop(stage, [(2,), (2, 2), (2, 3)], [(2,), (2, 3)], carried=1)(x, AA, BB)
+    for k in range(25):
+        x, product = stage(x, AA[k], BB[k])
+        assert_allclose(xx[k], x)
+        assert_allclose(products[k], product)
+
+
 @pytest.mark.parametrize(
     ("model", "options", "error", "message"),
     [
         (Pendulum(tF=0.5), {}, ConvergenceError, "may be infeasible"),
         (Pendulum(), {"max_iterations": 3}, ConvergenceError, "3 iterations"),
-        (Custom(lambda x, u, t: [x[0] ** 3 + u[0]], SymbolicCost(), [9]), {}, ConvergenceError, "not finite"),
-        (Custom(lambda x, u, t: [u[0]], Running(lambda x, u, t: x[0]), [0]), {}, ConvergenceError, "iLQR"),
+        (
+            Custom(lambda x, u, t: [u[0] - sym.sqrt(x[0])], SymbolicCost(), [0.1]),
+            {"guess": [0]},
+            ConvergenceError,
+            "not finite",
+        ),
+        (Custom(lambda x, u, t: [u[0]], Costs(lambda x, u, t: x[0]), [0]), {}, ConvergenceError, "iLQR"),
         (CartPole(), {"x0": [3, 0, 0, 0]}, InfeasibleError, "outside x_bound"),
         (DoubleIntegrator(), {}, ValueError, "fixed tF"),
         (Pendulum(), {"guess": np.zeros((3, 1))}, ValueError, "guess must have shape"),

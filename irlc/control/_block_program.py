@@ -33,6 +33,7 @@ def block_solver(
     data: Array,
     extra_cost: casadi.MX,
     linear_constraints: casadi.MX,
+    ipopt_options: dict[str, float],
 ) -> casadi.Function:
     """A solver for z, where `block(z[indices[k]], data[:, k])` gives block k's cost and constraints.
 
@@ -84,4 +85,6 @@ def block_solver(
     costs, columns = for_all_blocks(block)
     program = {"x": z, "f": objective(costs), "g": constraints(columns)}
     derivatives = {"grad_f": grad_f, "jac_g": jac_g, "hess_lag": hess_lag}
-    return casadi.nlpsol("blocks", "ipopt", program, OPTIONS | derivatives)
+    return casadi.nlpsol(
+        "blocks", "ipopt", program, OPTIONS | derivatives | {"ipopt": OPTIONS["ipopt"] | ipopt_options}
+    )

@@ -1,0 +1,164 @@
+"""What iLQR and direct collocation both promise."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy as sym
+from control_models import Costs, Custom, in_other_units
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from irlc import Box, ControlEnv, SymbolicQRCost
+from irlc.control import MPC, continuous_lqr, direct_collocation, euler_step, finite_horizon_lqr, ilqr
+from irlc.models.errors import ConvergenceError
+from irlc.problems.car import Car
+from irlc.problems.pendulum import Pendulum
+
+both = pytest.mark.parametrize("solve", [ilqr, direct_collocation])
+SQUARES = SymbolicQRCost(np.eye(2), 1)
+
+
+def swing(x, u, t):
+    return [x[1], 9.82 * sym.sin(x[0]) + u[0] / 2]
+
+
+def lagging(rate):
+    return Custom(lambda x, u, t: [x[1], rate * (u[0] - x[1])], SQUARES, [1, 0], tF=3)
+
+
+def sliding(c, limit=np.inf):
+    return Custom(lambda x, u, t: [u[0]], Costs(lambda x, u, t: c(x[0], u[0])), [0], limit)
+
+
+HANGING = Custom(swing, Costs(lambda x, u, t: 10 * (1 - sym.cos(x[0])) + u[0] ** 2 / 100), [np.pi, 0], 10, 4)
+PROBLEMS = {
+    "swing-up": Pendulum(),
+    "car": Car(),
+    "stiff": lagging(50),
+    "hanging": HANGING,
+    "at rest on a hill": sliding(lambda x, u: sym.cos(x) + u**2 / 100),
+    "speed limit": Custom(lambda x, u, t: [x[1], u[0]], SQUARES, [5, 0], 1, 7, Box([-9, -1], [9, 1])),
+}
+
+
+@cache
+def in_first_units(solve, name):
+    return solve(PROBLEMS[name], 20)
+
+
+@both
+@pytest.mark.parametrize("name", PROBLEMS)
+@settings(max_examples=3, derandomize=True)
+@given(seed=st.integers(0, 2**32), origin=st.sampled_from([0, 300]), constant=st.sampled_from([0, 1e6]))
+def test_a_change_of_units_changes_no_answer(solve, name, seed, origin, constant):
+    model, rng, expected = PROBLEMS[name], np.random.default_rng(seed), in_first_units(solve, name)
+    x, u, t, cost = (
+        10 ** rng.uniform(-8, 8, size) for size in (model.state_size, model.control_size, (), ())
+    )
+    solution = solve(in_other_units(model, x, u, t, cost, origin, constant), 20)
+    assert solution.cost / cost - constant * model.tF == pytest.approx(expected.cost, rel=1e-5)
+    # A symmetric problem has a mirror image of its solution.
+    assert_allclose(abs(solution.trajectory.uu / u), abs(expected.trajectory.uu), atol=5e-3)
+
+
+@both
+@pytest.mark.parametrize("weight", [1e6, 1e14])
+def test_a_dear_subsystem_does_not_hide_a_cheap_one(solve, weight):
+    cost = SymbolicQRCost(np.diag([1, 1, weight]), np.diag([1, weight]))
+    pair = Custom(lambda x, u, t: [*swing(x, u, t), u[1]], cost, [0.5, 0, 1], [12, 0.5], 0.8)
+    alone = solve(Custom(swing, SQUARES, [0.5, 0], 12, 0.8), 20)
+    assert_allclose(solve(pair, 20).trajectory.uu[:, :1], alone.trajectory.uu, atol=1e-4)
+
+
+@both
+def test_bounds_far_away_change_nothing(solve):
+    free, wide = (Custom(swing, SQUARES, [0.3, 0], w, 1, Box([-w] * 2, [w] * 2)) for w in (np.inf, 1e15))
+    assert solve(wide, 20).cost == pytest.approx(solve(free, 20).cost)
+
+
+@both
+@pytest.mark.parametrize(
+    ("model", "least"),
+    [
+        (HANGING, 32.27),  # staying put costs 80
+        (sliding(lambda x, u: (x**2 - 1) ** 2 + u**2 / 100), 2 / 15),  # ∫ 2 √(c(x) / 100) dx, from 0 to 1
+        (sliding(lambda x, u: x**3 + x**4, limit=5), -0.0960),  # these two have no curvature at the start
+        (sliding(lambda x, u: x**6 - x**4, limit=5), -0.1315),
+        (sliding(lambda x, u: -(u**2), limit=1), -1),
+    ],
+)
+def test_a_stationary_point_is_not_taken_for_a_minimum(solve, model, least):
+    assert solve(model, 80 if solve is ilqr else 20).cost == pytest.approx(least, rel=0.05)
+
+
+@both
+def test_an_obstacle_straight_ahead_is_passed(solve):
+    cost = Costs(
+        lambda x, u, t: u @ u + 50 * sym.exp(-((x[0] - 5) ** 2) - x[1] ** 2),
+        lambda x: 50 * ((x[0] - 10) ** 2 + x[1] ** 2),
+    )
+    xx = solve(Custom(lambda x, u, t: u, cost, [0, 0], [3, 3], 8), 40).trajectory.xx
+    assert np.hypot(xx[:, 0] - 5, xx[:, 1]).min() > 1
+
+
+@pytest.mark.parametrize(
+    ("model", "N"),
+    [
+        (lagging(50), 50),
+        (lagging(500), 20),
+        (Custom(lambda x, u, t: [x[1], u[0] - 400 * x[0]], SQUARES, [0.05, 0], tF=2), 20),  # a fast spring
+        (
+            Custom(lambda x, u, t: [u[0] - 9 * x[0] ** 3], SymbolicQRCost(99, 0.01, x_target=[2]), [0], tF=2),
+            20,
+        ),
+        (Custom(lambda x, u, t: [u[0], -100 * x[1]], SQUARES, [1, 0], tF=3), 50),  # the fast mode is at rest
+    ],
+)
+def test_the_true_system_follows_ilqr_on_a_stiff_model(model, N):
+    solution = ilqr(model, N)
+    assert_allclose(model.simulate(model.x0, solution, 0, model.tF, N).xx, solution.xx, atol=3e-3)
+    disturbed = ControlEnv(model, model.tF / N).run(solution, x0=np.add(model.x0, 1e-3))
+    assert_allclose(disturbed.xx, solution.xx, atol=0.03)
+
+
+def test_a_chosen_step_that_is_unstable_raises():
+    with pytest.raises(ConvergenceError, match="too long"):
+        ilqr(lagging(50), 50, step=euler_step)
+
+
+@pytest.mark.parametrize("N", [4, 50])
+def test_collocation_on_a_stiff_model_matches_lqr(N):
+    A, B = np.array([[0, 1], [0, -50]]), np.array([[0], [50]])
+    P, model = continuous_lqr(A, B, np.eye(2), 1).P, lagging(50)
+    model.cost = SymbolicQRCost(np.eye(2), 1, QF=P)
+    assert direct_collocation(model, N).cost == pytest.approx(P[0, 0] / 2, rel=1e-3)
+
+
+@both
+def test_a_solution_is_a_controller(solve):
+    car = Car()
+    solution = solve(car, 40)
+    assert_allclose(car.simulate(car.x0, solution, 0, car.tF).xx[-1], car.target, atol=1e-3)
+    assert_allclose(ControlEnv(car, 0.02).run(solution).xx[-1], car.target, atol=0.2)
+
+
+@both
+def test_a_plan_of_either_optimiser_leads_to_its_own_minimum(solve):
+    # Upright, the pendulum would fall away from a plan's controls alone.
+    dear, cheap = direct_collocation(Pendulum(), 30), ilqr(Pendulum(), 40)
+    for plan, cost in ((dear, 90.2), (cheap, 75.7)):
+        for guess in (plan, plan.trajectory, list(plan.trajectory)):
+            assert solve(Pendulum(), 50, guess=guess).cost == pytest.approx(cost, rel=0.01)
+
+
+@both
+def test_linear_plans_and_bare_controls_are_guesses(solve):
+    A, B, Q = [[1, 0.1], [1, 1]], [[0], [0.05]], np.eye(2)
+    model = Custom(swing, SQUARES, [0.2, 0], 10)
+    plans = finite_horizon_lqr(A, B, Q, 1, 10).plan(model.x0), MPC(A, B, Q, 1, 7).plan(model.x0)
+    for guess in (*plans, [-1], np.linspace([-3], [0], 20)):
+        assert solve(model, 20, guess=guess).cost == pytest.approx(solve(model, 20).cost)
+    with pytest.raises(ValueError, match="xx must have shape"):
+        solve(Car(), 20, guess=plans[0])
