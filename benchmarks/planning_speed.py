@@ -19,7 +19,7 @@ from timing import best_times, print_rows
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
 from irlc.problems.gridworld import Gridworld, JumpGridworld
-from irlc.rl.fast_planning import solve_mdp
+from irlc.rl import solve_mdp
 
 TOL = 1e-8
 METHODS = [("mpi", 20), ("mpi", 5), ("mpi", 80), ("vi", None), ("pi", None)]

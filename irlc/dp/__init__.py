@@ -1,6 +1,6 @@
 """Finite-horizon dynamic programming."""
 
-from irlc.dp.approximate import Decision, FittedSolution, lookahead, solve_fitted, solve_sampled
+from irlc.dp.approximate import Decision, FittedSolution, lookahead, most_likely, solve_fitted, solve_sampled
 from irlc.dp.exact import action_values, best_actions, evaluate_policy, reachable_states, solve, solve_robust
 from irlc.dp.recursion import Solution, expected_cost
 from irlc.dp.simulation import Rollout, simulate
@@ -23,6 +23,7 @@ __all__ = [
     "evaluate_policy",
     "expected_cost",
     "lookahead",
+    "most_likely",
     "reachable_states",
     "simulate",
     "solve",

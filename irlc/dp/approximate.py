@@ -10,9 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from irlc.dp.exact import minimise
-from irlc.dp.recursion import Solution, actions, backward_pass, disturbances, expected_cost, forward_pass
+from irlc.dp.least_squares import Fit, least_squares
+from irlc.dp.recursion import (
+    Solution,
+    actions,
+    backward_pass,
+    check_start,
+    disturbances,
+    expected_cost,
+    forward_pass,
+)
 from irlc.models.checks import check_counts
-from irlc.models.decision import Action, DecisionModel, Noise, State
+from irlc.models.decision import Action, DecisionModel, ModelWrapper, Noise, State
 
 
 def solve_sampled(
@@ -56,15 +65,21 @@ def lookahead(
     k: int,
     depth: int,
     estimate: Callable[[State, int], float] = lambda x, k: 0.0,
+    *,
+    assume: Callable[[State, Action, int], Noise] | None = None,
 ) -> Decision[Action]:
     """d-step rollout: the best first action, and its cost, when planning `depth` stages from x at stage k.
 
     `estimate(x, k + depth)` stands for the cost beyond. A plan that reaches stage N stops there, with g_N.
+    With `assume`, the plan takes the model to be deterministic, with w = assume(x, u, k), as MPC does.
     """
     if depth < 1 or not 0 <= k < model.N:
         raise ValueError(
             f"Planning needs depth ≥ 1 and 0 ≤ k < N = {model.N}, not depth {depth} and k = {k}."
         )
+    if assume is not None:
+        check_start(model, x, k)
+        model = _Deterministic(model, assume)
     end, choices = min(k + depth, model.N), partial(actions, model)
 
     def final_cost(y: State) -> float:
@@ -75,18 +90,43 @@ def lookahead(
     return Decision(mu[0][x], J[0][x])
 
 
+def most_likely(model: DecisionModel[State, Action, Noise]) -> Callable[[State, Action, int], Noise]:
+    """An `assume` for `lookahead`: the disturbance of greatest probability, or the first of several."""
+
+    def assume(x: State, u: Action, k: int) -> Noise:
+        P = disturbances(model, x, u, k)
+        return max(P, key=P.__getitem__)
+
+    return assume
+
+
+class _Deterministic(ModelWrapper[State, Action, Noise]):
+    def __init__(
+        self, model: DecisionModel[State, Action, Noise], assume: Callable[[State, Action, int], Noise]
+    ) -> None:
+        super().__init__(model)
+        self.assume = assume
+
+    def P(self, x: State, u: Action, k: int) -> dict[Noise, float]:
+        return {self.assume(x, u, k): 1.0}
+
+
 @dataclass(frozen=True)
 class FittedSolution(Generic[State, Action, Noise]):
     """J_k(x) ≈ features(x) · weights[k] for k < N. The terminal cost is known, so it is not fitted."""
 
     model: DecisionModel[State, Action, Noise]
     features: Callable[[State], ArrayLike]
-    weights: list[NDArray]
+    fits: dict[int, Fit]
+
+    @property
+    def weights(self) -> list[NDArray]:
+        return [self.fits[k].weights for k in range(self.model.N)]
 
     def J(self, x: State, k: int) -> float:
         if not 0 <= k <= self.model.N:
             raise ValueError(f"Stage {k} is not between 0 and N = {self.model.N}.")
-        return self.model.gN(x) if k == self.model.N else float(np.dot(self.features(x), self.weights[k]))
+        return self.model.gN(x) if k == self.model.N else self.fits[k](self.features(x))
 
     def policy(self, x: State, k: int) -> Action:
         return lookahead(self.model, x, k, 1, self.J).action
@@ -102,7 +142,7 @@ def solve_fitted(
     The targets are computed at `states(k)`, by default all of S_k. If they leave the weights undetermined,
     the shortest vector of weights is taken.
     """
-    fitted = FittedSolution(model, features, [np.empty(0)] * model.N)
+    fitted = FittedSolution(model, features, {})
     for k in reversed(range(model.N)):
         sample = list((states or model.S)(k))
         J_next = cache(partial(fitted.J, k=k + 1))
@@ -113,5 +153,5 @@ def solve_fitted(
             raise ValueError(
                 f"Fitting stage {k} needs states, each with a finite vector of features and cost."
             )
-        fitted.weights[k] = np.linalg.lstsq(design, targets)[0]
+        fitted.fits[k] = least_squares(design, targets)
     return fitted

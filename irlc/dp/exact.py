@@ -99,9 +99,9 @@ def action_values(
 
 
 def best_actions(Q: Mapping[Action, float], tolerance: float = 1e-12) -> Collection[Action]:
-    """The actions in {u: Q(x, u)} that tie for least cost, within an absolute or relative tolerance."""
+    """The actions in {u: Q(x, u)} that tie for least cost, to within that share of their size."""
     least = min(Q.values())
-    return [u for u, cost in Q.items() if math.isclose(cost, least, rel_tol=tolerance, abs_tol=tolerance)]
+    return [u for u, cost in Q.items() if math.isclose(cost, least, rel_tol=tolerance)]
 
 
 def solve_robust(

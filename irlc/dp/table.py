@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from irlc.dp.backup import choose_backup
+from irlc.dp._layouts import fast_backup
 from irlc.dp.recursion import PROBABILITY_TOLERANCE
+from irlc.markov.process import Process, Rows
 from irlc.models.checks import check_counts
+from irlc.models.mdp import divide_rows, is_best_dense
 
 MAX_STAGES = 1_000_000
 MAX_VALUES = 250_000_000  # 2 GB of J
@@ -36,7 +38,8 @@ class Table:
         counts = np.asarray(action_count)
         if counts.ndim != 1 or counts.dtype.kind not in "iu" or not counts.size or counts.min() < 1:
             raise ValueError("action_count must hold a whole number, 1 or more, for each state.")
-        self.first_row = np.concatenate([[0], counts.cumsum(dtype=int)])
+        self.rows = Rows(counts.astype(int))
+        self.first_row = np.append(self.rows.first, counts.sum(dtype=int))
         self.P = sparse.csr_array(P, dtype=float, copy=True)
         self.g = np.array(g, dtype=float)
         self.gN = np.zeros(len(counts)) if gN is None else np.array(gN, dtype=float)
@@ -46,10 +49,6 @@ class Table:
         self.P.eliminate_zeros()
         if max(self.P.nnz, *self.P.shape) < 2**31:  # narrow indices leave less memory to read
             self.P.indices, self.P.indptr = self.P.indices.astype(np.int32), self.P.indptr.astype(np.int32)
-        least_cost = np.minimum.reduceat(self.g, self.first_row[:-1])
-        self._backup = choose_backup(
-            self.P, self.g, self.first_row, bool(np.isfinite(least_cost + self.gN).all())
-        )
         for array in (self.P.data, self.g, self.gN, self.first_row):
             array.flags.writeable = False
 
@@ -67,17 +66,21 @@ class Table:
         return cls(sparse.vstack(matrices, format="csr")[by_state], g.ravel(), np.full(n, m), gN)
 
     def backup(self, J_next: NDArray) -> tuple[NDArray, NDArray]:
-        """One stage: min over u of g + P J_next, and the first best action."""
-        if np.shape(J_next) != self.gN.shape or not np.isfinite(J_next).all():
-            raise ValueError(f"J_next must hold a finite value for each of the {len(self.gN)} states.")
-        J, mu = np.empty(len(self.gN)), np.empty(len(self.gN), dtype=int)
-        self._backup(J_next, J, mu)
-        return J, mu
+        """One stage: J = min over u of g + P J_next, and the first best action."""
+        Q = self.g + self.P @ J_next
+        best = self.rows.best(-Q)
+        return Q[best], best - self.rows.first
+
+    def process(self, discount: float) -> Process:
+        """The table as `irlc.markov` takes it: with rewards for costs, and rows that add up to 1 exactly."""
+        P = self.P.toarray() if is_best_dense(self.P.nnz, self.P.shape) else self.P.copy()
+        divide_rows(P, P @ np.ones(len(self.gN)))
+        return Process(P, -self.g, np.zeros(len(self.g)), discount, self.rows)
 
     @property
     def row_state(self) -> NDArray:
         """The state that each row belongs to."""
-        return np.arange(len(self.gN)).repeat(np.diff(self.first_row))
+        return self.rows.state
 
     def _check(self, pairs: int, n: int) -> None:
         for name, array, shape in (("P", self.P, (pairs, n)), ("g", self.g, (pairs,)), ("gN", self.gN, (n,))):
@@ -124,6 +127,7 @@ def backward_induction(table: Table, N: int, discount: float = 1.0) -> TableSolu
     J = np.empty((N + 1, n))
     mu = np.empty((N, n), dtype=np.min_scalar_type(-np.diff(table.first_row).max()))
     J[N] = table.gN
+    backup = fast_backup(table.P, table.g, table.gN, table.first_row, N) or table.backup
     for k in reversed(range(N)):
-        table._backup(J[k + 1] if discount == 1 else discount * J[k + 1], J[k], mu[k])
+        J[k], mu[k] = backup(discount * J[k + 1])
     return TableSolution(J, mu)

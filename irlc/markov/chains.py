@@ -1,112 +1,96 @@
-"""Solving V = r + P V, by the method that suits the shape of P. Its rows add up to at most 1."""
+"""The values of a Markov chain with rewards: the solution of the linear system V = r + P V.
 
-import math
-from contextlib import suppress
+P includes the discount, and `leak` is what each of its rows lacks of 1. A small leak cannot be recovered from
+P, whose entries are rounded, so it is given separately.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve_banded
-from scipy.linalg.lapack import dgesv
-from scipy.sparse import csgraph
-from scipy.sparse.linalg import gmres, splu
+from scipy.linalg.lapack import dgetrf, dgetrs
+from scipy.sparse.linalg import splu
 
-from irlc.models.aliases import Array, Indices
+from irlc.markov import _tangled
+from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
 from irlc.models.mdp import Matrix
 
-NARROW = 16  # up to this bandwidth, a banded solver beats a general sparse one
-TOO_LONG = "The policy's episodes are too long to evaluate in floating point. Lower gamma."
+ROUNDING = 16 * float(np.finfo(float).eps)
+"""Rounding may change a sum by this share of the sum of its terms' sizes."""
+
+SETTLED = 1e-12
+"""A value has settled when it changes by less than this share of its size."""
+
+TINY = 1e-290  # smaller numbers have too few digits to compare
+TOO_LONG = "The policy's episodes are too long to evaluate in floating point. Discount the future more."
 
 
-def chain_values(P: Matrix, r: Array) -> Array:
-    """The solution V. If r has columns, each is solved for."""
-    S = len(r)
+class Values(NamedTuple):
+    """V + remainder is the solution. `size` is the solution for |r|, and the scale of each V(s)'s error."""
+
+    V: Array
+    remainder: Array
+    size: Array
+    error: float  # the most that any V(s) is off
+
+
+class Chain:
+    def __init__(self, P: Matrix, leak: Array) -> None:
+        self.P, self.leak = P, leak
+        self.solve = _tangled.solver(P, factorise) if _tangled.is_tangled(P) else factorise(P)
+
+    def values(self, r: Array) -> Values:
+        """V, accurate in every state however large the others' values are.
+
+        A linear solve loses as many digits as the expected number of steps has. Solving again for the
+        Bellman error that is left wins them back (iterative refinement).
+        """
+        V, size = self.solve(r), abs(self.solve(abs(r)))
+        for _ in range(30):
+            correction = self.solve(bellman_errors(self.P, self.leak, r, V, V))
+            V, previous = V + correction, V
+            if (abs(correction) <= SETTLED * size + TINY).all():
+                break
+        else:
+            raise ConvergenceError(TOO_LONG)
+        # Where over a hundred million gains and losses cancel, what is left of them is mostly rounding.
+        cancelled = abs(V) < 1e-8 * size
+        if cancelled.any() and self.solve(1.0 * (r != 0))[cancelled].max() > 1e8:
+            raise ConvergenceError(TOO_LONG)
+        error = float((abs(correction) + ROUNDING * size).max())
+        return Values(V, correction - (V - previous), size + TINY, error)
+
+
+def factorise(P: Matrix) -> Callable[[Array], Array]:
+    """The function from r to (I - P)⁻¹ r, by an LU factorisation.
+
+    A diagonal just above 1 dominates, so no rows are swapped and no state's rounding reaches a state that
+    cannot lead to it.
+    """
+    diagonal = 1 + ROUNDING / 4
     if isinstance(P, np.ndarray):
         system = -P
-        system.flat[:: S + 1] += 1
-        *_, V, singular = dgesv(system, r)
-        if not singular:
-            return V
-    elif _deterministic(P):
-        return _by_doubling(P, r)
-    elif (width := _bandwidth(P)) <= NARROW:
-        diagonals = np.zeros((2 * width + 1, S))
-        diagonals[width + _row_of_entries(P) - P.indices, P.indices] = -P.data
-        diagonals[width] += 1
-        with suppress(np.linalg.LinAlgError):
-            return solve_banded((width, width), diagonals, r, overwrite_ab=True, check_finite=False)
-    else:
-        system = sparse.eye_array(S, format="csr") - P
-        if _tangled(S, width) and _tangled(S, _cut_width(P)):
-            with suppress(ConvergenceError):
-                return np.apply_along_axis(_by_krylov, 0, r, system)
-        # Diagonal dominance makes pivoting needless, and these factors are too sparse to gain from panels.
-        with suppress(RuntimeError):
-            return splu(system.T, diag_pivot_thresh=0, relax=1, panel_size=1).solve(r, "T")
-    raise ConvergenceError(TOO_LONG)
+        system.flat[:: len(P) + 1] += diagonal
+        lu, pivots, _ = dgetrf(system.T, overwrite_a=True)
+        return lambda r: dgetrs(lu, pivots, r, trans=1)[0]
+    transposed = (diagonal * sparse.eye_array(P.shape[0], format="csr") - P).T
+    factors = splu(transposed, diag_pivot_thresh=0, relax=1, panel_size=1)  # too sparse to gain from panels
+    return lambda r: factors.solve(r, "T")
 
 
-def solving_cost(P: sparse.csr_array) -> float:
-    """Roughly how many microseconds `chain_values` takes, beyond its overhead."""
-    if _deterministic(P):
-        return 0
-    S, width = P.shape[0], _cut_width(P)
-    if _tangled(S, width):
-        return 100 * (50 + S / 100 + P.nnz / 1000)
-    return P.nnz / 20 * math.log2(1 + width) + width**3 / 1000
+def bellman_errors(P: Matrix, leak: Array, r: Array, V: Array, own: Array) -> Array:
+    """r + P V - own, for rows whose states have the values `own`.
+
+    It is summed from differences of values, which are exact where large values are nearly equal.
+    """
+    return r - leak * own + expected_change(P, V, own)
 
 
-def _tangled(S: int, width: int) -> bool:
-    """Whether a graph is far harder to cut than a grid. Its factors would be dense, but it mixes fast."""
-    return width > max(400, 5 * math.sqrt(S))
-
-
-def _cut_width(P: sparse.csr_array) -> int:
-    """The bandwidth that a good order of the states attains."""
-    S, s, s_next = P.shape[0], _row_of_entries(P), P.indices
-    # A hub, such as the state that a machine is reset to, adds just one row to the factors.
-    ordinary = np.bincount(s_next, minlength=S) + np.diff(P.indptr) < 4 * math.sqrt(S)
-    width = int((abs(s - s_next) * (ordinary.take(s) & ordinary.take(s_next))).max(initial=0))
-    if width > 3 * math.sqrt(S):
-        graph = P[ordinary][:, ordinary]
-        order = csgraph.reverse_cuthill_mckee(graph)
-        width = _bandwidth(graph[order][:, order])
-    return width + S - int(np.count_nonzero(ordinary))
-
-
-def _by_krylov(r: Array, system: sparse.csr_array) -> Array:
-    """GMRES, refined until the residual is no larger than that of a factorisation."""
-    V, residual = np.zeros_like(r), r
-    for _ in range(5):
-        V += gmres(system, residual, rtol=1e-8, restart=40, maxiter=5)[0]
-        residual = r - system @ V
-        if abs(residual).max() <= 8 * np.finfo(float).eps * abs(V).max():
-            return V
-    raise ConvergenceError("GMRES has not converged.")
-
-
-def _by_doubling(P: sparse.csr_array, r: Array) -> Array:
-    """With one successor each, the return over 2n steps is that over n steps from here and n from there."""
-    successor, weight = np.arange(len(r)), np.zeros(len(r))
-    rows = _row_of_entries(P)
-    successor[rows], weight[rows] = P.indices, P.data
-    V = r.T
-    for _ in range(64):
-        V = V + weight * V.take(successor, axis=-1)
-        weight, successor = weight * weight[successor], successor[successor]
-        if weight[weight.argmax()] < 1e-17:
-            return V.T
-    raise ConvergenceError(TOO_LONG)
-
-
-def _deterministic(P: sparse.csr_array) -> bool:
-    return P.nnz <= P.shape[0] and np.diff(P.indptr).max() <= 1
-
-
-def _bandwidth(P: sparse.csr_array) -> int:
-    """The largest |s' - s| of any step."""
-    return int(abs(_row_of_entries(P) - P.indices).max(initial=0))
-
-
-def _row_of_entries(P: sparse.csr_array) -> Indices:
-    return np.repeat(np.arange(P.shape[0]), np.diff(P.indptr))
+def expected_change(P: Matrix, V: Array, own: Array, f: np.ufunc = np.positive) -> Array:
+    """Σ_s' P[i, s'] f(V[s'] - own[i]) for each row i."""
+    if isinstance(P, np.ndarray):
+        return np.vecdot(P, f(V - own[:, None]))
+    row = np.arange(len(own)).repeat(np.diff(P.indptr))
+    return np.asarray(np.bincount(row, P.data * f(V[P.indices] - own[row]), len(own)), dtype=float)

@@ -11,4 +11,4 @@ Mask = NDArray[np.bool_]
 Seed = int | np.random.Generator | None
 
 # Gymnasium's format for an MDP: table[s][a] lists (probability, s', reward, terminated).
-Table = Mapping[int, Mapping[int, Sequence[tuple[float, int, float, bool]]]]
+TransitionTable = Mapping[int, Mapping[int, Sequence[tuple[float, int, float, bool]]]]

@@ -55,19 +55,12 @@ class DecisionModel(ABC, Generic[State, Action, Noise]):
         return 0.0
 
 
-class WithStates(DecisionModel[State, Action, Noise]):
-    """`model` with S_k = states[k], for k = 0, ..., N."""
+class ModelWrapper(DecisionModel[State, Action, Noise]):
+    """The rules of `model`, without its S_k. A subclass changes some of them."""
 
-    def __init__(
-        self, model: DecisionModel[State, Action, Noise], states: Sequence[Collection[State]]
-    ) -> None:
+    def __init__(self, model: DecisionModel[State, Action, Noise]) -> None:
         super().__init__(model.N)
-        if len(states) != model.N + 1:
-            raise ValueError(f"N = {model.N} needs {model.N + 1} sets of states, not {len(states)}.")
-        self.model, self.states = model, states
-
-    def S(self, k: int) -> Collection[State]:
-        return self.states[k]
+        self.model = model
 
     def A(self, x: State, k: int) -> Collection[Action]:
         return self.model.A(x, k)
@@ -83,6 +76,21 @@ class WithStates(DecisionModel[State, Action, Noise]):
 
     def gN(self, x: State) -> float:
         return self.model.gN(x)
+
+
+class WithStates(ModelWrapper[State, Action, Noise]):
+    """`model` with S_k = states[k], for k = 0, ..., N."""
+
+    def __init__(
+        self, model: DecisionModel[State, Action, Noise], states: Sequence[Collection[State]]
+    ) -> None:
+        super().__init__(model)
+        if len(states) != model.N + 1:
+            raise ValueError(f"N = {model.N} needs {model.N + 1} sets of states, not {len(states)}.")
+        self.states = states
+
+    def S(self, k: int) -> Collection[State]:
+        return self.states[k]
 
 
 class Transitions(NamedTuple):

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from irlc.models.aliases import Array, Mask, Table
+from irlc.models.aliases import Array, Mask, TransitionTable
 from irlc.models.checks import fraction
 
 Matrix: TypeAlias = Array | sparse.csr_array
+Table: TypeAlias = TransitionTable  # the name that the mdp_planning assignment imports
 
 
 class MDP:
@@ -67,15 +68,16 @@ class MDP:
         live &= ~over[:, None]
         # Dividing out the input's rounding keeps the solvers' error bounds true when γ is close to 1.
         total[~live] = 1
-        self.ending: Array = np.where(live, (ends + (steps @ (1.0 * over)).reshape(S, A)) / total, 1.0)
-        self.P: Matrix = _pruned(steps, total.ravel(), ~live.ravel(), over)
+        divide_rows(steps, total.ravel())
+        self.ending: Array = np.where(live, ends / total + (steps @ (1.0 * over)).reshape(S, A), 1.0)
+        self.P: Matrix = _pruned(steps, ~live.ravel(), over)
         self.R: Array = rewards
         self.terminal = ((self.ending == 1) & ((rewards == 0) | ~live)).all(axis=1)
         self.episodic = bool(self.ending[self.available].any())
         self.n_states, self.n_actions = S, A
 
     @staticmethod
-    def from_table(table: Table, gamma: float, *, terminal: Iterable[int] = ()) -> "MDP":
+    def from_table(table: TransitionTable, gamma: float, *, terminal: Iterable[int] = ()) -> "MDP":
         """The MDP of a Gymnasium transition table. An action that table[s] lacks is forbidden in s.
 
         No reward follows a step that is marked `terminated`, whatever the table lists for its s'.
@@ -105,6 +107,11 @@ class MDP:
         return MDP(P, R, gamma, terminal=terminal, ending=per_pair(p * terminated))
 
 
+def is_best_dense(entries: int, shape: tuple[int, ...]) -> bool:
+    """Whether a matrix with so many entries that are not zero multiplies faster as a plain array."""
+    return 4 * entries + 60_000 > shape[0] * shape[1]
+
+
 def _rows(P: ArrayLike | sparse.sparray, S: int, A: int) -> Matrix:
     """A copy of P with one row for each pair (s, a), dense or sparse as suits it."""
     given: Matrix = sparse.coo_array(P) if sparse.issparse(P) else np.asarray(P, dtype=float)
@@ -112,7 +119,7 @@ def _rows(P: ArrayLike | sparse.sparray, S: int, A: int) -> Matrix:
         raise ValueError(f"P must have shape {(S, A, S)} or {(S * A, S)} to match R, not {given.shape}.")
     rows = given.reshape(S * A, S)
     entries = np.count_nonzero(rows != 0) if isinstance(rows, np.ndarray) else rows.nnz
-    if 4 * entries + 60_000 > S * A * S:
+    if is_best_dense(entries, rows.shape):
         return rows.copy() if isinstance(rows, np.ndarray) else rows.astype(float).toarray()
     compressed = sparse.csr_array(rows, dtype=float)
     if max(entries, S * A) < 2**31:  # narrow indices multiply faster
@@ -121,14 +128,20 @@ def _rows(P: ArrayLike | sparse.sparray, S: int, A: int) -> Matrix:
     return compressed
 
 
-def _pruned(P: Matrix, totals: Array, rows: Mask, columns: Mask) -> Matrix:
-    """P, changed in place: each row is divided by its total, and the marked rows and columns are cleared."""
+def divide_rows(P: Matrix, totals: Array) -> None:
+    """Divide each row of P by its total, in place. An empty row stays empty."""
     if isinstance(P, np.ndarray):
-        P /= totals[:, None]
+        P /= np.where(totals > 0, totals, 1)[:, None]
+    else:
+        P.data /= totals.repeat(np.diff(P.indptr))
+
+
+def _pruned(P: Matrix, rows: Mask, columns: Mask) -> Matrix:
+    """P, with the marked rows and columns cleared in place."""
+    if isinstance(P, np.ndarray):
         P[rows] = P[:, columns] = 0
     else:
-        row = np.repeat(np.arange(len(rows)), np.diff(P.indptr))
-        P.data = np.where(rows[row] | columns[P.indices], 0, P.data / totals[row])
+        P.data[rows.repeat(np.diff(P.indptr)) | columns[P.indices]] = 0
         P.eliminate_zeros()
     return P
 

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from numpy.typing import ArrayLike
 
-from irlc.models.aliases import Table
+from irlc.models.aliases import TransitionTable
 from irlc.models.checks import check_counts
 from irlc.models.training import scalar_random
 
@@ -24,7 +24,9 @@ class TableEnv(gym.Env):
     `initial_state_distrib` holds each state's probability of being the first.
     """
 
-    def __init__(self, P: Table, initial_state_distrib: ArrayLike, time_limit: int | None = None) -> None:
+    def __init__(
+        self, P: TransitionTable, initial_state_distrib: ArrayLike, time_limit: int | None = None
+    ) -> None:
         check_counts(time_limit=time_limit)
         self.P = P
         self.initial_state_distrib = np.array(initial_state_distrib, dtype=float)

@@ -1,16 +1,17 @@
 """Planning and learning in Markov decision processes."""
 
 from irlc.rl.bandits import EpsilonGreedyBandit, GradientBandit, UCBBandit
-from irlc.rl.bellman import MDPSolution, action_values
-from irlc.rl.fast_planning import solve_mdp
+from irlc.rl.bellman import action_values
 from irlc.rl.linear import LinearQLearning, LinearSarsa, LinearTD
 from irlc.rl.lockstep import train_in_lockstep
 from irlc.rl.planning import (
+    MDPSolution,
     evaluation_sweep,
     greedy_policy,
     iterative_policy_evaluation,
     policy_evaluation,
     policy_iteration,
+    solve_mdp,
     value_iteration,
 )
 from irlc.rl.prediction import TD0, MonteCarloPrediction, TDLambda, TDn

@@ -6,8 +6,7 @@ from scipy import sparse
 
 from irlc.markov.graph import trapped_states
 from irlc.models.aliases import Array
-from irlc.models.mdp import MDP
-from irlc.rl.bellman import Chain, chain_of
+from irlc.models.mdp import MDP, Matrix
 
 
 def checked_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
@@ -37,19 +36,16 @@ def policy_weights(mdp: MDP, policy: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((probabilities, (s, s * A + a)), shape=(S, S * A))
 
 
-def solvable_chain(mdp: MDP, policy: np.ndarray) -> tuple[Chain, Array]:
-    """The policy's chain, and what each of its rows lacks of 1. With γ = 1, it stops on coming to rest."""
-    if policy.ndim == 1:
-        (P, r), ending = chain_of(mdp, policy), mdp.ending[np.arange(mdp.n_states), policy]
-    else:
-        weights = policy_weights(mdp, policy)
-        P, r, ending = mdp.gamma * (weights @ mdp.P), weights @ mdp.R.ravel(), weights @ mdp.ending.ravel()
+def policy_steps(mdp: MDP, policy: np.ndarray) -> tuple[Matrix, Array, Array]:
+    """γ P_π, what each of its rows lacks of 1, and r_π. With γ = 1, coming to rest ends the episode."""
+    weights = policy_weights(mdp, policy)
+    P, r, ending = mdp.gamma * (weights @ mdp.P), weights @ mdp.R.ravel(), weights @ mdp.ending.ravel()
     if mdp.gamma < 1:
-        return Chain(P, r), 1 - mdp.gamma * (1 - ending)
+        return P, (1 - mdp.gamma) + mdp.gamma * ending, r
     trapped = trapped_states(P, ends=ending > 0)
     if (endless := trapped & (r != 0)).any():
         raise ValueError(
             f"With gamma = 1 the total reward does not exist: a policy keeps returning to state "
             f"{endless.argmax()}, where its reward is {r[endless][0]:g}, and the episode never ends."
         )
-    return Chain(sparse.diags_array(1.0 - trapped, format="csr") @ P, r), ending + trapped
+    return sparse.diags_array(1.0 - trapped, format="csr") @ P, ending + trapped, r

@@ -46,6 +46,54 @@ def test_a_line_is_fitted_at_the_chosen_states():
     assert_allclose(dp.solve_fitted(Inventory(1), lambda x: [1, x], lambda k: [0, 1]).weights, [[1.3, -1]])
 
 
+@pytest.mark.parametrize(
+    "features",
+    [
+        lambda x: [1, 1e-20 * x, 1e20 * x**2],
+        lambda x: [1, x + 1e15, x**2],
+        lambda x: [1e-9, x + 1e6, (x + 1e6) ** 2],
+        lambda x: [1 - x, 1e-18 * x, x**2 + 1000],
+        lambda x: [1, 1e-18 * x, x**2, 3 * x**2],
+    ],
+)
+def test_a_fit_depends_on_neither_the_unit_nor_the_origin_of_a_feature(features):
+    store = Inventory(4, 12)
+    plain, other = dp.solve_fitted(store, lambda x: [1, x, x**2]), dp.solve_fitted(store, features)
+    assert [other.J(x, 0) for x in range(13)] == approx([plain.J(x, 0) for x in range(13)], abs=1e-6)
+    assert [other.policy(x, 0) for x in range(13)] == [plain.policy(x, 0) for x in range(13)]
+
+
+def test_the_weights_of_a_shifted_feature():
+    assert_allclose(dp.solve_fitted(Inventory(1), lambda x: [2, x + 1e9]).weights, [[(1 + 1e8) / 2, -0.1]])
+
+
+def test_undetermined_weights_are_the_shortest():
+    assert_allclose(dp.solve_fitted(Inventory(1), lambda x: [1, x], lambda k: [1]).weights, [[0.15, 0.15]])
+
+
+def test_features_that_rounding_has_blurred_are_refused():
+    with pytest.raises(ValueError, match="Feature 1 varies so little"):
+        dp.solve_fitted(Inventory(1, 12), lambda x: [1, x + 1e9, (x + 1e9) ** 2])
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+def test_ties_do_not_depend_on_the_unit(unit):
+    Q = {"a": 0.3, "b": 0.1 + 0.2, "c": 0.31, "d": 1e15, "e": np.inf}
+    assert dp.best_actions({u: unit * cost for u, cost in Q.items()}) == ["a", "b"]
+
+
+@pytest.mark.parametrize("x", range(6))
+def test_a_deterministic_lookahead_solves_the_model_without_chance(x):
+    store = Inventory(9, 5, {0: 0.3, 2: 0.5, 4: 0.2})
+    for w, assume in [(2, dp.most_likely(store)), (4, lambda x, u, k: 4)]:
+        J, mu = dp.solve(Inventory(3, 5, {w: 1.0}))
+        assert dp.lookahead(store, x, 1, 3, assume=assume) == (mu[0][x], J[0][x])
+
+
+def test_a_deterministic_lookahead_may_assume_a_mean_that_never_occurs():
+    assert dp.lookahead(Inventory(), 0, 0, 1, assume=lambda x, u, k: 1.7) == (1, approx(1 + 0.7**2))
+
+
 @pytest.mark.parametrize("depth", [1, 2, 9])
 def test_lookahead_to_the_true_costs_is_exact(model, depth):
     J, mu = dp.solve(model)

@@ -82,6 +82,34 @@ def test_a_tiny_cost_that_never_stops_is_not_mistaken_for_none():
     assert dp.solve_stationary(CoinFlips([[(1e-11, 0, 0), (1, 1, 1)], [(0, 1, 1)]])).J[0] == 1
 
 
+@pytest.mark.parametrize("discount", [0.9, 0.9999, 1 - 1e-8, 1 - 1e-12])
+def test_the_inventory_at_any_discount(discount):
+    """Ordering up to 1 costs 1.3 from an empty store, and 1.2 a stage after that."""
+    J, mu, _ = dp.solve_stationary(Inventory(), discount=discount)
+    assert J[0] == approx(0.1 + 1.2 / (1 - discount), rel=1e-13)
+    assert dict(mu) == {0: 1, 1: 0, 2: 0}
+
+
+def test_probabilities_that_add_up_to_nearly_1_lose_nothing_over_many_stages():
+    model = Inventory(demand={0: 0.1, 1: 0.7, 2: 0.2 - 5e-10})
+    assert dp.solve_stationary(model, discount=1 - 1e-10).J[0] == approx(1.2e10, rel=1e-6)
+
+
+@pytest.mark.parametrize("discount", [0.9, 0.999, 1])
+@pytest.mark.parametrize("states", [8, 400])
+@pytest.mark.parametrize("unit", [1e-15, 1, 1e15])
+def test_neither_the_unit_nor_an_unreachable_state_matters(unit, states, discount):
+    rng = np.random.default_rng(states)
+    rules = [[(0, 0, 0)]] + [
+        [(rng.random(), rng.integers(x), rng.integers(states)) for _ in range(3)] for x in range(1, states)
+    ]
+    changed = [[(unit * cost, heads, tails) for cost, heads, tails in options] for options in rules]
+    changed.append([(1e12 * unit, 1, states)])
+    plain, other = (dp.solve_stationary(CoinFlips(r), discount=discount) for r in (rules, changed))
+    assert [other.J[x] / unit for x in plain.J] == approx(list(plain.J.values()), abs=2e-9)
+    assert [other.mu[x] for x in plain.mu] == list(plain.mu.values())
+
+
 def long_run(rules, mu):
     """From each state: the total cost, how much is still being paid in the end, and its long-run mean."""
     P, g = np.zeros((len(rules),) * 2), np.array([rules[x][u][0] for x, u in enumerate(mu)], dtype=float)
@@ -116,8 +144,8 @@ def test_undiscounted_against_every_policy(rules):
     [
         (Inventory(), {}, ConvergenceError, "costs never stop"),
         (FrozenLake(0, step_cost=-0.1), {}, ConvergenceError, "falls without limit"),
-        (FrozenLake(0), {"max_iterations": 2}, ConvergenceError, "2 improvements"),
-        (Inventory(), {"discount": 0.9, "max_iterations": 5}, ConvergenceError, "5 sweeps"),
+        (FrozenLake(0), {"max_iterations": 1}, ConvergenceError, "1 improvements"),
+        (FrozenLake(0), {"discount": 0.9, "max_iterations": 2}, ConvergenceError, "2 improvements"),
         (CoinFlips([[(math.inf, 0, 0)]]), {}, InfeasibleError, "infinite cost"),
         (Inventory(), {"discount": 0}, ValueError, "discount"),
         (Inventory(), {"discount": 0.9, "tolerance": 0}, ValueError, "tolerance"),

@@ -7,6 +7,7 @@ from quantecon import markov
 from scipy import sparse
 
 from irlc import dp
+from irlc.dp import _layouts
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake, random_lake
 from irlc.problems.random_decision import RandomInvariantModel
@@ -21,10 +22,15 @@ MODELS = {
     "many actions": lambda rng: RandomInvariantModel(0, rng, states=40, actions=200, outcomes=2),
     "repeated rows": lambda rng: Inventory(0, 60, {0: 0.5, 7: 0.25, 20: 0.25}),
     "small grid": lambda rng: FrozenLake(0, random_lake(5, 4, rng)),
-    "banded": lambda rng: FrozenLake(0, random_lake(20, 30, rng), step_cost=0.01),
+    "grid": lambda rng: FrozenLake(0, random_lake(20, 30, rng), step_cost=0.01),
     "stencil": lambda rng: FrozenLake(0, random_lake(130, 140, rng), step_cost=0.01, slip=0.3),
     "too irregular for a stencil": lambda rng: FrozenLake(0, random_lake(70, 80, rng, holes=0.5)),
 }
+
+
+@pytest.fixture(autouse=True, params=[0, np.inf], ids=["laid out", "plain"])
+def both_forms(request, monkeypatch):
+    monkeypatch.setattr(_layouts, "WORTHWHILE", request.param)
 
 
 def with_costs(table, g, gN):
@@ -36,6 +42,13 @@ def table(request):
     rng = np.random.default_rng(0)
     table = dp.tabulate(MODELS[request.param](rng)).table
     return with_costs(table, table.g, rng.normal(size=len(table.gN)))
+
+
+@pytest.mark.parametrize("infinite", [False, True])
+def test_each_layout_gives_the_plain_backup(table, infinite):
+    gN = np.where(np.arange(len(table.gN)) % 7 == 0, np.inf, table.gN) if infinite else table.gN
+    J, _ = dp.backward_induction(with_costs(table, table.g, gN), 1)
+    assert_allclose(J[0], table.backup(gN)[0], atol=1e-12)
 
 
 def check_policy(table, solution, discount=1.0):
@@ -144,7 +157,6 @@ def test_bad_tables(change, message):
         (lambda table: dp.backward_induction(table, 2.5), "N must be"),
         (lambda table: dp.backward_induction(table, 10**9), "solve_stationary"),
         (lambda table: dp.backward_induction(table, 1, discount=1.1), "discount"),
-        (lambda table: table.backup(np.array([0, np.inf])), "finite"),
         (lambda table: dp.Table.from_actions([np.eye(2)], np.zeros((1, 2))), "m matrices"),
     ],
 )

@@ -11,7 +11,7 @@ from irlc.models.mdp import MDP
 from irlc.models.training import train
 from irlc.problems.gambler import Gambler
 from irlc.problems.gridworld import Gridworld, JumpGridworld
-from irlc.rl.fast_planning import solve_mdp
+from irlc.rl.planning import solve_mdp
 
 P = np.array([[[0.5, 0.5], [1, 0]], [[0, 1], [0.25, 0.75]]])
 R = np.array([[1.0, 2], [3, 4]])

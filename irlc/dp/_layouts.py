@@ -1,8 +1,6 @@
-"""One stage of DP on arrays: J(x) = min over u of g(x, u) + Σ_y P(y | x, u) J_next(y).
+"""Shortcuts for `Table.backup`, which lay a large table out to suit the processor and give the same result.
 
-The three layouts give the same result, and differ in the tables that they are fast for. Each is called as
-`backup(J_next, J, mu)`, and fills in J and the first best action mu. State x owns the rows of P and g from
-first_row[x] up to first_row[x + 1].
+State x owns the rows of P and g from first_row[x] up to first_row[x + 1].
 """
 
 from collections.abc import Callable
@@ -11,17 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from irlc.dp.products import RowProducts
+from irlc.dp._products import RowProducts
+from irlc.markov.process import Rows
 
-Backup = Callable[[NDArray, NDArray, NDArray], None]
+Backup = Callable[[NDArray], tuple[NDArray, NDArray]]
 
+WORTHWHILE = 2_000_000  # multiplications in all, from which a layout repays the time to build it
 BLOCK = 16_384  # states whose action values fit in the processor's cache
 MAX_NEIGHBOURS = 9
 
 
-def choose_backup(P: sparse.csr_array, g: NDArray, first_row: NDArray, finite: bool) -> Backup:
-    """The fastest layout for this table. `finite` promises that J_next will never hold ∞."""
-    states, width = len(first_row) - 1, int(np.diff(first_row).max())
+def fast_backup(P: sparse.csr_array, g: NDArray, gN: NDArray, first_row: NDArray, N: int) -> Backup | None:
+    """The fastest layout for N stages of this table, or None if there is too little work to save."""
+    if N * P.nnz < WORTHWHILE:
+        return None
+    states, width = len(gN), int(np.diff(first_row).max())
+    finite = bool(np.isfinite(np.minimum.reduceat(g, first_row[:-1]) + gN).all())  # then J never holds ∞
     if width > 16 or states < 100 * width or states * width > 3 * len(g):
         return ByPair(P, g, first_row, finite)
     if finite and states >= 5000 and states * width == len(g) and (stencil := ByStencil.find(P, g, width)):
@@ -30,23 +33,17 @@ def choose_backup(P: sparse.csr_array, g: NDArray, first_row: NDArray, finite: b
 
 
 class ByPair:
-    """Keeps the table's order of rows. Suits any table."""
+    """Keeps the table's order of rows, and multiplies equal rows only once. Suits any table."""
 
     def __init__(self, P: sparse.csr_array, g: NDArray, first_row: NDArray, finite: bool) -> None:
         self.expect, self.g = RowProducts(P, np.arange(len(g)), finite, share=True), g
-        self.first_row, self.action_count = first_row[:-1], np.diff(first_row)
-        self.is_rectangular = self.action_count.min() == self.action_count.max()
+        self.rows = Rows(np.diff(first_row))
 
-    def __call__(self, J_next: NDArray, J: NDArray, mu: NDArray) -> None:
-        Q = self.expect(J_next)
-        Q += self.g
-        if self.is_rectangular:
-            mu[:] = best = Q.reshape(len(J), -1).argmin(axis=1)
-            J[:] = Q[self.first_row + best]
-        else:
-            np.minimum.reduceat(Q, self.first_row, out=J)
-            (best_rows,) = (J.repeat(self.action_count) == Q).nonzero()
-            mu[:] = best_rows[best_rows.searchsorted(self.first_row)] - self.first_row
+    def __call__(self, J_next: NDArray) -> tuple[NDArray, NDArray]:
+        rewards = self.expect(-J_next)
+        rewards -= self.g
+        best = self.rows.best(rewards)
+        return 0 - rewards[best], best - self.rows.first
 
 
 class ByAction:
@@ -56,11 +53,12 @@ class ByAction:
         u = np.arange(np.diff(first_row).max())[:, None]
         rows = np.minimum(first_row[:-1] + u, first_row[1:] - 1).ravel()  # short of actions: repeat the last
         self.expect, self.g = RowProducts(P, rows, finite), g[rows]
+        self.width = len(u)
 
-    def __call__(self, J_next: NDArray, J: NDArray, mu: NDArray) -> None:
+    def __call__(self, J_next: NDArray) -> tuple[NDArray, NDArray]:
         Q = self.expect(J_next)
         Q += self.g
-        _first_minimum(Q.reshape(-1, len(J)), J, mu)
+        return _first_minimum(Q.reshape(self.width, -1))
 
 
 class ByStencil:
@@ -94,22 +92,21 @@ class ByStencil:
         used = stencil[:, :-1].any(axis=0)
         return cls(np.flatnonzero(occurs)[used] - n, stencil[:, np.append(used, True)], regular, others)
 
-    def __call__(self, J_next: NDArray, J: NDArray, mu: NDArray) -> None:
+    def __call__(self, J_next: NDArray) -> tuple[NDArray, NDArray]:
+        J, mu = np.empty(len(J_next)), np.empty(len(J_next), np.int8)
         shifted = np.empty((len(self.offsets) + 1, min(BLOCK, len(J))))
         shifted[-1] = 1
         for begin in range(self.first, self.last + 1, BLOCK):
             end = min(begin + BLOCK, self.last + 1)
             for i, offset in enumerate(self.offsets):
                 shifted[i, : end - begin] = J_next[begin + offset : end + offset]
-            _first_minimum(self.stencil @ shifted[:, : end - begin], J[begin:end], mu[begin:end])
-        other_J, other_mu = np.empty(len(self.irregular)), np.empty(len(self.irregular), mu.dtype)
-        self.others(J_next, other_J, other_mu)
-        J[self.irregular], mu[self.irregular] = other_J, other_mu
+            J[begin:end], mu[begin:end] = _first_minimum(self.stencil @ shifted[:, : end - begin])
+        J[self.irregular], mu[self.irregular] = self.others(J_next)
+        return J, mu
 
 
-def _first_minimum(Q: NDArray, J: NDArray, mu: NDArray) -> None:
+def _first_minimum(Q: NDArray) -> tuple[NDArray, NDArray]:
     """Q.min(axis=0) and Q.argmin(axis=0). NumPy's argmin would first transpose Q, which is far slower."""
-    np.minimum.reduce(Q, out=J)
-    last = len(Q) - 1
+    J, last = Q.min(axis=0), len(Q) - 1
     before_last = (Q[:-1] == J).view(np.int8) * np.arange(last, 0, -1, dtype=np.int8)[:, None]
-    np.subtract(last, np.maximum.reduce(before_last, initial=0), out=mu)
+    return J, last - before_last.max(axis=0, initial=0)

@@ -1,4 +1,4 @@
-"""The product of a transition matrix with many vectors, in whichever storage is fastest."""
+"""A shortcut for `_layouts`: the product of a transition matrix with many vectors, in whichever storage is fastest."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +8,14 @@ from scipy import sparse
 class RowProducts:
     """Calling it with J gives (P @ J)[rows].
 
-    Dense and banded storage need no index look-ups, but they hold zeros, and 0 · ∞ is undefined: they are
-    used only if `finite` promises that J never holds ∞. With `share`, equal rows are multiplied only once.
+    Dense storage needs no index look-ups, but it holds zeros, and 0 · ∞ is undefined: it is used
+    only if `finite` promises that J never holds ∞. With `share`, equal rows are multiplied only once.
     """
 
     def __init__(self, P: sparse.csr_array, rows: NDArray, finite: bool, share: bool = False) -> None:
         self.pick: NDArray | None = None
         if finite and len(rows) * P.shape[1] <= 3 * P.nnz + 10_000:
             self.matrix = P.toarray()[rows]
-        elif finite and _is_banded(P, rows):
-            self.matrix = P[rows].todia()
         else:
             original = _first_equal_row(P) if share else np.arange(P.shape[0])
             kept = np.flatnonzero(original == np.arange(len(original)))
@@ -31,17 +29,6 @@ class RowProducts:
     def __call__(self, J: NDArray) -> NDArray:
         product = self.matrix @ J
         return product if self.pick is None else product.take(self.pick)
-
-
-def _is_banded(P: sparse.csr_array, rows: NDArray) -> bool:
-    """Whether P[rows] lies on a few well-filled diagonals. A glance at the first rows rules most out."""
-
-    def diagonals(rows: NDArray) -> int:
-        steps = P[rows].tocoo()
-        return int(np.count_nonzero(np.bincount(steps.col - steps.row + len(rows))))
-
-    most = min(100, 2 * P.nnz // P.shape[1])
-    return diagonals(rows[:1000]) <= most and diagonals(rows) <= most
 
 
 def _first_equal_row(P: sparse.csr_array) -> NDArray:
