@@ -1,10 +1,12 @@
 """Equilibria, learning in games and game-tree search."""
 
-from irlc.games.bimatrix import Equilibrium, extreme_equilibria
+from irlc.games.bimatrix import extreme_equilibria
 from irlc.games.counterfactual import CFRSolution, cfr, exploitability, policy_value
 from irlc.games.dominance import dominated_actions, iterated_dominance
 from irlc.games.learning import Play, fictitious_play, match_regrets, regret_matching
+from irlc.games.complementary_pivoting import lemke_howson
 from irlc.games.normal_form import (
+    Equilibrium,
     action_payoffs,
     best_responses,
     deviation_gains,
@@ -13,15 +15,15 @@ from irlc.games.normal_form import (
     pure_equilibria,
 )
 from irlc.games.repeated import Match, Tournament, play_match, tournament
-from irlc.games.search import Decision, alpha_beta, expectimax, minimax
+from irlc.games.search import SearchResult, alpha_beta, expectimax, minimax
 from irlc.games.zero_sum import ZeroSumSolution, solve_zero_sum
 
 __all__ = [
     "CFRSolution",
-    "Decision",
     "Equilibrium",
     "Match",
     "Play",
+    "SearchResult",
     "Tournament",
     "ZeroSumSolution",
     "action_payoffs",
@@ -37,6 +39,7 @@ __all__ = [
     "fictitious_play",
     "is_nash",
     "iterated_dominance",
+    "lemke_howson",
     "match_regrets",
     "minimax",
     "play_match",

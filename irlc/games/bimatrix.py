@@ -5,25 +5,15 @@ Scaled suitably, the row player's strategies x fill the polytope {x ≥ 0 : Bᵀ
 action has both positive probability and positive slack. With one bit per action, that is a bitwise "and".
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from irlc.games.dominance import iterated_dominance
-from irlc.games.minors import MOST_ACTIONS, vertices_from_minors
-from irlc.games.normal_form import two_player_payoffs
+from irlc.games.normal_form import ROUNDING, Equilibrium, two_player_payoffs
 from irlc.games.polytope import Bitmasks, Vertices, most_vertices, vertices
 from irlc.models.aliases import Array, Indices
 from irlc.models.games import NormalFormGame
 
 _BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
-
-
-class Equilibrium(NamedTuple):
-    """A mixed strategy for each player."""
-
-    row: Array
-    column: Array
 
 
 def _disjoint_pairs(p: Bitmasks, q: Bitmasks, m: int, n: int) -> tuple[Indices, Indices]:
@@ -52,18 +42,32 @@ def _variables(polytope: Vertices, chosen: Indices, n_bits: int) -> Array:
     return rows
 
 
-def _vertices(payoffs: Array, bits: Bitmasks) -> Vertices:
-    quickly = vertices_from_minors(payoffs, bits) if len(bits) <= MOST_ACTIONS else None
-    return quickly or vertices(payoffs, bits)
+def _ties_hold(payoffs: Array, ours: Array, slacks: Array) -> bool:
+    """Whether, at each vertex, one mix of the actions in use can make all that have no slack pay alike.
+
+    The walk takes a slack below 10⁻¹² for zero. This holds it to the rounding of the payoffs themselves.
+    """
+    for used, tied in zip(ours > 0, slacks == 0, strict=True):
+        if tied.sum() > used.sum():
+            block = payoffs[np.ix_(tied, used)]
+            size = abs(block).max(axis=0)
+            differences = (block - block[0]) / np.where(size > 0, size, 1)
+            if np.linalg.svd(differences, compute_uv=False)[-1] > ROUNDING * np.sqrt(block.size):
+                return False
+    return True
 
 
-def _enumerate(A: Array, B: Array) -> tuple[Array, Array]:
+def _enumerate(A: Array, B: Array, exact: bool = False) -> tuple[Array, Array]:
     """The extreme equilibria, one per row, before their scaling to probabilities."""
     m, n = A.shape
-    P = _vertices(B.T, _BITS[: m + n])
-    Q = _vertices(A, np.concatenate([_BITS[m : m + n], _BITS[:m]]))
+    P = vertices(B.T, _BITS[: m + n], exact)
+    Q = vertices(A, np.concatenate([_BITS[m : m + n], _BITS[:m]]), exact)
     i, j = _disjoint_pairs(P.positive, Q.positive, m, n)
-    return _variables(P, i, m + n)[:, :m], _variables(Q, j, m + n)[:, m:]
+    x, column_slacks = np.hsplit(_variables(P, i, m + n), [m])
+    row_slacks, y = np.hsplit(_variables(Q, j, m + n), [m])
+    if exact or (_ties_hold(B.T, x, column_slacks) and _ties_hold(A, y, row_slacks)):
+        return x, y
+    return _enumerate(A, B, exact=True)
 
 
 def extreme_equilibria(game: NormalFormGame, max_vertices: int = 10**6) -> list[Equilibrium]:
@@ -76,22 +80,17 @@ def extreme_equilibria(game: NormalFormGame, max_vertices: int = 10**6) -> list[
     and its shape may allow `max_vertices` vertices: by default up to 16 × 16, 10 × 24 or 5 × 59.
     """
     A, B = two_player_payoffs(game)
-    if A.size <= 100 and sum(A.shape) <= 24:  # Too small for the search for dominated actions to pay.
-        x, y = _enumerate(A, B)
-    else:
-        rows, columns = iterated_dominance(game)
-        m, n = len(rows), len(columns)
-        if m + n > len(_BITS) or most_vertices(m, n) > max_vertices:
-            raise ValueError(
-                f"Without dominated actions the game is {m} × {n}, which is too large to enumerate. "
-                f"The limits are {len(_BITS)} actions in all, and max_vertices = {max_vertices:,}."
-            )
-        x_left, y_left = _enumerate(A[np.ix_(rows, columns)], B[np.ix_(rows, columns)])
-        x, y = np.zeros((len(x_left), A.shape[0])), np.zeros((len(y_left), A.shape[1]))
-        x[:, rows], y[:, columns] = x_left, y_left
+    rows, columns = iterated_dominance(game)
+    m, n = len(rows), len(columns)
+    if m + n > len(_BITS) or most_vertices(m, n) > max_vertices:
+        raise ValueError(
+            f"Without dominated actions the game is {m} × {n}, which is too large to enumerate. The limits "
+            f"are {len(_BITS)} actions in all, and max_vertices = {max_vertices:,}. Try lemke_howson."
+        )
+    x_left, y_left = _enumerate(A[np.ix_(rows, columns)], B[np.ix_(rows, columns)])
+    x, y = np.zeros((len(x_left), A.shape[0])), np.zeros((len(y_left), A.shape[1]))
+    x[:, rows], y[:, columns] = x_left, y_left
     x, y = x / x.sum(axis=1, keepdims=True), y / y.sum(axis=1, keepdims=True)
-    if len(x) == 1:
-        return [Equilibrium(x[0], y[0])]
     both = np.concatenate([x, y], axis=1)
     order = np.lexsort([*-both.T[::-1], (both > 0).sum(axis=1)])
     return list(map(Equilibrium, x[order], y[order]))

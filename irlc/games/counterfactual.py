@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.sequence_form import Decisions, Policy, SequenceForm
+from irlc.games.sequence_form import Sequences, Policy, SequenceForm
 from irlc.models.aliases import Array
 from irlc.models.checks import check_counts
 from irlc.models.games import Action, State, TurnBasedGame
@@ -34,14 +34,14 @@ def exploitability(game: TurnBasedGame[State, Action], policy: Policy[Action]) -
     return form.exploitability(form.plans(policy))
 
 
-def _proportional(player: Decisions, weights: Array) -> Array:
+def _proportional(player: Sequences, weights: Array) -> Array:
     """In each information set, probabilities in proportion to the positive weights."""
     positive = np.maximum(weights, 0)
     positive += player.set_totals(positive) == 0  # where there are none, all are equal
     return positive / player.set_totals(positive)
 
 
-def _regrets(player: Decisions, behaviour: Array, earnings: Array) -> Array:
+def _regrets(player: Sequences, behaviour: Array, earnings: Array) -> Array:
     """How much more each action is worth than its information set, had the player aimed to get there."""
     values = earnings.copy()
     for sequences, parents in reversed(player.layers):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irlc.games.normal_form import at_least, own_view
+from irlc.games.normal_form import ROUNDING, at_least, own_view
 from irlc.games.zero_sum import maximin
 from irlc.models.aliases import Array
 from irlc.models.games import NormalFormGame
@@ -22,10 +22,11 @@ def _beaten_by_an_action(table: Array, action: int, weakly: bool) -> bool:
 def _beaten_by_a_mixture(table: Array, action: int) -> bool:
     if at_least(table[action], table.max(axis=0)).any():  # A best response to something is never beaten.
         return False
-    advantage = np.delete(table, action, axis=0) - table[action]
-    # Only signs matter, so each of the others' profiles may be measured in its own unit.
-    advantage /= advantage.max(axis=0)
-    return bool((maximin(advantage).row @ advantage).min() > 1e-9)
+    rivals, own = np.delete(table, action, axis=0), table[action]
+    # Only signs matter, so each of the others' profiles may be measured in its own typical unit.
+    unit = np.nanmedian(np.where(rivals == own, np.nan, abs(rivals - own)), axis=0)
+    x = maximin((rivals - own) / unit).row
+    return bool((x @ (rivals - own) > 10 * ROUNDING * (x @ abs(rivals) + abs(own))).all())
 
 
 def dominated_actions(

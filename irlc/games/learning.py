@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.normal_form import Profile, average_over, mixed_profile, own_view
+from irlc.games import _skipping
+from irlc.games.normal_form import ROUNDING, Profile, average_over, mixed_profile, own_view
 from irlc.models.aliases import Array
 from irlc.models.checks import check_counts
 from irlc.models.games import NormalFormGame
@@ -33,11 +34,9 @@ def _running_means(history: Sequence[Array]) -> Play:
     return Play([x.cumsum(axis=0) / np.arange(1, len(x) + 1)[:, None] for x in history])
 
 
-def _rounds_in_the_lead(totals: Array, gains: Array, action: int) -> float:
-    """For how many rounds an action surely stays the best, while `totals` grows by `gains` in each."""
-    lead, lost = totals[action] - totals, gains - gains[action]
-    catching_up = lost > 0
-    return float((lead[catching_up] / lost[catching_up]).min(initial=np.inf))
+def _payoffs_and_rounding(view: Array, size: Array, others: list[Array]) -> tuple[Array, Array]:
+    """Each action's payoff, and how far rounding may have moved it. `size` is abs(view)."""
+    return average_over(view, others), ROUNDING * average_over(size, others)
 
 
 def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = None) -> Play:
@@ -48,17 +47,16 @@ def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
+    sizes = [abs(view) for view in views]
     counts = [x[0].copy() for x in history]
     t = 1
     while t < rounds:
-        totals = [average_over(view, counts[:i] + counts[i + 1 :]) for i, view in enumerate(views)]
-        actions = [int(u.argmax()) for u in totals]
-        repeats = 1
-        if (
-            len(views) == 2
-        ):  # Totals are then linear in the counts, so we can jump to the next change of mind.
-            leads = [_rounds_in_the_lead(totals[i], views[i][:, actions[1 - i]], actions[i]) for i in (0, 1)]
-            repeats = max(1, int(min(*leads, rounds - t)))
+        totals, actions = [], []
+        for i, view in enumerate(views):
+            u, rounding = _payoffs_and_rounding(view, sizes[i], counts[:i] + counts[i + 1 :])
+            totals.append(u)
+            actions.append(int((u + rounding >= (u - rounding).max()).argmax()))
+        repeats = _skipping.rounds_unchanged(views, totals, actions, rounds - t)
         for x, count, action in zip(history, counts, actions, strict=True):
             x[t : t + repeats, action] = 1
             count[action] += repeats
@@ -81,11 +79,14 @@ def regret_matching(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
+    sizes = [abs(view) for view in views]
     regrets = [np.zeros(n) for n in game.n_actions]
     for t in range(1, rounds):
         s = [x[t - 1] for x in history]
         for i, view in enumerate(views):
-            u = average_over(view, s[:i] + s[i + 1 :])
+            u, rounding = _payoffs_and_rounding(view, sizes[i], s[:i] + s[i + 1 :])
             regrets[i] += u - s[i] @ u
+            # Only the proportions count, so a regret that is mere rounding would decide the next round.
+            regrets[i][abs(regrets[i]) <= rounding + s[i] @ rounding] = 0
             history[i][t] = match_regrets(regrets[i])
     return _running_means(history)

@@ -5,6 +5,7 @@ holds one strategy per player. Tolerances are relative, so that no answer depend
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,13 @@ Profile = Sequence[ArrayLike]
 
 ROUNDING = 1e-15
 """Payoffs that differ by no more than this fraction of their size are equal."""
+
+
+class Equilibrium(NamedTuple):
+    """A mixed strategy for each of two players."""
+
+    row: Array
+    column: Array
 
 
 def two_player_payoffs(game: NormalFormGame) -> tuple[Array, Array]:
@@ -71,15 +79,12 @@ def action_payoffs(game: NormalFormGame, player: int, others: Profile) -> Array:
 def best_responses(game: NormalFormGame, player: int, others: Profile, tolerance: float = 1e-9) -> list[int]:
     """All actions that maximise the player's expected payoff against the others' strategies.
 
-    An action ties with the best if an error of `tolerance` in the positive probabilities could close the gap.
+    An action ties with the best if changing each probability by the share `tolerance` could close the gap.
     """
     table, s = own_view(game, player), mixed_profile(game, others, without=player)
-    # A huge payoff in a cell that the others avoid, or of a third action, must not blur the comparison.
-    table = table[np.ix_(np.arange(len(table)), *(np.flatnonzero(x) for x in s))]
-    s = [x[x != 0] for x in s]
     best = table[average_over(table, s).argmax()]
     loss = best - table
-    doubt = (tolerance * np.abs(loss) + ROUNDING * np.abs(best)).reshape(len(table), -1).max(axis=1)
+    doubt = average_over(tolerance * np.abs(loss) + ROUNDING * np.abs(best), [abs(x) for x in s])
     return np.flatnonzero(average_over(loss, s) <= doubt).tolist()
 
 
@@ -97,6 +102,14 @@ def is_nash(game: NormalFormGame, profile: Profile, tolerance: float = 1e-9) -> 
         np.delete(x, best_responses(game, i, s[:i] + s[i + 1 :], tolerance)).sum() for i, x in enumerate(s)
     )
     return all(probability <= tolerance for probability in wasted)
+
+
+def plays_only_best_responses(game: NormalFormGame, profile: Sequence[Array]) -> bool:
+    """The check on a solver's answer: `is_nash`, but with no probability at all on any other action."""
+    s = list(profile)
+    return all(np.isfinite(x).all() for x in s) and not any(
+        np.delete(x, best_responses(game, i, s[:i] + s[i + 1 :])).any() for i, x in enumerate(s)
+    )
 
 
 def pure_equilibria(game: NormalFormGame) -> list[tuple[int, ...]]:

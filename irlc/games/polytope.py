@@ -19,10 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irlc.games.normal_form import ROUNDING, at_least
+from irlc.games.tableau import Numbers
 from irlc.models.aliases import Array, Indices, Mask
 
 Bitmasks = NDArray[np.uint64]
-Numbers = np.ndarray  # Of floats, or of fractions.
 
 
 class Vertices(NamedTuple):
@@ -101,39 +101,45 @@ def _positive(payoffs: Numbers) -> Numbers:
     return shifted / (shifted.max() or 1) + 1
 
 
-def rounding_error(payoffs: Array, spread: float) -> float:
+def _rounding_error(payoffs: Array, spread: float) -> float:
     """The error to expect in a variable of size 1, from the arithmetic and from the payoffs themselves."""
     return 1e-12 + ROUNDING * float(np.abs(payoffs).max()) / (spread or np.inf)
 
 
-def _attempts(payoffs: Array) -> Iterator[tuple[Numbers, Numbers, float]]:
-    """(M, wobble, the size of a rounding error), from the quickest way to the one that cannot fail."""
-    M, tiny = _positive(payoffs), rounding_error(payoffs, float(np.ptp(payoffs, axis=0).max()))
-    yield M, np.zeros(len(M)), tiny
-    rng = np.random.default_rng(0)
-    # Rounding must not make unequal payoffs look tied, as it would beside a far larger one.
-    ordered = np.sort(payoffs, axis=0)
-    gaps = np.diff(ordered, axis=0)
-    if np.all(at_least(ordered[:-1], ordered[1:]) | (gaps > 1e5 * tiny * gaps.sum(axis=0).max())):
-        yield M, 1e-7 * rng.random(len(M)), tiny
-        yield M, 1e-9 * rng.random(len(M)), tiny
+def exact_attempts(payoffs: Array) -> Iterator[tuple[Numbers, Numbers]]:
+    """M in fractions, with an ever smaller wobble."""
     M = _positive(np.array([[_as_fraction(u) for u in row] for row in payoffs]))
-    size = Fraction(1, 2**128)
+    rng, size = np.random.default_rng(0), Fraction(1, 2**128)
     while True:
-        yield M, size * rng.integers(2**62, size=len(M)).astype(object), 0
+        yield M, size * rng.integers(2**62, size=len(M)).astype(object)
         size *= size
 
 
-def distinct_vertices(basis: Bitmasks, values: Numbers, positive: Mask) -> Vertices:
+def _attempts(payoffs: Array, exact: bool) -> Iterator[tuple[Numbers, Numbers, float]]:
+    """(M, wobble, the size of a rounding error), from the quickest way to the one that cannot fail."""
+    if not exact:
+        M, tiny = _positive(payoffs), _rounding_error(payoffs, float(np.ptp(payoffs, axis=0).max()))
+        yield M, np.zeros(len(M)), tiny
+        # Rounding must not make unequal payoffs look tied, as it would beside a far larger one.
+        ordered = np.sort(payoffs, axis=0)
+        gaps, rng = np.diff(ordered, axis=0), np.random.default_rng(0)
+        if np.all(at_least(ordered[:-1], ordered[1:]) | (gaps > 1e5 * tiny * gaps.sum(axis=0).max())):
+            yield M, 1e-7 * rng.random(len(M)), tiny
+            yield M, 1e-9 * rng.random(len(M)), tiny
+    for M, wobble in exact_attempts(payoffs):
+        yield M, wobble, 0
+
+
+def _distinct_vertices(basis: Bitmasks, values: Numbers, positive: Mask) -> Vertices:
     """One basis for each vertex, since a degenerate vertex has several. Values not `positive` become 0."""
     masks = (basis * positive).sum(axis=0)
-    kept = slice(None) if positive.all() else _first_visits(masks, masks[:0])
+    kept = _first_visits(masks, masks[:0])
     return Vertices(masks[kept], basis[:, kept], (values * positive)[:, kept].astype(float))
 
 
-def vertices(payoffs: Array, bits: Bitmasks) -> Vertices:
+def vertices(payoffs: Array, bits: Bitmasks, exact: bool) -> Vertices:
     """The vertices for an opponent who gets `payoffs[their action, our action]`. Variable k has `bits[k]`."""
-    for M, wobble, tiny in _attempts(payoffs):
+    for M, wobble, tiny in _attempts(payoffs, exact):
         walk = _walk(M, wobble, bits, tiny)
         if walk is None:
             continue
@@ -142,5 +148,5 @@ def vertices(payoffs: Array, bits: Bitmasks) -> Vertices:
             return Vertices(basis.sum(axis=0), basis, values)
         positive = values > 1000 * tiny
         if np.all(positive | (abs(values) <= tiny)):  # Each variable is clearly positive, or clearly zero.
-            return distinct_vertices(basis, values, positive)
+            return _distinct_vertices(basis, values, positive)
     raise AssertionError("The attempts never run out.")

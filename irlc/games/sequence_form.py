@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.search import check_probabilities
 from irlc.models.aliases import Array, Indices
+from irlc.models.checks import check_probabilities
 from irlc.models.games import CHANCE, Action, State, TurnBasedGame
 
 Policy = Mapping[Hashable, Mapping[Action, float]]
@@ -28,7 +28,7 @@ class InformationSet(NamedTuple):
     sequences: slice
 
 
-class Decisions:
+class Sequences:
     """One player's information sets, each listed after the one that leads to it."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class SequenceForm:
     """Both players' decisions, and for each end of the game: their sequences, and payoff × chance."""
 
     def __init__(self, game: TurnBasedGame[State, Action]) -> None:
-        self.players = Decisions(), Decisions()
+        self.players = Sequences(), Sequences()
         ends, payoffs = [], []
         pending = [(game.initial_state(), (0, 0), 1.0)]
         nodes = 0

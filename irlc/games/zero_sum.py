@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.normal_form import ROUNDING, two_player_payoffs
+from irlc.games import _simplex
+from irlc.games.complementary_pivoting import lemke_howson
+from irlc.games.normal_form import ROUNDING, plays_only_best_responses, two_player_payoffs
+from irlc.games.tableau import probabilities
 from irlc.models.aliases import Array
-from irlc.models.errors import ConvergenceError
 from irlc.models.games import NormalFormGame
 
 
@@ -18,41 +20,21 @@ class ZeroSumSolution(NamedTuple):
     column: Array
 
 
-def _by_tableau(A: Array) -> tuple[Array, Array]:
-    """The simplex method on the dual program. With payoffs M > 0 and z = y / v: max Σz, Mz ≤ 1, z ≥ 0.
+def solve_zero_sum(game: NormalFormGame) -> ZeroSumSolution:
+    """The value, to the row player, and optimal strategies of a game whose payoffs have a constant sum."""
+    A, B = two_player_payoffs(game)
+    rounding = 5 * ROUNDING * (abs(A) + abs(B))
+    if (A + B - rounding).max() > (A + B + rounding).min():
+        raise ValueError("The two payoffs do not add up to a constant. Use extreme_equilibria for this game.")
+    return maximin(A)
 
-    A payoff matrix is dense, and a dense tableau is many times quicker than a general sparse solver.
+
+def linear_program(A: Array) -> tuple[Array, Array]:
+    """Maximise v over mixed strategies x, subject to (xᵀA)_j ≥ v for every column j.
+
+    Returns x, and the multipliers of those constraints, which are the column player's optimal strategy.
     """
-    from scipy.linalg.blas import dger  # SciPy takes longer to import than most games take to solve.
-
-    m, n = A.shape
-    T = np.ones((m + 1, n + 2), order="F")
-    low = A.min()
-    T[:m, :n] = (A - low) / (A.max() - low or 1) + 1
-    T[m, :n] = -1
-    # The ratio test uses a right-hand side without ties, so that it cannot cycle. The true one comes along.
-    T[:m, n] += 1e-9 * np.sqrt(np.pi + np.arange(m))
-    edges, costs, room = T[:, :n].T, T[m, :n], T[:m, n]
-    outside, basis = list(range(n)), list(range(n, n + m))
-    for _ in range(10 * (m + n)):
-        j = int((costs / np.sqrt(1 + np.vecdot(edges, edges))).argmin())  # The steepest edge.
-        if not costs[j] < -1e-13:
-            break
-        column = T[:, j].copy()
-        i = int((column[:m] / room).argmax())
-        T[:, j], T[i, j] = 0, 1
-        row = T[i] / column[i]
-        dger(-1, column, row, a=T, overwrite_a=True)  # T -= outer(column, row)
-        T[i] = row
-        basis[i], outside[j] = outside[j], basis[i]
-    values, multipliers = np.zeros((2, m + n))
-    values[basis], multipliers[outside] = T[:m, n + 1], costs
-    return multipliers[n:], values[:n]
-
-
-def _by_highs(A: Array) -> tuple[Array, Array]:
-    """The slower way, which copes with payoffs of very different sizes."""
-    from scipy.optimize import linprog
+    from scipy.optimize import linprog  # SciPy takes longer to import than most games take to solve.
 
     m, n = A.shape
     # The solver's tolerances are absolute. Medians bring the typical payoff to size 1, whatever the outliers.
@@ -67,35 +49,18 @@ def _by_highs(A: Array) -> tuple[Array, Array]:
         bounds=[(0, None)] * m + [(None, None)],
         options={"presolve": False, "primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9},
     )
-    if not result.success:
-        raise ConvergenceError(
-            f"The linear program failed; do the payoffs differ vastly in size? {result.message}"
-        )
-    return result.x[:m], -result.ineqlin.marginals
-
-
-def _solution(A: Array, row_weights: Array, column_weights: Array) -> ZeroSumSolution:
-    x, y = (np.where(w > 1e-14, w, 0) for w in (row_weights, column_weights))
-    x, y = x / x.sum(), y / y.sum()
-    return ZeroSumSolution(float(x.dot(A).dot(y)), x, y)
+    return (result.x[:m], -result.ineqlin.marginals) if result.success else (np.zeros(m), np.zeros(n))
 
 
 def maximin(A: Array) -> ZeroSumSolution:
-    """Maximise v over mixed strategies x, subject to (xᵀA)_j ≥ v for every column j.
-
-    The multipliers of those constraints are the column player's optimal strategy.
-    """
-    with np.errstate(all="ignore"):
-        v, x, y = solution = _solution(A, *_by_tableau(A))
-        # The strategies prove themselves: what y concedes at most is what x wins at least.
-        gap, stake = A.dot(y).max() - x.dot(A).min(), x.dot(np.abs(A - v)).dot(y)
-    return solution if gap <= 1e-9 * stake + ROUNDING * abs(v) else _solution(A, *_by_highs(A))
-
-
-def solve_zero_sum(game: NormalFormGame) -> ZeroSumSolution:
-    """The value, to the row player, and optimal strategies of a game whose payoffs have a constant sum."""
-    A, B = two_player_payoffs(game)
-    total = A + B
-    if total.any() and np.ptp(total) > 10 * ROUNDING * np.abs(game.payoffs).max():
-        raise ValueError("The two payoffs do not add up to a constant. Use extreme_equilibria for this game.")
-    return maximin(A)
+    """The solution of the linear program, checked: optimal strategies are best responses to each other."""
+    game = NormalFormGame.zero_sum(A)
+    solvers = [_simplex.optimal_weights] if A.size >= _simplex.WORTHWHILE else []
+    for solver in [*solvers, linear_program]:
+        with np.errstate(all="ignore"):
+            x, y = map(probabilities, solver(A))
+        if plays_only_best_responses(game, (x, y)):
+            break
+    else:  # The payoffs differ too much in size for the solver's tolerances.
+        x, y = lemke_howson(game)
+    return ZeroSumSolution(float(x @ A @ y), x, y)

@@ -1,5 +1,6 @@
-"""Checks on single numbers, each with an error that names the argument."""
+"""Checks on numbers, each with an error that names the argument."""
 
+from collections.abc import Sequence
 from math import inf
 from numbers import Integral
 
@@ -29,3 +30,10 @@ def fraction(name: str, value: float) -> float:
     if not 0 <= value <= 1:
         raise ValueError(f"{name} must lie between 0 and 1, not {value!r}.")
     return float(value)
+
+
+def check_probabilities(probabilities: Sequence[float], n_actions: int, where: object) -> None:
+    if len(probabilities) != n_actions or not (
+        min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= 1e-9
+    ):
+        raise ValueError(f"{where!r} needs {n_actions} probabilities that add up to 1; got {probabilities}.")

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from irlc.games import extreme_equilibria, is_nash, pure_equilibria, solve_zero_sum
+from irlc.games import deviation_gains, extreme_equilibria, is_nash, lemke_howson, pure_equilibria, solve_zero_sum
 from irlc.games.polytope import most_vertices
+from irlc.models.errors import ConvergenceError
 from irlc.models.games import NormalFormGame
 from irlc.problems.matrix_games import battle_of_the_sexes, prisoners_dilemma, rock_paper_scissors
 
@@ -68,8 +69,8 @@ def test_known_games_with_the_simplest_equilibria_first(game, expected):
 )
 def test_games_full_of_ties_against_brute_force(payoffs):
     expected = by_brute_force(*payoffs)
-    assert_same(extreme_equilibria(NormalFormGame(*payoffs)), expected)  # By minors, in whole numbers.
-    assert_same(extreme_equilibria(NormalFormGame(*payoffs / 7)), expected)  # By pivoting, with rounding.
+    assert_same(extreme_equilibria(NormalFormGame(*payoffs)), expected)
+    assert_same(extreme_equilibria(NormalFormGame(*payoffs / 7)), expected)
 
 
 def test_against_quantecon_on_random_games():
@@ -138,3 +139,52 @@ def test_the_stated_limits():
         extreme_equilibria(NormalFormGame(np.eye(17), np.eye(17)))
     with pytest.raises(ValueError, match="64 actions"):
         extreme_equilibria(NormalFormGame.zero_sum(np.zeros((2, 63))))
+
+
+@pytest.mark.parametrize("gap", [1e-9, 1e-13, -1e-13])
+def test_a_near_tie_with_a_mixture_is_no_tie(gap):
+    """The third column is worth `gap` more than the first two, where they are equal."""
+    A, B = [[0, 1, 1], [1, 0, 0.25]], np.array([[2, 0, 1 + gap], [0, 2, 1 + gap]])
+    (found,) = extreme_equilibria(NormalFormGame(A, B))
+    assert (found.column > 0).tolist() == ([True, False, True] if gap > 0 else [True, True, False])
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    arrays(int, st.tuples(st.just(2), st.integers(1, 5), st.integers(1, 5)), elements=st.integers(-2, 2), fill=st.nothing()),
+    st.sampled_from([1, 1e-100, 1e100, 1 / 7]),
+)
+def test_every_label_leads_to_an_extreme_equilibrium(payoffs, unit):
+    known = np.array([np.concatenate(pair) for pair in by_brute_force(*payoffs)])
+    for label in [None, *range(sum(payoffs.shape[1:]))]:
+        found = np.concatenate(lemke_howson(NormalFormGame(*payoffs * unit), label))
+        assert abs(known - found).max(axis=1).min() < 1e-10
+
+
+def test_the_label_decides_the_equilibrium():
+    found = [lemke_howson(battle_of_the_sexes(), label) for label in range(4)]
+    assert_allclose(found, [[[1, 0], [1, 0]], [[0, 1], [0, 1]]] * 2)
+
+
+@pytest.mark.parametrize("kind", ["random", "ties", "penalties", "zero-sum"])
+def test_one_equilibrium_of_a_large_game(kind):
+    rng = np.random.default_rng(1)
+    A, B = rng.integers(4, size=(2, 120, 150)) if kind == "ties" else rng.normal(size=(2, 120, 150))
+    if kind == "penalties":
+        A[::3], B[:, ::3] = A[::3] - 1e15, B[:, ::3] - 1e15
+    game = NormalFormGame(A, -A if kind == "zero-sum" else B)
+    assert deviation_gains(game, lemke_howson(game)).max() < 1e-10
+
+
+@pytest.mark.parametrize("stake", [1e6, 1e12, 1e18, 1e100])
+def test_a_tiny_probability_of_a_huge_payoff_is_kept(stake):
+    game = NormalFormGame.zero_sum([[stake, 0], [0, 1]])
+    for row, column in [lemke_howson(game), solve_zero_sum(game)[1:], *extreme_equilibria(game)]:
+        assert_allclose([row, column], [[1 / (1 + stake), stake / (1 + stake)]] * 2, rtol=1e-8)
+
+
+def test_lemke_howson_names_its_failures():
+    with pytest.raises(ValueError, match="from 0 to 5"):
+        lemke_howson(rock_paper_scissors(), label=6)
+    with pytest.raises(ConvergenceError, match="2 pivots"):
+        lemke_howson(rock_paper_scissors(), max_pivots=2)

@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 from irlc.games import (
+    _simplex,
     action_payoffs,
     best_responses,
     deviation_gains,
@@ -16,6 +17,7 @@ from irlc.games import (
     pure_equilibria,
     solve_zero_sum,
 )
+from irlc.games.zero_sum import linear_program
 from irlc.models.games import NormalFormGame
 from irlc.problems.matrix_games import (
     battle_of_the_sexes,
@@ -87,6 +89,40 @@ def test_the_payoffs_unit_and_origin_do_not_matter(unit, origin):
 def test_a_huge_penalty_elsewhere_makes_no_ties():
     game = NormalFormGame([[1, -1e15], [0, 0], [-1e15, 0]], np.zeros((3, 2)))
     assert best_responses(game, 0, [0]) == [0]
+
+
+def test_a_huge_payoff_that_is_rarely_met_makes_no_ties():
+    game = NormalFormGame([[1, -1e12], [0, 0]], np.zeros((2, 2)))
+    assert best_responses(game, 0, [[1 - 1e-15, 1e-15]]) == [0]
+
+
+@pytest.mark.parametrize("outlier", [10, 1e12, 1e20])
+@pytest.mark.parametrize("units", [(1, 1), (1e-12, 1e12)])
+def test_a_mixture_dominates_whatever_else_is_on_offer(outlier, units):
+    A = np.array([[3, 0], [0, 3], [1.499999, 1.499999], [1.5, 1.5], [outlier, -10 * outlier]])
+    assert dominated_actions(NormalFormGame.zero_sum(A * units), 0, mixed=True) == [2]
+
+
+def test_a_huge_stake_does_not_make_a_game_zero_sum():
+    with pytest.raises(ValueError, match="constant"):
+        solve_zero_sum(NormalFormGame([[3, 0], [0, 2], [-1e18, -1e18]], [[2, 0], [0, 3], [1e18, 1e18]]))
+
+
+def test_the_dense_simplex_gives_what_the_linear_program_does():
+    A = np.random.default_rng(0).normal(size=(40, 55))
+    for quick, plain in zip(_simplex.optimal_weights(A), linear_program(A), strict=True):
+        assert_allclose(quick / quick.sum(), plain, atol=1e-10)
+
+
+@pytest.mark.parametrize("size", [4, 40])
+@pytest.mark.parametrize(("unit", "penalty"), [(1e-20, 1e3), (1, 1e9), (1e20, 1e18)])
+def test_a_zero_sum_value_survives_a_new_unit_and_ruinous_actions(size, unit, penalty):
+    A = np.random.default_rng(size).normal(size=(size, size))
+    wider = np.pad(A, (0, 1))
+    wider[-1, :-1], wider[:-1, -1] = -penalty, penalty
+    plain, other = (solve_zero_sum(NormalFormGame.zero_sum(M)) for M in (A, unit * wider))
+    assert other.value / unit == pytest.approx(plain.value, abs=1e-10)
+    assert_allclose(other.row, [*plain.row, 0], atol=1e-9)
 
 
 def test_payoffs_that_differ_by_rounding_are_tied():

@@ -41,6 +41,14 @@ def test_averages_approach_the_equilibrium_of_a_zero_sum_game(learn):
     assert x @ A @ y == pytest.approx(solve_zero_sum(game).value, abs=0.01)
 
 
+@pytest.mark.parametrize("learn", [fictitious_play, regret_matching])
+@pytest.mark.parametrize(("unit", "origin"), [(0.1, 0), (1e-30, 0), (1 / 3, 0.7), (1, 1000)])
+def test_learning_does_not_depend_on_the_unit_or_the_origin(learn, unit, origin):
+    A = np.array([[0, 1, 2, -3], [3, -1, -1, -1], [-2, -1, 0, 3], [-1, 1, -1, 1]])
+    plain, other = (learn(NormalFormGame.zero_sum(M), 60).averages for M in (A, unit * A + origin))
+    assert_allclose(other, plain, atol=1e-9)
+
+
 def test_regret_matching_by_hand():
     # Against paper, rock regrets paper by 1 and scissors by 2. Paper, having won, regrets nothing.
     row, column = regret_matching(rock_paper_scissors(), 2, start=[0, 1]).averages
