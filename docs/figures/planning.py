@@ -10,8 +10,7 @@ from irlc.plots.maps import value_map
 from irlc.problems.gambler import Gambler
 from irlc.problems.gridworld import Gridworld
 from irlc.rl.bellman import action_values
-from irlc.rl.planning import solve_mdp
-from irlc.rl.planning import policy_evaluation
+from irlc.rl.planning import policy_evaluation, solve_mdp
 
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(11, 3.5), layout="constrained")
 grid = Gridworld()

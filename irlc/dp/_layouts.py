@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from irlc.dp._products import RowProducts
-from irlc.markov.process import Rows
+from irlc.markov.process import StateRows
 
 Backup = Callable[[NDArray], tuple[NDArray, NDArray]]
 
@@ -37,7 +37,7 @@ class ByPair:
 
     def __init__(self, P: sparse.csr_array, g: NDArray, first_row: NDArray, finite: bool) -> None:
         self.expect, self.g = RowProducts(P, np.arange(len(g)), finite, share=True), g
-        self.rows = Rows(np.diff(first_row))
+        self.rows = StateRows(np.diff(first_row))
 
     def __call__(self, J_next: NDArray) -> tuple[NDArray, NDArray]:
         rewards = self.expect(-J_next)

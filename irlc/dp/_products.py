@@ -1,4 +1,4 @@
-"""A shortcut for `_layouts`: the product of a transition matrix with many vectors, in whichever storage is fastest."""
+"""A shortcut for `_layouts`: P times many vectors, in whichever storage is fastest."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -9,7 +9,7 @@ from irlc.models.aliases import Array
 
 
 class Fit(NamedTuple):
-    """The function φ · weights, computed from a point where it is known, so that large terms do not cancel."""
+    """The function φ · weights, computed from a point where it is known, so that no large terms cancel."""
 
     weights: Array
     origin: Array
@@ -40,7 +40,7 @@ def least_squares(design: Array, targets: Array) -> Fit:
         )
     shortest, _, plain_rank, _ = np.linalg.lstsq(design, targets)
     if plain_rank == rank < design.shape[1]:
-        return Fit(shortest, 0 * shift, 0.0)
+        return Fit(shortest.astype(float), 0 * shift, 0.0)
     weights = scaled / size
     value = float((design[0] - shift) @ weights)
     weights[intercept] -= shift @ weights / design[0, intercept]

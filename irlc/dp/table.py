@@ -9,7 +9,7 @@ from scipy import sparse
 
 from irlc.dp._layouts import fast_backup
 from irlc.dp.recursion import PROBABILITY_TOLERANCE
-from irlc.markov.process import Process, Rows
+from irlc.markov.process import Process, StateRows
 from irlc.models.checks import check_counts
 from irlc.models.mdp import divide_rows, is_best_dense
 
@@ -38,7 +38,7 @@ class Table:
         counts = np.asarray(action_count)
         if counts.ndim != 1 or counts.dtype.kind not in "iu" or not counts.size or counts.min() < 1:
             raise ValueError("action_count must hold a whole number, 1 or more, for each state.")
-        self.rows = Rows(counts.astype(int))
+        self.rows = StateRows(counts.astype(int))
         self.first_row = np.append(self.rows.first, counts.sum(dtype=int))
         self.P = sparse.csr_array(P, dtype=float, copy=True)
         self.g = np.array(g, dtype=float)

@@ -140,12 +140,17 @@ def _number(states: NDArray, index: dict[State, int]) -> NDArray:
     distinct, position = (
         (states, slice(None)) if states.dtype == object else np.unique(states, return_inverse=True)
     )
-    return np.array([index.setdefault(x, len(index)) for x in distinct.tolist()])[position]
+    listed = distinct.tolist()
+    try:
+        return np.fromiter(map(index.__getitem__, listed), int, len(listed))[position]
+    except KeyError:
+        return np.array([index.setdefault(x, len(index)) for x in listed])[position]
 
 
 def _transitions(model: DecisionModel[State, Action, Noise], states: Sequence[State]) -> Transitions:
     """What a model's own `transitions` would return, one outcome at a time."""
-    action_count, action, cost, outcome_count, probability, next_state = [], [], [], [], [], []
+    action_count, action, cost, outcome_count, next_state = [], [], [], [], []
+    probability: list[float] = []
     for x in states:
         available = actions(model, x, 0)
         action_count.append(len(available))
@@ -153,8 +158,8 @@ def _transitions(model: DecisionModel[State, Action, Noise], states: Sequence[St
             P, mean = disturbances(model, x, u, 0), 0.0
             for w, p in P.items():
                 mean += p * model.g(x, u, w, 0)
-                probability.append(p)
                 next_state.append(model.f(x, u, w, 0))
+            probability += P.values()
             action.append(u)
             cost.append(mean)
             outcome_count.append(len(P))
@@ -164,6 +169,6 @@ def _transitions(model: DecisionModel[State, Action, Noise], states: Sequence[St
         np.fromiter(action, dtype=object),
         np.array(cost, dtype=float),
         np.array(outcome_count),
-        np.array(probability, dtype=float),
+        np.fromiter(probability, dtype=float),
         np.fromiter(next_state, dtype=object),
     )

@@ -1,10 +1,10 @@
 """Equilibria, learning in games and game-tree search."""
 
 from irlc.games.bimatrix import extreme_equilibria
+from irlc.games.complementary_pivoting import lemke_howson
 from irlc.games.counterfactual import CFRSolution, cfr, exploitability, policy_value
 from irlc.games.dominance import dominated_actions, iterated_dominance
 from irlc.games.learning import Play, fictitious_play, match_regrets, regret_matching
-from irlc.games.complementary_pivoting import lemke_howson
 from irlc.games.normal_form import (
     Equilibrium,
     action_payoffs,

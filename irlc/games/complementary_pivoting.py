@@ -39,7 +39,9 @@ def lemke_howson(game: NormalFormGame, label: int | None = None, max_pivots: int
     rng, M, N = np.random.default_rng(0), around_1(B.T), around_1(A)
     for size in (1e-9, 1e-12):
         with np.errstate(all="ignore"):
-            x, y = _first_end((M, size * rng.random(len(M))), (N, size * rng.random(len(N))), labels, max_pivots)
+            x, y = _first_end(
+                (M, size * rng.random(len(M))), (N, size * rng.random(len(N))), labels, max_pivots
+            )
             found = Equilibrium(probabilities(x), probabilities(y))
         if plays_only_best_responses(game, found):
             return found

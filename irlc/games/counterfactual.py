@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.sequence_form import Sequences, Policy, SequenceForm
+from irlc.games.sequence_form import GamePolicy, SequenceForm, Sequences
 from irlc.models.aliases import Array
 from irlc.models.checks import check_counts
 from irlc.models.games import Action, State, TurnBasedGame
@@ -22,13 +22,13 @@ class CFRSolution(NamedTuple):
     exploitability: float
 
 
-def policy_value(game: TurnBasedGame[State, Action], policy: Policy[Action]) -> float:
+def policy_value(game: TurnBasedGame[State, Action], policy: GamePolicy[Action]) -> float:
     """Player 0's expected payoff when both players follow the policy."""
     form = SequenceForm(game)
     return form.value(form.plans(policy))
 
 
-def exploitability(game: TurnBasedGame[State, Action], policy: Policy[Action]) -> float:
+def exploitability(game: TurnBasedGame[State, Action], policy: GamePolicy[Action]) -> float:
     """What a best response wins against the policy, averaged over the two seats. Zero at an equilibrium."""
     form = SequenceForm(game)
     return form.exploitability(form.plans(policy))

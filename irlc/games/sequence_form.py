@@ -16,7 +16,7 @@ from irlc.models.aliases import Array, Indices
 from irlc.models.checks import check_probabilities
 from irlc.models.games import CHANCE, Action, State, TurnBasedGame
 
-Policy = Mapping[Hashable, Mapping[Action, float]]
+GamePolicy = Mapping[Hashable, Mapping[Action, float]]
 """For each information set, the probability of each action."""
 
 MAX_NODES = 10**6
@@ -67,7 +67,7 @@ class Sequences:
         """For each sequence, the sum of the values in its information set."""
         return np.bincount(self._set_numbers, values)[self._set_numbers].astype(float, copy=False)
 
-    def behaviour(self, policy: Policy[Action]) -> Array:
+    def behaviour(self, policy: GamePolicy[Action]) -> Array:
         """The probability of each sequence's last action under a policy. Actions left out have none."""
         probabilities = np.ones(self.size)
         for name, (_, actions, sequences) in self.sets.items():
@@ -131,7 +131,7 @@ class SequenceForm:
         earned = np.bincount(self.ends[player], weights, self.players[player].size)
         return np.asarray(earned if player == 0 else -earned, dtype=float)
 
-    def plans(self, policy: Policy[Action]) -> list[Array]:
+    def plans(self, policy: GamePolicy[Action]) -> list[Array]:
         return [player.plan(player.behaviour(policy)) for player in self.players]
 
     def value(self, plans: list[Array]) -> float:

@@ -19,7 +19,7 @@ class Tableau:
         self.outside, self.basis = list(variables), list(slacks)
 
     def enter(self, variable: int) -> int:
-        """Raise a variable from 0 until a basic one falls to 0. That one leaves the basis, and is returned."""
+        """Raise a variable from 0 until a basic one falls to 0. Returns that one, which leaves the basis."""
         T, j, n = self.T, self.outside.index(variable), len(self.basis)
         column = T[:, j].copy()
         i = int((column[:n] / T[:n, -2]).argmax())

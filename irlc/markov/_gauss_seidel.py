@@ -43,7 +43,7 @@ class GaussSeidel:
             self.groups.append((start, stop, block, process.r[rows]))
 
     def raised(self, V: Array, negligible: float) -> Array:
-        """V after some rounds of modified policy iteration, whose sweeps skip the states that have settled."""
+        """V after some rounds of modified policy iteration, whose sweeps skip settled states."""
         V = V[self.order]
         for _ in range(ROUNDS):
             chains = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from irlc.markov import _gauss_seidel
-from irlc.markov.chains import ROUNDING, Values
+from irlc.markov.chains import ROUNDING, ChainValues
 from irlc.markov.policy_iteration import policy_iteration, rounding_of_Q
 from irlc.markov.process import AllowedError, Optimum, Process
 from irlc.markov.undiscounted import undiscounted_policy_iteration
@@ -80,7 +80,7 @@ def modified_policy_iteration(
     raise ConvergenceError(f"The policy still changes after {max_iterations:,} improvements.")
 
 
-def improved_far_ahead(process: Process, policy: Indices, values: Values) -> Indices:
+def improved_far_ahead(process: Process, policy: Indices, values: ChainValues) -> Indices:
     """`improved`, repeated on the values that it promises: one step carries news of a reward one state."""
     V, size = values.V, values.size
     cautious = replace(process, r=process.r - rounding_of_Q(process, size))

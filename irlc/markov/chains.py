@@ -27,7 +27,7 @@ TINY = 1e-290  # smaller numbers have too few digits to compare
 TOO_LONG = "The policy's episodes are too long to evaluate in floating point. Discount the future more."
 
 
-class Values(NamedTuple):
+class ChainValues(NamedTuple):
     """V + remainder is the solution. `size` is the solution for |r|, and the scale of each V(s)'s error."""
 
     V: Array
@@ -41,7 +41,7 @@ class Chain:
         self.P, self.leak = P, leak
         self.solve = _tangled.solver(P, factorise) if _tangled.is_tangled(P) else factorise(P)
 
-    def values(self, r: Array) -> Values:
+    def values(self, r: Array) -> ChainValues:
         """V, accurate in every state however large the others' values are.
 
         A linear solve loses as many digits as the expected number of steps has. Solving again for the
@@ -60,7 +60,7 @@ class Chain:
         if cancelled.any() and self.solve(1.0 * (r != 0))[cancelled].max() > 1e8:
             raise ConvergenceError(TOO_LONG)
         error = float((abs(correction) + ROUNDING * size).max())
-        return Values(V, correction - (V - previous), size + TINY, error)
+        return ChainValues(V, correction - (V - previous), size + TINY, error)
 
 
 def factorise(P: Matrix) -> Callable[[Array], Array]:

@@ -8,15 +8,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irlc.markov.chains import ROUNDING, SETTLED, Chain, Values, bellman_errors, expected_change
+from irlc.markov.chains import ROUNDING, SETTLED, Chain, ChainValues, bellman_errors, expected_change
 from irlc.markov.process import Optimum, Process
 from irlc.models.aliases import Array, Indices
 from irlc.models.errors import ConvergenceError
 
-Improvement = Callable[[Process, Indices, Values], Indices]
+Improvement = Callable[[Process, Indices, ChainValues], Indices]
 
 
-def improved(process: Process, policy: Indices, values: Values) -> Indices:
+def improved(process: Process, policy: Indices, values: ChainValues) -> Indices:
     """The policy that is greedy for V, but keeps its action unless another is clearly better."""
     V, size = values.V, values.size
     Q = process.Q(V) - rounding_of_Q(process, size)
@@ -46,7 +46,7 @@ def rounding_of_Q(process: Process, size: Array) -> Array:
     return ROUNDING * (np.where(process.r > -np.inf, abs(process.r), 0) + process.P @ size)
 
 
-def _settle_near_ties(process: Process, policy: Indices, values: Values) -> tuple[Indices, float]:
+def _settle_near_ties(process: Process, policy: Indices, values: ChainValues) -> tuple[Indices, float]:
     """A gain too small to show in Q can still add up, over 10¹² steps say.
 
     Returns the policy with the gains taken that could matter, and the most that all the gains add up to.

@@ -23,7 +23,7 @@ class Optimum(NamedTuple):
     error_bound: float
 
 
-class Rows:
+class StateRows:
     """State s owns the rows from first[s] up to first[s + 1]."""
 
     def __init__(self, action_count: Indices) -> None:
@@ -50,7 +50,7 @@ class Process:
     r: Array  # -inf forbids the action
     ending: Array  # the probability that the step ends the episode
     gamma: float
-    rows: Rows
+    rows: StateRows
 
     def Q(self, V: Array) -> Array:
         return self.r + self.P @ (self.gamma * V)

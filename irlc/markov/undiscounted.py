@@ -11,7 +11,7 @@ from scipy import sparse
 from irlc.markov.chains import Chain
 from irlc.markov.graph import approach, lasting_rows, trapped_states
 from irlc.markov.policy_iteration import Improvement, improved, policy_iteration
-from irlc.markov.process import Optimum, Process, Rows
+from irlc.markov.process import Optimum, Process, StateRows
 from irlc.models.aliases import Array, Indices, Mask
 
 
@@ -53,7 +53,7 @@ def undiscounted_policy_iteration(
     best = policy_iteration(extended, start, max_iterations, improve, _ending_chain)
 
     # Whatever a resting action can lead to must rest too, though another action may tie there.
-    rest, stopped = rows.best(1.0 * resting), best.rows == stop
+    rest, stopped = rows.best(resting.astype(float)), best.rows == stop
     resting_steps = sparse.csr_array(process.P[rest]).T
     follows_rest, _ = approach(resting_steps, moved, can_rest, stopped)
     return best._replace(rows=np.where(follows_rest, rest, best.rows - moved))
@@ -84,7 +84,7 @@ def _with_last_action(process: Process, r: Array) -> Process:
         starts = np.insert(process.P.indptr, after, process.P.indptr[after])
         P = sparse.csr_array((process.P.data, process.P.indices, starts), shape=(len(starts) - 1, len(r)))
     ending = np.insert(process.ending, after, 1)
-    return Process(P, np.insert(process.r, after, r), ending, 1.0, Rows(process.rows.count + 1))
+    return Process(P, np.insert(process.r, after, r), ending, 1.0, StateRows(process.rows.count + 1))
 
 
 def _ending_chain(process: Process, policy: Indices) -> Chain:

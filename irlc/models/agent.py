@@ -9,7 +9,7 @@ episode can end in two ways:
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import gymnasium as gym
 
@@ -23,10 +23,10 @@ class Agent(ABC, Generic[State]):
         """Forget what belongs to the previous episode, such as eligibility traces."""
 
     @abstractmethod
-    def act(self, s: State) -> int:
-        """The action to take in state s."""
+    def act(self, s: State) -> Any:
+        """The action to take in state s: a member of the environment's action space."""
 
-    def learn(self, s: State, a: int, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
+    def learn(self, s: State, a: Any, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
         """Learn from the step just taken."""
 
     def play_episode(self, env: gym.Env, s: State, limit: int) -> tuple[float, int, bool]:
@@ -51,8 +51,8 @@ class Agent(ABC, Generic[State]):
 class FixedPolicy(Agent[State]):
     """Follows `policy(s)` and learns nothing. Running it through `train` measures the policy's returns."""
 
-    def __init__(self, policy: Callable[[State], int]) -> None:
+    def __init__(self, policy: Callable[[State], Any]) -> None:
         self.policy = policy
 
-    def act(self, s: State) -> int:
+    def act(self, s: State) -> Any:
         return self.policy(s)

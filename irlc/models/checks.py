@@ -1,6 +1,6 @@
 """Checks on numbers, each with an error that names the argument."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from math import inf
 from numbers import Integral
 
@@ -33,7 +33,9 @@ def fraction(name: str, value: float) -> float:
 
 
 def check_probabilities(probabilities: Sequence[float], n_actions: int, where: object) -> None:
-    if len(probabilities) != n_actions or not (
-        min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= 1e-9
+    if (
+        not isinstance(probabilities, Sized)
+        or len(probabilities) != n_actions
+        or not (min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= 1e-9)
     ):
         raise ValueError(f"{where!r} needs {n_actions} probabilities that add up to 1; got {probabilities}.")

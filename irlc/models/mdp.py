@@ -119,7 +119,7 @@ def _rows(P: ArrayLike | sparse.sparray, S: int, A: int) -> Matrix:
         raise ValueError(f"P must have shape {(S, A, S)} or {(S * A, S)} to match R, not {given.shape}.")
     rows = given.reshape(S * A, S)
     entries = np.count_nonzero(rows != 0) if isinstance(rows, np.ndarray) else rows.nnz
-    if is_best_dense(entries, rows.shape):
+    if is_best_dense(int(entries), rows.shape):
         return rows.copy() if isinstance(rows, np.ndarray) else rows.astype(float).toarray()
     compressed = sparse.csr_array(rows, dtype=float)
     if max(entries, S * A) < 2**31:  # narrow indices multiply faster

@@ -14,7 +14,7 @@ from irlc.models.checks import check_counts
 from irlc.models.errors import ConvergenceError
 from irlc.models.progress import progress_bar
 
-Learner = TypeVar("Learner", bound=Agent)
+AnyAgent = TypeVar("AnyAgent", bound=Agent)
 
 LONGEST_EPISODE = 1_000_000
 
@@ -29,12 +29,12 @@ class History(NamedTuple):
 
 def train(
     env: gym.Env,
-    agent: Learner,
+    agent: AnyAgent,
     *,
     episodes: int | None = None,
     steps: int | None = None,
     seed: Seed = None,
-    measure: Callable[[Learner], float] | None = None,
+    measure: Callable[[AnyAgent], float] | None = None,
     until: Callable[[list[float]], bool] | None = None,
     progress: bool | None = None,
 ) -> History:
@@ -77,12 +77,12 @@ def train(
 
 def train_runs(
     make_env: Callable[[], gym.Env],
-    make_agent: Callable[[gym.Env, np.random.Generator], Learner],
+    make_agent: Callable[[gym.Env, np.random.Generator], AnyAgent],
     *,
     runs: int,
     episodes: int,
     seed: Seed = None,
-    measure: Callable[[Learner], float] | None = None,
+    measure: Callable[[AnyAgent], float] | None = None,
     progress: bool | None = None,
 ) -> History:
     """Train `runs` new agents independently. Row i of each array in the history is run i.

@@ -2,8 +2,10 @@
 
 from irlc.rl.bandits import EpsilonGreedyBandit, GradientBandit, UCBBandit
 from irlc.rl.bellman import action_values
+from irlc.rl.discretisation import DiscreteActions, DiscreteStates
 from irlc.rl.linear import LinearQLearning, LinearSarsa, LinearTD
 from irlc.rl.lockstep import train_in_lockstep
+from irlc.rl.off_policy import OffPolicyMonteCarloControl, OffPolicyMonteCarloPrediction
 from irlc.rl.planning import (
     MDPSolution,
     evaluation_sweep,
@@ -28,6 +30,8 @@ from irlc.rl.testbed import run_testbed
 
 __all__ = [
     "TD0",
+    "DiscreteActions",
+    "DiscreteStates",
     "DoubleQLearning",
     "DynaQ",
     "EpsilonGreedyBandit",
@@ -39,6 +43,8 @@ __all__ = [
     "MDPSolution",
     "MonteCarloControl",
     "MonteCarloPrediction",
+    "OffPolicyMonteCarloControl",
+    "OffPolicyMonteCarloPrediction",
     "QLearning",
     "Sarsa",
     "SarsaLambda",

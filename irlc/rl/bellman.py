@@ -9,7 +9,7 @@ A policy is an action for each state, of shape (S,), or the probabilities π(a|s
 import numpy as np
 from numpy.typing import ArrayLike
 
-from irlc.markov.process import Process, Rows
+from irlc.markov.process import Process, StateRows
 from irlc.models.aliases import Array
 from irlc.models.mdp import MDP
 
@@ -24,5 +24,5 @@ def action_values(mdp: MDP, V: ArrayLike) -> Array:
 
 def process_of(mdp: MDP) -> Process:
     """The MDP as `irlc.markov` takes it, with the pair (s, a) in row s A + a."""
-    rows = Rows(np.full(mdp.n_states, mdp.n_actions))
+    rows = StateRows(np.full(mdp.n_states, mdp.n_actions))
     return Process(mdp.P, mdp.R.ravel(), mdp.ending.ravel(), mdp.gamma, rows)

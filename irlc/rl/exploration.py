@@ -8,8 +8,9 @@ import numpy as np
 from irlc.models.aliases import Array, Indices
 
 
-def epsilon_greedy(q: list[float], best: float, epsilon: float, uniform: Callable[[], float]) -> int:
-    """Any action with probability ε, and otherwise any of those whose value is `best`, the maximum of q."""
+def epsilon_greedy(q: list[float], epsilon: float, uniform: Callable[[], float]) -> int:
+    """Any action with probability ε, and otherwise any of the best."""
+    best = max(q)
     ties = q.count(best)
     if ties == len(q) or uniform() < epsilon:
         return floor(uniform() * len(q))

@@ -19,6 +19,7 @@ from irlc.rl.exploration import epsilon_greedy
 from irlc.rl.rules import greedy_action, next_trace
 
 Key = TypeVar("Key", bound=Hashable)
+Return = TypeVar("Return")
 
 # A constant α, or a function giving α for the n-th update of a table entry, n = 1, 2, ...
 StepSize = float | Callable[[int], float]
@@ -84,8 +85,7 @@ class Controller(Learner[State]):
         if self._promised is not None:
             a, self._promised = self._promised, None
             return a
-        q = self.action_values(s)
-        return epsilon_greedy(q, max(q), self.epsilon, self._random.random)
+        return epsilon_greedy(self.action_values(s), self.epsilon, self._random.random)
 
     def _choose_next(self, s_next: State, ended: bool) -> int:
         """Draw a' now, as Sarsa's target needs it, and take that same action in the next step."""
@@ -116,7 +116,10 @@ def bounded_error(delta: float) -> float:
 def count_actions(env: gym.Env) -> int:
     space = env.action_space
     if not isinstance(space, gym.spaces.Discrete) or space.start != 0:
-        raise ValueError(f"This agent needs the actions 0, 1, ..., n - 1, not {space}.")
+        raise ValueError(
+            f"This agent needs the actions 0, 1, ..., n - 1, not {space}. For continuous actions, "
+            "use irlc.rl.deep.PPO, or wrap the environment in irlc.rl.DiscreteActions."
+        )
     return int(space.n)
 
 
@@ -128,7 +131,7 @@ def state_ranges(env: gym.Env) -> list[range]:
         if not isinstance(part, gym.spaces.Discrete):
             raise ValueError(
                 f"A table needs Discrete states or tuples of them, not {space}. "
-                "Use a linear agent with a TileCoder."
+                "Use a linear agent with a TileCoder, or wrap the environment in irlc.rl.DiscreteStates."
             )
         ranges.append(range(part.start, part.start + part.n))
     return ranges
@@ -154,7 +157,7 @@ def next_table_traces(
     }
 
 
-def visits_to_count(visits: list[Key], returns: list[float], first_visit: bool) -> list[tuple[Key, float]]:
+def visits_to_count(visits: list[Key], returns: list[Return], first_visit: bool) -> list[tuple[Key, Return]]:
     """The (visit, return) pairs that Monte Carlo learns from: all of them, or only each key's first."""
     pairs = list(zip(visits, returns, strict=True))
     # Going backwards, an earlier visit overwrites a later one.

@@ -16,13 +16,11 @@ from irlc.models.checks import fraction
 from irlc.rl.learner import Controller, Predictor, bounded_error, constant_step
 from irlc.rl.rules import next_trace, q_learning_target, sarsa_target, td_target
 
-Observation = np.ndarray
-
 
 class Features(Protocol):
     size: int
 
-    def __call__(self, s: Observation) -> Indices:
+    def __call__(self, s: np.ndarray) -> Indices:
         """The indices, all different and below `size`, at which the feature vector x(s) is 1."""
 
 
@@ -49,14 +47,14 @@ class _Weights:
             self.z.fill(0.0)
 
 
-class LinearTD(Predictor[Observation]):
+class LinearTD(Predictor[np.ndarray]):
     """Semi-gradient TD(λ) for V(s) = w·x(s). The default, λ = 0, is TD(0)."""
 
     def __init__(
         self,
         env: gym.Env,
         features: Features,
-        policy: Callable[[Observation], int] | None = None,
+        policy: Callable[[np.ndarray], int] | None = None,
         *,
         lam: float = 0.0,
         replacing: bool = False,
@@ -72,20 +70,20 @@ class LinearTD(Predictor[Observation]):
     def w(self) -> Array:
         return self._weights.w
 
-    def value(self, s: Observation) -> float:
+    def value(self, s: np.ndarray) -> float:
         return float(self.w[self.features(s)].sum())
 
     def begin_episode(self) -> None:
         self._weights.clear_traces()
 
     def learn(
-        self, s: Observation, a: int, r: float, s_next: Observation, terminated: bool, truncated: bool
+        self, s: np.ndarray, a: int, r: float, s_next: np.ndarray, terminated: bool, truncated: bool
     ) -> None:
         target = td_target(r, self.value(s_next), self.gamma, terminated)
         self._weights.update((self.features(s),), target, self._step_size(None))
 
 
-class LinearController(Controller[Observation]):
+class LinearController(Controller[np.ndarray]):
     """Q(s, a) = w[a]·x(s): one row of weights per action."""
 
     def __init__(
@@ -106,14 +104,14 @@ class LinearController(Controller[Observation]):
     def w(self) -> Array:
         return self._weights.w
 
-    def action_values(self, s: Observation) -> list[float]:
+    def action_values(self, s: np.ndarray) -> list[float]:
         return self.w.take(self.features(s), axis=1).sum(axis=1).tolist()
 
     def begin_episode(self) -> None:
         super().begin_episode()
         self._weights.clear_traces()
 
-    def _update(self, s: Observation, a: int, target: float) -> None:
+    def _update(self, s: np.ndarray, a: int, target: float) -> None:
         self._weights.update((a, self.features(s)), target, self._step_size(None))
 
 
@@ -136,7 +134,7 @@ class LinearSarsa(LinearController):
         self._weights = _Weights(self.w.shape, gamma, lam, replacing)
 
     def learn(
-        self, s: Observation, a: int, r: float, s_next: Observation, terminated: bool, truncated: bool
+        self, s: np.ndarray, a: int, r: float, s_next: np.ndarray, terminated: bool, truncated: bool
     ) -> None:
         q_next = self.action_values(s_next)
         a_next = self._choose_next(s_next, terminated or truncated)
@@ -147,6 +145,6 @@ class LinearQLearning(LinearController):
     """Semi-gradient Q-learning. Off-policy learning with features may diverge: that raises an error."""
 
     def learn(
-        self, s: Observation, a: int, r: float, s_next: Observation, terminated: bool, truncated: bool
+        self, s: np.ndarray, a: int, r: float, s_next: np.ndarray, terminated: bool, truncated: bool
     ) -> None:
         self._update(s, a, q_learning_target(r, self.action_values(s_next), self.gamma, terminated))

@@ -18,7 +18,7 @@ from irlc.rl.tabular import ExpectedSarsa, QLearning, Sarsa
 MOST_VALUES = 100_000_000
 
 
-class Runs(NamedTuple):
+class LockstepRuns(NamedTuple):
     Q: Array  # (runs, states, actions)
     history: History  # (runs, episodes), as far as every run got
 
@@ -32,7 +32,7 @@ def train_in_lockstep(
     steps: int | None = None,
     seed: Seed = None,
     progress: bool | None = None,
-) -> Runs:
+) -> LockstepRuns:
     """Train `runs` independent copies of the agent, each for so many episodes or steps, as `train` would.
 
     The environment must be one that `TableEnv.from_gymnasium` accepts. The agent supplies the method, the
@@ -93,7 +93,7 @@ def train_in_lockstep(
                 keep = log.counts[live] < episodes
                 live, first_row, s, a = live[keep], first_row[keep], s[keep], a[keep]
                 total, began = total[keep], began[keep]
-    return Runs(Q, log.history())
+    return LockstepRuns(Q, log.history())
 
 
 class _World:

@@ -8,6 +8,8 @@ Arguments of type `Value` may be numbers or arrays of one shape.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
+from operator import mul
 from typing import TypeVar
 
 import numpy as np
@@ -94,6 +96,11 @@ def next_trace(z: Value, x: Value, gamma: float, lam: float, replacing: bool) ->
     """
     faded = gamma * lam * z
     return faded * (1 - x) + x if replacing else faded + x
+
+
+def importance_weights(ratios: Sequence[float]) -> list[float]:
+    """ρ_k = Π_{j ≥ k} π(a_j | s_j) / b(a_j | s_j) for each step k of an episode, from its ratios (5.3)."""
+    return list(accumulate(reversed(ratios), mul))[::-1]
 
 
 def greedy_action(q: Sequence[float]) -> int:

@@ -7,7 +7,6 @@ import gymnasium as gym
 from irlc.models.agent import State
 from irlc.models.aliases import Array, Seed
 from irlc.models.checks import check_counts, fraction
-from irlc.rl.exploration import epsilon_greedy
 from irlc.rl.learner import (
     Controller,
     StepSize,
@@ -28,7 +27,6 @@ from irlc.rl.rules import (
     q_learning_target,
     sample_average,
     sarsa_target,
-    td_target,
 )
 
 
@@ -95,28 +93,6 @@ class QLearning(TabularController[State]):
 
     def learn(self, s: State, a: int, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
         self._update(s, a, q_learning_target(r, self.Q[s_next], self.gamma, terminated))
-
-    def play_episode(self, env: gym.Env, s: State, limit: int) -> tuple[float, int, bool]:
-        """Exactly what `act` and `learn` would do, but faster: one maximum per step serves them both."""
-        Q, gamma, alpha, epsilon = self.Q, self.gamma, self.alpha, self.epsilon
-        if type(self) is not QLearning or callable(alpha):
-            return super().play_episode(env, s, limit)
-        step, uniform = env.step, self._random.random
-        q, total = Q[s], 0.0
-        best = max(q)
-        for t in range(1, limit + 1):
-            a = epsilon_greedy(q, best, epsilon, uniform)
-            s, reward, terminated, truncated, _ = step(a)
-            r, q_next = float(reward), Q[s]
-            best = max(q_next)
-            q[a] = move_towards(q[a], td_target(r, best, gamma, terminated), alpha)
-            total += r
-            if terminated or truncated:
-                return total, t, True
-            if q_next is q:
-                best = max(q)
-            q = q_next
-        return total, limit, False
 
 
 class DoubleQLearning(TabularController[State]):

@@ -9,6 +9,7 @@ from irlc.models.checks import check_counts, fraction
 from irlc.rl.deep.agent import DeepAgent, Observation
 from irlc.rl.deep.gradients import dqn_targets, squared_error_gradient
 from irlc.rl.deep.replay import Batch, ReplayBuffer
+from irlc.rl.learner import count_actions
 
 
 class DQN(DeepAgent):
@@ -40,7 +41,8 @@ class DQN(DeepAgent):
         double: bool = False,
         seed: Seed = None,
     ) -> None:
-        super().__init__(env, hidden, gamma, alpha, seed)
+        self.n_actions = count_actions(env)
+        super().__init__(env, [*hidden, self.n_actions], gamma, alpha, seed)
         check_counts(
             exploration_steps=exploration_steps,
             batch_size=batch_size,

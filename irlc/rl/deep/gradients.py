@@ -48,3 +48,22 @@ def policy_gradient(network: Network, s: Floats, a: Indices, weights: Floats) ->
     d_log_pi = -softmax(preferences)
     d_log_pi[np.arange(len(a)), a] += 1
     return backward(weights[:, None] * d_log_pi)
+
+
+def gaussian_log_density(a: Floats, mu: Floats, log_sigma: Floats) -> Floats:
+    """log π(a | s), less a constant, for independent normal actions with means μ(s) and deviations σ."""
+    return (-0.5 * ((a - mu) / np.exp(log_sigma)) ** 2 - log_sigma).sum(axis=-1)
+
+
+def gaussian_score(a: Floats, mu: Floats, log_sigma: Floats) -> tuple[Floats, Floats]:
+    """∂ log π / ∂μ and ∂ log π / ∂ log σ."""
+    sigma = np.exp(log_sigma)
+    return (a - mu) / sigma**2, ((a - mu) / sigma) ** 2 - 1
+
+
+def clipped_weights(rho: Floats, advantages: Floats, clip: float) -> Floats:
+    """The weight of each step's ∇ log π in the gradient of min(ρ A, clip(ρ, 1 - ε, 1 + ε) A).
+
+    With ρ = π / π_old it is ρ A, but 0 for an action whose probability has changed enough already.
+    """
+    return np.where(np.sign(advantages) * (rho - 1) > clip, 0, rho * advantages)

@@ -44,7 +44,7 @@ def _play(envs: VectorEnv, agent: DeepAgent, act: Callable[[Floats], Indices], s
 
 def greedy_returns(envs: VectorEnv, agent: DeepAgent, seed: Seed = None) -> Floats:
     """The undiscounted return of one episode in each copy, without exploring or learning."""
-    episodes = _play(envs, agent, lambda x: agent.network(x).argmax(axis=1), seed)
+    episodes = _play(envs, agent, agent.greedy_actions, seed)
     return np.array([sum(episode.r) for episode in episodes])
 
 

@@ -16,6 +16,7 @@ from irlc.models.checks import check_counts, fraction
 from irlc.models.network import Adam, Floats, Network
 from irlc.rl.deep.agent import DeepAgent, Observation
 from irlc.rl.deep.gradients import policy_gradient, softmax, squared_error_gradient
+from irlc.rl.learner import count_actions
 from irlc.rl.rules import discounted_returns, lambda_returns
 
 
@@ -37,7 +38,8 @@ class PolicyGradient(DeepAgent):
     def __init__(
         self, env: gym.Env, hidden: Sequence[int], gamma: float, alpha: float, critic_alpha: float, seed: Seed
     ) -> None:
-        super().__init__(env, hidden, gamma, alpha, seed)
+        self.n_actions = count_actions(env)
+        super().__init__(env, [*hidden, self.n_actions], gamma, alpha, seed)
         for weights in self.network.layers[-1]:
             weights[:] = 0  # The first policy is uniform.
         self.critic = Network([*self.network.sizes[:-1], 1], self._rng)

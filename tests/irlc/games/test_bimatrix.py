@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from irlc.games import deviation_gains, extreme_equilibria, is_nash, lemke_howson, pure_equilibria, solve_zero_sum
+from irlc.games import (
+    deviation_gains,
+    extreme_equilibria,
+    is_nash,
+    lemke_howson,
+    pure_equilibria,
+    solve_zero_sum,
+)
 from irlc.games.polytope import most_vertices
 from irlc.models.errors import ConvergenceError
 from irlc.models.games import NormalFormGame
@@ -151,7 +158,12 @@ def test_a_near_tie_with_a_mixture_is_no_tie(gap):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
-    arrays(int, st.tuples(st.just(2), st.integers(1, 5), st.integers(1, 5)), elements=st.integers(-2, 2), fill=st.nothing()),
+    arrays(
+        int,
+        st.tuples(st.just(2), st.integers(1, 5), st.integers(1, 5)),
+        elements=st.integers(-2, 2),
+        fill=st.nothing(),
+    ),
     st.sampled_from([1, 1e-100, 1e100, 1 / 7]),
 )
 def test_every_label_leads_to_an_extreme_equilibrium(payoffs, unit):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from irlc.models.agent import Agent, FixedPolicy
+from irlc.models.agent import FixedPolicy
 from irlc.models.mdp import MDP
 from irlc.models.training import train, train_runs
 from irlc.problems.classics import blackjack, cliff_walking, mountain_car
@@ -173,18 +173,6 @@ def test_action_frequencies(q):
     best = np.array(q) == max(q)
     frequencies = np.bincount([agent.act(0) for _ in range(10_000)]) / 10_000
     assert_allclose(frequencies, 0.05 + 0.8 * best / best.sum(), atol=0.015)
-
-
-@pytest.mark.parametrize("name", ["FrozenLake-v1", "CliffWalkingSlippery-v1", "Blackjack-v1"])
-def test_q_learnings_shortcut_changes_nothing(name):
-    class StepByStep(QLearning):
-        play_episode = Agent.play_episode
-
-    env = gym.make(name)
-    agents = [method(env, gamma=0.9, initial=0.3, seed=1) for method in (QLearning, StepByStep)]
-    fast, plain = (train(env, agent, steps=2000, seed=1) for agent in agents)
-    assert_array_equal(agents[0].table(), agents[1].table())
-    assert_array_equal(fast[:2], plain[:2])
 
 
 @pytest.mark.parametrize("method", METHODS)
