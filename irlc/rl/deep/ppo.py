@@ -154,7 +154,8 @@ class PPO(DeepAgent):
     def _restandardise(self, s: Floats, t: np.ndarray) -> None:
         """Follow the states' centre and scale, and adjust the first layers so that what is learned stays."""
         centre, scale, learned = self._states.centre, self._states.scale, self._states.weight > 0
-        self._states.include(s)
+        # A good policy spends most of its time at the goal, but must still see the way there.
+        self._states.include(s, covered=t <= t.max() / 4)
         self._times.include(t)
         for network in (self.network, self.critic) if learned else ():
             W, b = network.layers[0]
