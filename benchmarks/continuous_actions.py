@@ -25,6 +25,9 @@ CHECKS, STEPS = 6, 40
 
 # A ControlEnv puts no price on xF_bound, so these state their goals as costs.
 class SwingUp(Pendulum):
+    def get_cost(self):
+        return SymbolicQRCost(Q=np.diag([1, 0.1]), R=[[0.001]])
+
     def xF_bound(self):
         return Box.unbounded(2)
 
@@ -61,7 +64,9 @@ def report(work, env, reference, episodes=1):
     start = time.process_time()
     costs = ", ".join(f"{best_cost(env, seed, episodes):.3g}" for seed in range(3))
     seconds = (time.process_time() - start) / 3
-    idle = -train(env, FixedPolicy(lambda s: np.zeros(env.action_space.shape)), episodes=episodes, seed=100).returns
+    idle = -train(
+        env, FixedPolicy(lambda s: np.zeros(env.action_space.shape)), episodes=episodes, seed=100
+    ).returns
     print_row(work, costs, reference, f"{idle.mean():.3g}", duration(seconds))
 
 

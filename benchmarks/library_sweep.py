@@ -190,7 +190,10 @@ def learning() -> Iterator[Family]:
         return gym.make_vec("CartPole-v1", copies)
 
     one_step = [rl.TD0, rl.Sarsa, rl.ExpectedSarsa, rl.QLearning, rl.DoubleQLearning, rl.DynaQ]
-    tabular = each([*one_step, rl.MonteCarloPrediction]) | each([rl.MonteCarloControl], epsilon=0.5)
+    tabular = each([*one_step, rl.MonteCarloPrediction]) | each(
+        [rl.MonteCarloControl, rl.OffPolicyMonteCarloControl], epsilon=0.5
+    )
+    tabular |= each([rl.OffPolicyMonteCarloPrediction], lambda s: [0.2, 0.3, 0.3, 0.2])
     tabular |= each([rl.TDn], n=8) | each([rl.TDLambda, rl.SarsaLambda], lam=0.8)
     yield Family("{:,} cells and steps", (400, 10_000), lambda n: (Gridworld(n // 20, 20), n), tabular)
     bandits = [rl.EpsilonGreedyBandit, rl.UCBBandit, rl.GradientBandit]
@@ -202,6 +205,9 @@ def learning() -> Iterator[Family]:
     yield Family("mountain car, {:,} steps", (500, 5000), lambda n: (mountain_car(), n), linear)
     pole, networks = gym.make("CartPole-v1"), each([deep.DQN, deep.Reinforce, deep.ActorCritic])
     yield Family("cart-pole, {:,} steps", (1000, 10_000), lambda n: (pole, n), networks)
+    yield Family(
+        "pendulum, {:,} steps", (2048, 20_480), lambda n: (gym.make("Pendulum-v1"), n), each([deep.PPO])
+    )
     arms, grid = ten_armed_testbed(), Gridworld(6, 6)
     side_by_side = {
         "run_testbed": lambda runs: rl.run_testbed(arms, rl.UCBBandit(arms), runs=runs, steps=500, seed=0),
@@ -245,6 +251,7 @@ def normal_form_games() -> Iterator[Family]:
     mixed = {"iterated_dominance, mixed": partial(games.iterated_dominance, mixed=True)}
     yield Family("{0}×{0}", (12, 80), general, mixed)
     yield Family("{0}×{0}", (4, 13), general, named(games.extreme_equilibria))
+    yield Family("{0}×{0}", (12, 600), general, named(games.lemke_howson))
     yield Family("{0}×{0}", (12, 250), zero_sum, named(games.solve_zero_sum))
     yield Family("{:,} actions", (10, 10_000), lambda n: rng().normal(size=n), named(games.match_regrets))
     repeated = {

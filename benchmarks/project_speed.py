@@ -13,6 +13,7 @@ import numpy as np
 import quantecon.game_theory as gt
 from quantecon.markov import DiscreteDP
 from quantecon.markov import backward_induction as quantecon_induction
+from quantecon.optimize import minmax
 from scipy import sparse
 from timing import best_times, print_rows
 
@@ -163,6 +164,20 @@ def one_equilibrium(work, n):
     print_rows(work, {name: seconds / 5 for name, seconds in best_times(contenders, 3).items()})
 
 
+def blotto(work, soldiers):
+    """Each side splits its soldiers over three fields, and the side that takes more fields wins."""
+    splits = np.array(
+        [(a, b, soldiers - a - b) for a in range(soldiers + 1) for b in range(soldiers + 1 - a)]
+    )
+    A = np.sign(np.sign(splits[:, None] - splits).sum(axis=2)).astype(float)
+    contenders = {
+        "irlc": lambda: games.solve_zero_sum(NormalFormGame.zero_sum(A)),
+        "QuantEcon": lambda: minmax(A),
+    }
+    np.testing.assert_allclose([solve()[0] for solve in contenders.values()], 0, atol=1e-8)
+    print_rows(work, best_times(contenders, 3))
+
+
 WORK = {
     "Textbook inventory": lambda work: stationary(work, Inventory()),
     "Inventory of 20 items": lambda work: stationary(work, Inventory(0, 20, poisson(4, 10))),
@@ -172,6 +187,8 @@ WORK = {
     "Two queues, 10,082 states": lambda work: stationary(work, TwoQueues(0)),
     "Battery, 5,025 states, 720 hours": lambda work: finite_horizon(work, Battery(720)),
     "One equilibrium, 200×200": lambda work: one_equilibrium(work, 200),
+    "One equilibrium, 600×600": lambda work: one_equilibrium(work, 600),
+    "Colonel Blotto, 351×351": lambda work: blotto(work, 25),
 }
 
 if __name__ == "__main__":

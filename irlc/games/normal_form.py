@@ -82,6 +82,8 @@ def best_responses(game: NormalFormGame, player: int, others: Profile, tolerance
     An action ties with the best if changing each probability by the share `tolerance` could close the gap.
     """
     table, s = own_view(game, player), mixed_profile(game, others, without=player)
+    table = table[np.ix_(np.arange(len(table)), *(np.flatnonzero(x) for x in s))]  # what the others play
+    s = [x[x != 0] for x in s]
     best = table[average_over(table, s).argmax()]
     loss = best - table
     doubt = average_over(tolerance * np.abs(loss) + ROUNDING * np.abs(best), [abs(x) for x in s])

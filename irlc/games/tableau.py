@@ -15,7 +15,8 @@ class Tableau:
     """
 
     def __init__(self, M: Numbers, wobble: Numbers, variables: range, slacks: range) -> None:
-        self.T = np.asfortranarray(np.column_stack([M, 1 + wobble, np.ones(len(M), M.dtype)]))
+        self.T = np.empty((len(M), M.shape[1] + 2), M.dtype, order="F")
+        self.T[:, :-2], self.T[:, -2], self.T[:, -1] = M, 1 + wobble, 1
         self.outside, self.basis = list(variables), list(slacks)
 
     def enter(self, variable: int) -> int:
@@ -49,8 +50,9 @@ def around_1(payoffs: Array) -> Array:
 
     The action with the best worst case pays 1 throughout, which keeps the polytope bounded.
     """
-    gains = payoffs - payoffs[payoffs.min(axis=1).argmax()]
-    return 1 + gains / np.median(abs(gains[gains != 0])) if gains.any() else 1 + gains
+    gains = np.subtract(payoffs, payoffs[payoffs.min(axis=1).argmax()], order="F")
+    sizes = abs(gains[gains != 0])
+    return 1 + gains / (np.median(sizes[:: 1 + sizes.size // 1000]) if sizes.size else 1)
 
 
 def probabilities(weights: Array) -> Array:

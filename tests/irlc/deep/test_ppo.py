@@ -73,7 +73,7 @@ def test_the_pendulum_is_swung_up():
 def test_a_control_problem_ends_near_the_riccati_cost():
     env = ControlEnv(Unstable(), dt=0.2, tF=2)
     agent = PPO(env, gamma=1, update_every=500, seed=0)
-    train(env, agent, steps=12_000, seed=0)
+    train(env, agent, steps=6000, seed=0)
     cost = -train(env, FixedPolicy(agent.greedy), episodes=1).returns[0]
     assert 1 <= cost / ((1 + 2**0.5) / 2) < 1.1
 
@@ -90,7 +90,9 @@ def test_units_and_origins_do_not_matter():
     other = TransformObservation(other, lambda s: s * [1e-9, 1, 1e9] + [0, 1e6, 0], Box.unbounded(3))
     other = RescaleAction(other, np.float32(0), np.float32(1000))
     agents = [PPO(env, update_every=400, epochs=2, seed=0) for env in (plain, other)]
-    first, second = (train(env, agent, steps=1200, seed=0) for env, agent in zip((plain, other), agents, strict=True))
+    first, second = (
+        train(env, agent, steps=1200, seed=0) for env, agent in zip((plain, other), agents, strict=True)
+    )
     assert_allclose(second.returns * 1e12, first.returns, rtol=1e-2)
     assert_allclose(agents[1].log_sigma, agents[0].log_sigma, atol=1e-3)
 
