@@ -15,15 +15,15 @@ from irlc.games.normal_form import (
     pure_equilibria,
 )
 from irlc.games.repeated import Match, Tournament, play_match, tournament
-from irlc.games.search import SearchResult, alpha_beta, expectimax, minimax
+from irlc.games.search import Decision, alpha_beta, expectimax, minimax
 from irlc.games.zero_sum import ZeroSumSolution, solve_zero_sum
 
 __all__ = [
     "CFRSolution",
+    "Decision",
     "Equilibrium",
     "Match",
     "Play",
-    "SearchResult",
     "Tournament",
     "ZeroSumSolution",
     "action_payoffs",

@@ -31,13 +31,15 @@ def policy_iteration(
     improve: Improvement = improved,
     chain_of: Callable[[Process, Indices], Chain] = Process.chain,
 ) -> Optimum:
+    seen = set()
     for iteration in range(1, max_iterations + 1):
         values = chain_of(process, policy).values(process.r[policy])
         better = improve(process, policy, values)
         if (better == policy).all():
             better, loss = _settle_near_ties(process, policy, values)
-        if (better == policy).all():
-            return Optimum(values.V, policy, iteration, loss + values.error)
+            seen.add(policy.tobytes())
+            if better.tobytes() in seen:  # A real gain never leads back to an earlier policy.
+                return Optimum(values.V, policy, iteration, loss + values.error)
         policy = better
     raise ConvergenceError(f"The policy still changes after {max_iterations:,} improvements.")
 

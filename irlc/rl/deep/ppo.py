@@ -24,7 +24,6 @@ from irlc.rl.deep.scaling import ReturnScale, Standardiser
 from irlc.rl.discretisation import vector_box
 from irlc.rl.rules import lambda_returns
 
-
 MOST_DIVERGENCE = 0.03  # Kullback-Leibler, between the policy that played a batch and the one it teaches
 LARGEST_INPUT = 5.0
 

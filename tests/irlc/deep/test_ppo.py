@@ -73,7 +73,7 @@ def test_the_pendulum_is_swung_up():
 def test_a_control_problem_ends_near_the_riccati_cost():
     env = ControlEnv(Unstable(), dt=0.2, tF=2)
     agent = PPO(env, gamma=1, update_every=500, seed=0)
-    train(env, agent, steps=6000, seed=0)
+    train(env, agent, steps=12_000, seed=0)
     cost = -train(env, FixedPolicy(agent.greedy), episodes=1).returns[0]
     assert 1 <= cost / ((1 + 2**0.5) / 2) < 1.1
 

@@ -54,6 +54,7 @@ def test_a_line_is_fitted_at_the_chosen_states():
         lambda x: [1e-9, x + 1e6, (x + 1e6) ** 2],
         lambda x: [1 - x, 1e-18 * x, x**2 + 1000],
         lambda x: [1, 1e-18 * x, x**2, 3 * x**2],
+        lambda x: [1, 0.1 * x + 1000, 0.3 * x, x**2, np.sin(x) ** 2 + np.cos(x) ** 2],
     ],
 )
 def test_a_fit_depends_on_neither_the_unit_nor_the_origin_of_a_feature(features):

@@ -5,6 +5,7 @@ from fractions import Fraction
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sympy import Matrix, eye
@@ -139,3 +140,10 @@ def test_gmres_gives_what_the_factorisation_does():
     r = np.append(rng.random(n - 1), 1e20)
     assert _tangled.is_tangled(P)
     assert_allclose(Chain(P, np.full(n, 0.001)).values(r).V, factorise(P)(r), rtol=1e-10)
+
+
+@exact_solvers
+def test_ties_end_the_search_when_the_discount_is_nearly_1(solve):
+    table = FrozenLakeEnv(desc=generate_random_map(8, 0.9, seed=0)).P
+    plan = solve(MDP.from_table(table, 1 - 1e-8), max_iterations=50)
+    assert_allclose(plan.V, solve(MDP.from_table(table, 1)).V, atol=1e-4)
