@@ -34,11 +34,6 @@ def _running_means(history: Sequence[Array]) -> Play:
     return Play([x.cumsum(axis=0) / np.arange(1, len(x) + 1)[:, None] for x in history])
 
 
-def _payoffs_and_rounding(view: Array, size: Array, others: list[Array]) -> tuple[Array, Array]:
-    """Each action's payoff, and how far rounding may have moved it. `size` is abs(view)."""
-    return average_over(view, others), ROUNDING * average_over(size, others)
-
-
 def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = None) -> Play:
     """In each round, all play a best response to the others' average strategies so far (the first, if tied).
 
@@ -47,13 +42,14 @@ def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
-    sizes = [abs(view) for view in views]
+    roundings = [ROUNDING * abs(view) for view in views]
     counts = [x[0].copy() for x in history]
     t = 1
     while t < rounds:
         totals, actions = [], []
         for i, view in enumerate(views):
-            u, rounding = _payoffs_and_rounding(view, sizes[i], counts[:i] + counts[i + 1 :])
+            others = counts[:i] + counts[i + 1 :]
+            u, rounding = average_over(view, others), average_over(roundings[i], others)
             totals.append(u)
             actions.append(int((u + rounding >= (u - rounding).max()).argmax()))
         repeats = _skipping.rounds_unchanged(views, totals, actions, rounds - t)
@@ -79,14 +75,18 @@ def regret_matching(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
-    sizes = [abs(view) for view in views]
+    roundings = [ROUNDING * abs(view) for view in views]
+    most_rounding = [rounding.max() for rounding in roundings]
     regrets = [np.zeros(n) for n in game.n_actions]
     for t in range(1, rounds):
         s = [x[t - 1] for x in history]
         for i, view in enumerate(views):
-            u, rounding = _payoffs_and_rounding(view, sizes[i], s[:i] + s[i + 1 :])
+            others = s[:i] + s[i + 1 :]
+            u = average_over(view, others)
             regrets[i] += u - s[i] @ u
             # Only the proportions count, so a regret that is mere rounding would decide the next round.
-            regrets[i][abs(regrets[i]) <= rounding + s[i] @ rounding] = 0
+            if abs(regrets[i]).min() <= 2 * most_rounding[i]:
+                rounding = average_over(roundings[i], others)
+                regrets[i][abs(regrets[i]) <= rounding + s[i] @ rounding] = 0
             history[i][t] = match_regrets(regrets[i])
     return _running_means(history)
