@@ -34,6 +34,12 @@ def _running_means(history: Sequence[Array]) -> Play:
     return Play([x.cumsum(axis=0) / np.arange(1, len(x) + 1)[:, None] for x in history])
 
 
+def _first_best(view: Array, others: list[Array], totals: Array) -> int:
+    """The first action whose total is the greatest, but for the rounding in that one."""
+    best = totals.argmax()
+    return int((totals >= totals[best] - 2 * ROUNDING * average_over(abs(view[best]), others)).argmax())
+
+
 def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = None) -> Play:
     """In each round, all play a best response to the others' average strategies so far (the first, if tied).
 
@@ -42,16 +48,12 @@ def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
-    roundings = [ROUNDING * abs(view) for view in views]
     counts = [x[0].copy() for x in history]
     t = 1
     while t < rounds:
-        totals, actions = [], []
-        for i, view in enumerate(views):
-            others = counts[:i] + counts[i + 1 :]
-            u, rounding = average_over(view, others), average_over(roundings[i], others)
-            totals.append(u)
-            actions.append(int((u + rounding >= (u - rounding).max()).argmax()))
+        others = [counts[:i] + counts[i + 1 :] for i in range(len(views))]
+        totals = list(map(average_over, views, others))
+        actions = list(map(_first_best, views, others, totals))
         repeats = _skipping.rounds_unchanged(views, totals, actions, rounds - t)
         for x, count, action in zip(history, counts, actions, strict=True):
             x[t : t + repeats, action] = 1
