@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.normal_form import Profile, average_over, mixed_profile, own_view
+from irlc.games import _skipping
+from irlc.games.normal_form import ROUNDING, Profile, average_over, mixed_profile, own_view
 from irlc.models.aliases import Array
 from irlc.models.checks import check_counts
 from irlc.models.games import NormalFormGame
@@ -33,11 +34,10 @@ def _running_means(history: Sequence[Array]) -> Play:
     return Play([x.cumsum(axis=0) / np.arange(1, len(x) + 1)[:, None] for x in history])
 
 
-def _rounds_in_the_lead(totals: Array, gains: Array, action: int) -> float:
-    """For how many rounds an action surely stays the best, while `totals` grows by `gains` in each."""
-    lead, lost = totals[action] - totals, gains - gains[action]
-    catching_up = lost > 0
-    return float((lead[catching_up] / lost[catching_up]).min(initial=np.inf))
+def _first_best(view: Array, others: list[Array], totals: Array) -> int:
+    """The first action whose total is the greatest, but for the rounding in that one."""
+    best = totals.argmax()
+    return int((totals >= totals[best] - 2 * ROUNDING * average_over(abs(view[best]), others)).argmax())
 
 
 def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = None) -> Play:
@@ -51,14 +51,10 @@ def fictitious_play(game: NormalFormGame, rounds: int, start: Profile | None = N
     counts = [x[0].copy() for x in history]
     t = 1
     while t < rounds:
-        totals = [average_over(view, counts[:i] + counts[i + 1 :]) for i, view in enumerate(views)]
-        actions = [int(u.argmax()) for u in totals]
-        repeats = 1
-        if (
-            len(views) == 2
-        ):  # Totals are then linear in the counts, so we can jump to the next change of mind.
-            leads = [_rounds_in_the_lead(totals[i], views[i][:, actions[1 - i]], actions[i]) for i in (0, 1)]
-            repeats = max(1, int(min(*leads, rounds - t)))
+        others = [counts[:i] + counts[i + 1 :] for i in range(len(views))]
+        totals = list(map(average_over, views, others))
+        actions = list(map(_first_best, views, others, totals))
+        repeats = _skipping.rounds_unchanged(views, totals, actions, rounds - t)
         for x, count, action in zip(history, counts, actions, strict=True):
             x[t : t + repeats, action] = 1
             count[action] += repeats
@@ -81,11 +77,18 @@ def regret_matching(game: NormalFormGame, rounds: int, start: Profile | None = N
     """
     history = _first_round(game, rounds, start)
     views = [own_view(game, i) for i in range(game.n_players)]
+    roundings = [ROUNDING * abs(view) for view in views]
+    most_rounding = [rounding.max() for rounding in roundings]
     regrets = [np.zeros(n) for n in game.n_actions]
     for t in range(1, rounds):
         s = [x[t - 1] for x in history]
         for i, view in enumerate(views):
-            u = average_over(view, s[:i] + s[i + 1 :])
+            others = s[:i] + s[i + 1 :]
+            u = average_over(view, others)
             regrets[i] += u - s[i] @ u
+            # Only the proportions count, so a regret that is mere rounding would decide the next round.
+            if abs(regrets[i]).min() <= 2 * most_rounding[i]:
+                rounding = average_over(roundings[i], others)
+                regrets[i][abs(regrets[i]) <= rounding + s[i] @ rounding] = 0
             history[i][t] = match_regrets(regrets[i])
     return _running_means(history)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Generic
 
+from irlc.models.checks import check_probabilities
 from irlc.models.games import CHANCE, Action, State, TurnBasedGame
 
 
@@ -93,13 +94,6 @@ class _Search(Generic[State, Action]):
             for action, p in zip(actions, probabilities, strict=True)
             if p > 0
         )
-
-
-def check_probabilities(probabilities: Sequence[float], n_actions: int, where: object) -> None:
-    if len(probabilities) != n_actions or not (
-        min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= 1e-9
-    ):
-        raise ValueError(f"{where!r} needs {n_actions} probabilities that add up to 1; got {probabilities}.")
 
 
 def minimax(

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlc.games.search import check_probabilities
 from irlc.models.aliases import Array, Indices
+from irlc.models.checks import check_probabilities
 from irlc.models.games import CHANCE, Action, State, TurnBasedGame
 
-Policy = Mapping[Hashable, Mapping[Action, float]]
+GamePolicy = Mapping[Hashable, Mapping[Action, float]]
 """For each information set, the probability of each action."""
 
 MAX_NODES = 10**6
@@ -28,7 +28,7 @@ class InformationSet(NamedTuple):
     sequences: slice
 
 
-class Decisions:
+class Sequences:
     """One player's information sets, each listed after the one that leads to it."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class Decisions:
         """For each sequence, the sum of the values in its information set."""
         return np.bincount(self._set_numbers, values)[self._set_numbers].astype(float, copy=False)
 
-    def behaviour(self, policy: Policy[Action]) -> Array:
+    def behaviour(self, policy: GamePolicy[Action]) -> Array:
         """The probability of each sequence's last action under a policy. Actions left out have none."""
         probabilities = np.ones(self.size)
         for name, (_, actions, sequences) in self.sets.items():
@@ -97,7 +97,7 @@ class SequenceForm:
     """Both players' decisions, and for each end of the game: their sequences, and payoff × chance."""
 
     def __init__(self, game: TurnBasedGame[State, Action]) -> None:
-        self.players = Decisions(), Decisions()
+        self.players = Sequences(), Sequences()
         ends, payoffs = [], []
         pending = [(game.initial_state(), (0, 0), 1.0)]
         nodes = 0
@@ -131,7 +131,7 @@ class SequenceForm:
         earned = np.bincount(self.ends[player], weights, self.players[player].size)
         return np.asarray(earned if player == 0 else -earned, dtype=float)
 
-    def plans(self, policy: Policy[Action]) -> list[Array]:
+    def plans(self, policy: GamePolicy[Action]) -> list[Array]:
         return [player.plan(player.behaviour(policy)) for player in self.players]
 
     def value(self, plans: list[Array]) -> float:

@@ -1,16 +1,19 @@
 """Planning and learning in Markov decision processes."""
 
 from irlc.rl.bandits import EpsilonGreedyBandit, GradientBandit, UCBBandit
-from irlc.rl.bellman import MDPSolution, action_values
-from irlc.rl.fast_planning import solve_mdp
+from irlc.rl.bellman import action_values
+from irlc.rl.discretisation import DiscreteActions, DiscreteStates
 from irlc.rl.linear import LinearQLearning, LinearSarsa, LinearTD
 from irlc.rl.lockstep import train_in_lockstep
+from irlc.rl.off_policy import OffPolicyMonteCarloControl, OffPolicyMonteCarloPrediction
 from irlc.rl.planning import (
+    MDPSolution,
     evaluation_sweep,
     greedy_policy,
     iterative_policy_evaluation,
     policy_evaluation,
     policy_iteration,
+    solve_mdp,
     value_iteration,
 )
 from irlc.rl.prediction import TD0, MonteCarloPrediction, TDLambda, TDn
@@ -27,6 +30,8 @@ from irlc.rl.testbed import run_testbed
 
 __all__ = [
     "TD0",
+    "DiscreteActions",
+    "DiscreteStates",
     "DoubleQLearning",
     "DynaQ",
     "EpsilonGreedyBandit",
@@ -38,6 +43,8 @@ __all__ = [
     "MDPSolution",
     "MonteCarloControl",
     "MonteCarloPrediction",
+    "OffPolicyMonteCarloControl",
+    "OffPolicyMonteCarloPrediction",
     "QLearning",
     "Sarsa",
     "SarsaLambda",
