@@ -21,7 +21,8 @@ def log_opened_files(log: Path, course: Course) -> None:
     libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
     installed = tuple(f"{folder}{os.sep}" for folder in libraries)
     own = tuple(f"{root / top}{os.sep}" for top, root in Visibility(course).roots.items())
-    seen = {str(log)}
+    seen: set[str] = set()
+    lines = log.open("ab", buffering=0)  # kept open: its folder may be swept before this process ends
 
     def is_library(path: str) -> bool:
         return path.startswith(installed) and not path.startswith(own)
@@ -38,8 +39,7 @@ def log_opened_files(log: Path, course: Course) -> None:
         seen.add(path)
         is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
         if not is_output and os.path.isfile(path) and not is_library(os.path.realpath(path)):  # noqa: PTH113
-            with log.open("ab") as lines:
-                lines.write(os.fsencode(path) + b"\0")
+            lines.write(os.fsencode(path) + b"\0")
 
     sys.addaudithook(note)
 

@@ -41,8 +41,9 @@ CONFTEST = """
     def count(request):
         if request.node.name == "test_single":
             note("ran")
+        if request.node.name == "test_single" and "DOOMED" in os.environ:
             runs = pathlib.Path(os.environ["EVENTS"]).read_text().count(f"ran {os.path.dirname(__file__)}")
-            if runs == 6 and "DOOMED" in os.environ:
+            if runs == 6:
                 os.kill(psutil.Process().parent().ppid(), 9)  # tests run in a fork of Dask's child
 """
 PEEK = """

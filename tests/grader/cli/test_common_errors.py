@@ -59,7 +59,7 @@ def test_a_wrong_setting_is_placed_and_explained(tmp_path, changes, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({HOME + "tests_hidden.py": STATISTICS[HIDDEN]}, "tests_hidden.py holds tests, but only"),
+        ({HOME + "tests_hidden.py": STATISTICS[HIDDEN]}, "tests_hidden.py holds tests, but is not run"),
         (edit(HIDDEN, "def test_single", "def check_single"), "check_single is never run"),
         (edit(HIDDEN, "def test_single", "def test_negative"), "test_negative is defined again"),
         (edit(HIDDEN, "assert student.spread([2", "student.spread([2"), "line 21: this comparison checks"),
