@@ -5,26 +5,35 @@ import dataclasses
 import datetime
 import decimal
 import fractions
+import importlib.util
 import pathlib
 import uuid
 
+import frames
 import msgspec
 import numpy as np
+import pandas as pd
 import scipy.sparse
 import sympy
 
 from grader.sandbox.boundary.inbound import Decoder
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.autograd import Link
+from grader.sandbox.guest.codecs import codec_of, objects_in
+from grader.sandbox.guest.codecs.frames import has_columns
 from grader.sandbox.guest.encode import Encoder
 
 HANDLE = object()
-_OTHERS = (datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath, uuid.UUID, slice)
+_OTHERS = (datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath, uuid.UUID, slice, np.dtype)
+_PANDAS = (pd.Period, pd.Interval, type(pd.NA), pd.offsets.BaseOffset, pd.api.extensions.ExtensionDtype)
+HAS_TORCH = importlib.util.find_spec("torch") is not None
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, fractions.Fraction, decimal.Decimal)
 
 
 class Context:
     def __init__(self):
         self.texts = {}
+        self.tensor = Link(+1, None).receive
 
     def remote(self, *details):
         return HANDLE
@@ -62,8 +71,17 @@ def sample_messages():
         collections.namedtuple("Pair", "a b")(1, print),
         dataclasses.make_dataclass("Record", ["a"])(1),
         sympy.Matrix([1.5 * sympy.sin(x) ** 2, sympy.Function("f")(x).diff(x), sympy.Piecewise((1, x > 0))]),
+        *frames.samples(),
     ]
-    return [encoded(value) for value in values]
+    messages = [encoded(value) for value in values]
+    if HAS_TORCH:
+        import torch
+
+        tensors = [torch.eye(2), torch.ones(1, dtype=torch.bfloat16), torch.tensor(True), torch.int8]
+        messages += [encoded(value) for value in (*tensors, torch.device("cpu"), torch.nn.ReLU())]
+        computed = [wire.LINKED_TENSOR, [wire.TENSOR, [wire.ARRAY, "<f4", [1]], "float32"], -1, []]
+        messages.append((msgspec.msgpack.encode([wire.RETURNED, 0, computed]), bytes(4)))
+    return messages
 
 
 def assert_plain(value):
@@ -77,13 +95,18 @@ def assert_plain(value):
     elif isinstance(value, sympy.Basic | sympy.MatrixBase):
         assert not any(set(symbol.name) & set("()[].'\" ") for symbol in value.atoms(sympy.Symbol))
         parts = ()
+    elif has_columns(value):
+        parts = list(objects_in(value))
+    elif type(value).__module__ == "torch":
+        assert codec_of(value).send(value) is not None
+        parts = ()
     elif dataclasses.is_dataclass(value):
         parts = vars(value).values()
     else:
         assert (
             value is HANDLE
             or type(value) in _ATOMS
-            or isinstance(value, _OTHERS)
+            or isinstance(value, _OTHERS + _PANDAS)
             or scipy.sparse.issparse(value)
         )
         parts = ()

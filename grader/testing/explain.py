@@ -13,6 +13,8 @@ import numpy as np
 
 from grader.comparison import NotComparable
 from grader.sandbox.boundary.conversation import Call
+from grader.sandbox.guest.codecs import codec_of, frames, tensors
+from grader.testing import frame_differences
 from grader.testing.pytest_internals import is_approx
 from grader.verdicts import Comparison
 
@@ -30,7 +32,9 @@ class Compared(NamedTuple):
 def show(value: object, width: int = 300) -> str:
     """A value on one line, as a student would type it."""
     try:
-        if isinstance(value, np.ndarray) and value.size > 24:
+        if (codec := codec_of(value)) and codec.show:
+            text = codec.show(value, show)
+        elif isinstance(value, np.ndarray) and value.size > 24:
             text = f"array of shape {value.shape}: {_edges(value)}"
         elif isinstance(value, np.ndarray) and value.ndim:
             text = f"np.array({_numbers(value.tolist())})"
@@ -87,7 +91,15 @@ def explain_check(
         ), None
     if isinstance(error, NotComparable):
         return str(error), _compare(error.actual, error.expected, returned, (0, 0))
-    if frame := _numpy_check(error):
+    if frame := _library_check(error, "pandas._testing", "left", "right"):
+        found = frame.f_locals
+        tolerance = _tolerance(found, 1e-5, 1e-8) if found.get("check_exact") is not True else (0, 0)
+        return _with_reason(error, _compare(found["left"], found["right"], returned, tolerance))
+    if frame := _library_check(error, "torch.testing", "actual", "expected"):
+        found = frame.f_locals
+        tolerance = _tolerance(found, *_torch_tolerance(found["actual"], found["expected"]))
+        return _with_reason(error, _compare(found["actual"], found["expected"], returned, tolerance))
+    if frame := _library_check(error, "numpy.testing", "actual", "desired"):
         found = frame.f_locals
         tolerance = (found.get("rtol", 0), found.get("atol", 1.5 * 10.0 ** -found.get("decimal", np.inf)))
         return str(found.get("err_msg", "")), _compare(found["actual"], found["desired"], returned, tolerance)
@@ -102,12 +114,33 @@ def explain_check(
     return message.strip(), Comparison(f"{operator} {show(right)}", show(left))
 
 
-def _numpy_check(error: BaseException) -> FrameType | None:
+def _library_check(error: BaseException, library: str, *sides: str) -> FrameType | None:
+    """The outermost call of a library's function that compares two values."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        is_numpy = frame.f_globals.get("__name__", "").startswith("numpy.testing")
-        if is_numpy and {"actual", "desired"} <= set(frame.f_locals):
+        if frame.f_globals.get("__name__", "").startswith(library) and set(sides) <= set(frame.f_locals):
             return frame
     return None
+
+
+def _tolerance(found: Mapping[str, Any], rtol: float, atol: float) -> tuple[float, float]:
+    """Those that the check was given, or else these."""
+    relative, absolute = (
+        found[name] if isinstance(found.get(name), int | float) else default
+        for name, default in (("rtol", rtol), ("atol", atol))
+    )
+    return relative, absolute
+
+
+def _torch_tolerance(*sides: Any) -> tuple[float, float]:
+    """The defaults that `torch.testing.assert_close` documents."""
+    by_size = {2: (1e-3, 1e-5), 4: (1.3e-6, 1e-5), 8: (1e-7, 1e-7)}
+    sizes = [side.element_size() for side in sides if tensors.is_tensor(side)]
+    return by_size.get(min(sizes, default=4), (0, 0))
+
+
+def _with_reason(error: BaseException, comparison: Comparison) -> tuple[str, Comparison]:
+    """Where the entries agree, the library's own message says what differs, such as a dtype."""
+    return "" if comparison.difference else re.sub(r"\n+", "\n", str(error).strip()), comparison
 
 
 def _compare(actual: Any, expected: Any, returned: object, tolerance: tuple[float, float]) -> Comparison:
@@ -140,6 +173,9 @@ def _bare(value: Any, approximations: list[Any]) -> Any:
 def _difference(actual: Any, expected: Any, tolerance: tuple[float, float], path: str) -> str:
     """Where two values first differ. Empty if they do not, or if one look at the two says it all."""
     at = f"at {path}: " if path else ""
+    if frames.is_labelled(actual) and frames.is_labelled(expected):
+        found = frame_differences.first(actual, expected, tolerance, show)
+        return found and at + found
     ours, theirs = _as_numbers(expected), _as_numbers(actual)
     if actual is None and expected is not None and not path:
         return "the result is None: is a `return` missing?"
@@ -184,6 +220,8 @@ def _difference(actual: Any, expected: Any, tolerance: tuple[float, float], path
 
 
 def _as_numbers(value: object) -> np.ndarray | None:
+    if tensors.is_tensor(value):
+        value = tensors.numbers(value)
     if not isinstance(value, np.ndarray | np.generic | list | tuple | int | float) or not _is_data(value):
         return None
     try:

@@ -20,6 +20,7 @@ from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
 from grader.errors import GraderError
 from grader.sandbox.boundary import inspecting
 from grader.sandbox.boundary.imported import resolved
+from grader.sandbox.guest import autograd
 from grader.sandbox.guest.randomness import fix_randomness, own_randomness, tame_entropy
 from grader.sandbox.process.watchdog import Watchdog
 from grader.testing import pytest_internals
@@ -183,6 +184,7 @@ class Suite:
                 self._hooks = {item.path: item.ihook for item in session.items}
                 self.tests = read_tests(self._assignment, session.items)
                 self._importer.find_bindings()
+                autograd.preload()
                 self._patches.install()
                 self._serve(self)
         except GraderError as problem:

@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
-UPDATABLE = (np.ndarray, dict, list, set, collections.deque, bytearray)
+from grader.sandbox.guest.autograd import is_tracked
+from grader.sandbox.guest.codecs import codec_of
+
+_CONTAINERS = (np.ndarray, dict, list, set, collections.deque, bytearray)
+
+
+def is_updatable(value: object) -> bool:
+    return issubclass(type(value), _CONTAINERS) or bool((codec := codec_of(value)) and codec.overwrite)
 
 
 def containers_in(argument: object) -> list[Any]:
@@ -13,7 +20,11 @@ def containers_in(argument: object) -> list[Any]:
     found: dict[int, Any] = {}
     queue = [argument]
     for value in queue:
-        if id(value) in found or not issubclass(type(value), (*UPDATABLE, tuple)):
+        if (
+            id(value) in found
+            or is_tracked(value)
+            or not (is_updatable(value) or issubclass(type(value), tuple))
+        ):
             continue
         found[id(value)] = value
         if isinstance(value, dict | list | tuple | collections.deque):
@@ -22,7 +33,9 @@ def containers_in(argument: object) -> list[Any]:
 
 
 def overwrite(original: Any, new: Any) -> None:
-    if isinstance(original, np.ndarray):
+    if (codec := codec_of(original)) and codec.overwrite:
+        codec.overwrite(original, new)
+    elif isinstance(original, np.ndarray):
         if not isinstance(new, np.ndarray) or new.shape != original.shape:
             raise AssertionError("the array that was to be updated in place has changed its shape")
         original[...] = new

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import copy
 import functools
 import sys
 import threading
@@ -13,8 +12,8 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
-from grader.sandbox.boundary import callbacks
-from grader.sandbox.boundary.arguments import UPDATABLE, containers_in, overwrite
+from grader.sandbox.boundary import callbacks, pyplot
+from grader.sandbox.boundary.arguments import containers_in, is_updatable, overwrite
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
@@ -30,8 +29,10 @@ from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remot
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
+from grader.sandbox.boundary.training import keeping_grad_mode
 from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.codecs import copy_of
 from grader.verdicts import Verdict
 
 T = TypeVar("T")
@@ -80,6 +81,8 @@ class Conversation:
         self._turn = threading.RLock()
         self._depth = 0
         self.is_provided, self.offers = visibility.is_provided, visibility.offers
+        self.tensor = self._sender.training.link.receive
+        self._pyplot = pyplot.Follower(self, visibility.offers)
         self.kept = kept
         if kept:
             self._remotes, self._mirrors.classes = dict(kept.remotes), dict(kept.classes)
@@ -191,8 +194,8 @@ class Conversation:
             del self.calls[1:-3]
         watched = self._watch(name, args, kwargs) if self.shows_changes else {}
         if updated:
-            if not all(isinstance(value, UPDATABLE) for value in updated):
-                raise TypeError("inplace(...) takes an array, a dict, a list, a set or a deque")
+            if not all(map(is_updatable, updated)):
+                raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
             args, kwargs = _unwrap(args, kwargs, lambda value: value)
         steps = (f".{method}", CALL) if method else (CALL,)
         containers = {number: self.test_object(number) for number in watched}
@@ -202,6 +205,7 @@ class Conversation:
             self.returned, *changed = self._exchange(request, name, steps)
         finally:
             self._watched = outer
+        self._pyplot.after_call()
         for original, new in zip(updated, changed, strict=True):
             overwrite(original, new)
         return self.returned
@@ -255,6 +259,12 @@ class Conversation:
             self.has_unexpected_change |= not self._kinds.permits(step)
             self._kinds.on_argument(step, argument, loosely=False)
 
+    def _shows_training(self) -> bool:
+        """Asked when the student has changed the entries of the test's parameters."""
+        is_expected = self._kinds.permits("changes parameters")
+        self.has_unexpected_change |= not is_expected
+        return is_expected or not self.only_expected_changes
+
     def _steps(self, operation: str, target: object, details: tuple[object, ...]) -> tuple[str, ...]:
         """From the target's place to the reply's. `bool` and `str` can say no more than a value could."""
         match operation:
@@ -269,6 +279,8 @@ class Conversation:
                 return (ITERATE,)
             case "len":
                 return (LENGTH,)
+            case "pyplot":
+                return (f"plt.{details[0]}",)
             case "subclass" | "super":
                 return (f"{operation} {details[operation == 'super']}",)
         return ()
@@ -304,6 +316,7 @@ class Conversation:
             return reply.payload
         raise self._exception(reply, ends_iteration=request[0] == "next")
 
+    @keeping_grad_mode
     def _await_answer(self) -> tuple[Decoder, tuple[bytes, bytes]]:
         while True:
             raw = self._channel.receive()
@@ -324,6 +337,8 @@ class Conversation:
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
                 case wire.CHANGES, dict(changes):
                     self._take_changes(changes)
+                case wire.NEWS, news:
+                    self._sender.training.take_news(news, self._shows_training)
                 case wire.WARNS, (list(bases), str(text)):
                     category = nearest_builtin(bases)
                     warnings.warn(
@@ -400,7 +415,7 @@ def _is_check(error: BaseException) -> bool:
 
 def _copy(value: object) -> object:
     """For feedback, which shows a call as it was made."""
-    return copy.copy(value) if isinstance(value, UPDATABLE) else value
+    return copy_of(value) if is_updatable(value) else value
 
 
 def _refusal(error: BadMessage) -> Stopped:

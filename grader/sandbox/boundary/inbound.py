@@ -2,15 +2,10 @@
 
 import collections
 import dataclasses
-import datetime
-import decimal
 import enum
-import fractions
+import functools
 import importlib
 import math
-import pathlib
-import re
-import uuid
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -20,10 +15,11 @@ import numpy as np
 from grader.sandbox.boundary import proxies, symbolic
 from grader.sandbox.boundary.mirrors import ClassDescription
 from grader.sandbox.guest import handles, wire
+from grader.sandbox.guest.codecs import CODECS
+from grader.sandbox.guest.codecs.codec import Codec, Refused, checked
+from grader.sandbox.guest.codecs.standard import array_dtype
 
-_DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}(\[[a-zA-Z]{{1,2}}\])?")
 _ATOMS = frozenset({type(None), bool, int, float, bytes})
-_SPARSE_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 MAX_FIELDS = 255
 _MAX_BASES = 20
 
@@ -46,6 +42,8 @@ class Context(Protocol):
 
     def test_object(self, number: int) -> object: ...
 
+    def tensor(self, entries: object, number: int, inputs: list[int] | None) -> object: ...
+
     def is_provided(self, module: str) -> bool: ...
 
     def symbol_names(self) -> set[str]: ...
@@ -64,7 +62,7 @@ class Decoder:
             self.payload = self._decode(payload, 0)
         except (BadMessage, MemoryError):
             raise
-        except symbolic.Refused as error:
+        except Refused as error:
             raise BadMessage(str(error)) from None
         except Exception as error:
             raise BadMessage(f"it is malformed ({type(error).__name__})") from None
@@ -93,16 +91,31 @@ class Decoder:
         self.saw_empty = True  # its default may be
         return collections.defaultdict(factory, self._dict(nodes[1:], depth))
 
-    def _range(self, nodes: list[Any], depth: int) -> range:
-        numbers = range(*_integers(self, nodes, depth))
-        self.saw_empty |= not numbers
-        return numbers
+    def _by_codec(self, nodes: list[Any], depth: int, codec: Codec) -> object:
+        parts = nodes[codec.header :]
+        value: Any = codec.rebuild(*nodes[: codec.header], *(parts and self._each(parts, depth)))
+        self.saw_empty |= not value if type(value) is range else codec.is_array and 0 in value.shape
+        self.saw_empty |= bool(codec.gaps and codec.gaps(value, True))
+        return value
+
+    def _linked_tensor(self, nodes: list[Any], depth: int) -> object:
+        entries, number, inputs = nodes
+        sources = None if inputs is None else [checked(source, int) for source in inputs]
+        tensor: Any = self._context.tensor(self._decode(entries, depth), checked(number, int), sources)
+        self.saw_empty |= 0 in tensor.shape
+        return tensor
+
+    def _library_object(self, nodes: list[Any], depth: int) -> object:
+        module, name, (tag, *handle) = nodes
+        if tag != wire.STUDENT_OBJECT:
+            raise BadMessage("it is malformed")
+        if isinstance(remote := self._kept(handle, depth), proxies.Remote):
+            remote._grader_address.library_class = checked(module, str), _name(name)
+        return remote
 
     def _array(self, nodes: list[Any], depth: int) -> np.ndarray:
         name, shape = nodes
-        if not _DTYPE.fullmatch(name):
-            raise BadMessage("it holds an array of a refused type")
-        dtype, count = np.dtype(name), math.prod(_shape(shape))
+        dtype, count = array_dtype(name), math.prod(_shape(shape))
         # Each byte is used once, so a short message cannot unfold into a large value.
         flat = np.frombuffer(self._arrays, dtype, count, self._cursor)
         self._cursor += flat.nbytes
@@ -112,31 +125,9 @@ class Decoder:
         # A boolean stored as 2 would be true, yet differ from True.
         return (flat.view(np.uint8) != 0 if dtype.kind == "b" else flat.copy()).reshape(shape)
 
-    def _masked_array(self, nodes: list[Any], depth: int) -> object:
-        data, mask = self._each(nodes, depth)
-        if type(data) is not np.ndarray or type(mask) is not np.ndarray or mask.shape != data.shape:
-            raise BadMessage("it holds a malformed masked array")
-        self.saw_empty = True
-        return np.ma.MaskedArray(data, mask.astype(bool))
-
     def _object_array(self, nodes: list[Any], depth: int) -> np.ndarray:
         values = self._each(nodes[1:], depth)
         return np.fromiter(values, object, len(values)).reshape(_shape(nodes[0]))
-
-    def _sparse(self, nodes: list[Any], depth: int) -> object:
-        import scipy.sparse
-
-        layout, is_array, shape, *parts = nodes
-        data, *coordinates = self._each(parts, depth)
-        if layout not in _SPARSE_FORMATS or any(
-            type(part) is not np.ndarray for part in (data, *coordinates)
-        ):
-            raise BadMessage("it holds a malformed sparse array")
-        if max(_shape(shape)) > 10**7:
-            raise BadMessage("it holds a sparse array with a side of more than 10,000,000")
-        # The constructor checks every index. The other formats are then derived here.
-        kind = scipy.sparse.coo_array if is_array else scipy.sparse.coo_matrix
-        return kind((data, tuple(coordinates)), shape=tuple(shape)).asformat(layout)
 
     def _named_tuple(self, nodes: list[Any], depth: int) -> object:
         module, name, own_class, fields, *parts = nodes
@@ -237,10 +228,6 @@ def _fields(fields: list[str]) -> tuple[str, ...]:
     return tuple(fields)
 
 
-def _integers(decoder: Decoder, nodes: list[Any], depth: int) -> list[int]:
-    return [int.__index__(number) for number in decoder._each(nodes, depth)]
-
-
 _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.LIST: Decoder._each,
     wire.TUPLE: lambda d, nodes, depth: tuple(d._each(nodes, depth)),
@@ -251,31 +238,16 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.DEFAULTDICT: Decoder._defaultdict,
     wire.COUNTER: lambda d, nodes, depth: collections.Counter(d._dict(nodes, depth)),
     wire.BIG_INT: lambda d, nodes, depth: int(nodes[0], 16),
-    wire.COMPLEX: lambda d, nodes, depth: complex(float.__float__(nodes[0]), float.__float__(nodes[1])),
-    wire.FRACTION: lambda d, nodes, depth: fractions.Fraction(*_integers(d, nodes, depth)),
-    wire.DECIMAL: lambda d, nodes, depth: decimal.Decimal(str.__str__(nodes[0])),
-    wire.RANGE: Decoder._range,
-    wire.DATE: lambda d, nodes, depth: (datetime.datetime if nodes[0] else datetime.date).fromisoformat(
-        nodes[1]
-    ),
-    wire.TIMEDELTA: lambda d, nodes, depth: datetime.timedelta(*_integers(d, nodes, depth)),
-    wire.TIME: lambda d, nodes, depth: datetime.time.fromisoformat(nodes[0]),
-    wire.PATH: lambda d, nodes, depth: (pathlib.PureWindowsPath if nodes[0] else pathlib.PurePosixPath)(
-        str.__str__(nodes[1])
-    ),
-    wire.UUID: lambda d, nodes, depth: uuid.UUID(str.__str__(nodes[0])),
-    wire.SLICE: lambda d, nodes, depth: slice(
-        *(n if n is None else int.__index__(n) for n in d._each(nodes, depth))
-    ),
-    wire.MASKED_ARRAY: Decoder._masked_array,
     wire.ARRAY: Decoder._array,
     wire.SCALAR: lambda d, nodes, depth: d._array(nodes, depth).reshape(())[()],
     wire.OBJECT_ARRAY: Decoder._object_array,
-    wire.SPARSE: Decoder._sparse,
     wire.NAMED_TUPLE: Decoder._named_tuple,
     wire.DATACLASS: Decoder._dataclass,
     wire.ENUM: Decoder._enum,
     wire.SYMPY: Decoder._sympy,
     wire.STUDENT_OBJECT: Decoder._kept,
     wire.TEST_OBJECT: lambda d, nodes, depth: d._context.test_object(_count(nodes[0])),
+    wire.LINKED_TENSOR: Decoder._linked_tensor,
+    wire.LIBRARY_OBJECT: Decoder._library_object,
+    **{codec.tag: functools.partial(Decoder._by_codec, codec=codec) for codec in CODECS},
 }

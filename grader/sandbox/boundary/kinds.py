@@ -6,7 +6,6 @@ A place is a path from the student's module: `.solve`, `()`, `0` is the first pa
 import collections
 import contextlib
 import dataclasses
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -19,6 +18,7 @@ from grader.sandbox.boundary.inbound import Decoder
 from grader.sandbox.boundary.mirrors import RemoteClass
 from grader.sandbox.boundary.proxies import Copied, Method, Remote
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.codecs import codec_of, frames, objects_in
 
 CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
 """Steps. The others are an attribute's name after a dot, a position, and an argument's number."""
@@ -133,7 +133,7 @@ class KindLearner:
             self._objects.setdefault(id(value), (value, kind, depth))
         sort = sort_of(value)
         if sort in (Sort.SCALAR, Sort.ARRAY):
-            kind.masked = max(kind.masked, masked_entries(value))
+            kind.masked = max(kind.masked, masked_entries(value, hidden_only=False))
         has_numbers = sort is Sort.ARRAY or (sort is Sort.SCALAR and not isinstance(value, str | bytes))
         is_positional = isinstance(value, tuple) and len(value) <= _MAX_POSITIONS
         for step, part in parts_of(value):
@@ -189,9 +189,9 @@ def is_empty(value: Any) -> bool:
     return _is_array(value) and 0 in value.shape
 
 
-def masked_entries(value: object) -> int:
-    masked = sys.modules.get("numpy.ma")
-    return int(masked.count_masked(value)) if masked and isinstance(value, masked.MaskedArray) else 0
+def masked_entries(value: object, hidden_only: bool = True) -> int:
+    codec = codec_of(value)
+    return codec.gaps(value, hidden_only) if codec and codec.gaps else 0
 
 
 def parts_of(value: Any) -> Iterator[tuple[str, object]]:
@@ -215,6 +215,8 @@ def parts_of(value: Any) -> Iterator[tuple[str, object]]:
         )
     elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
         yield from _by_position(value.flat)
+    elif frames.has_columns(value):
+        yield from ((ENTRY, part) for part in objects_in(value))
 
 
 def position(index: object) -> str:
@@ -246,6 +248,8 @@ def _shared_by_entries(step: str) -> str:
 
 
 def _is_array(value: object) -> bool:
-    """NumPy's, a sparse one or a SymPy matrix. A handle must not be asked."""
+    """NumPy's, a SymPy matrix, or one by its codec. A handle must not be asked."""
+    if codec := codec_of(value):
+        return codec.is_array
     library = type(value).__module__.partition(".")[0]
-    return isinstance(value, np.ndarray) or (library in ("scipy", "sympy") and hasattr(type(value), "shape"))
+    return isinstance(value, np.ndarray) or (library == "sympy" and hasattr(type(value), "shape"))

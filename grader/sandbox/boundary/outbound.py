@@ -19,6 +19,7 @@ from grader.markers import InPlace
 from grader.sandbox.boundary.imported import Imported, resolved
 from grader.sandbox.boundary.mirrors import RemoteClass
 from grader.sandbox.boundary.proxies import SPECIAL_METHODS, Copied, Method, Peer, Remote
+from grader.sandbox.boundary.training import Training
 from grader.sandbox.guest import handles, wire
 
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.MethodWrapperType)
@@ -54,9 +55,13 @@ class Sender(pickle.Pickler):
         self.opens_objects = False
         """Whether the public attributes and the operators of the test's own objects can be reached."""
         self.sent_generator = False
+        self.training = Training(peer)
         self.symbol_names: set[str] = set()
 
     def dumps(self, message: object) -> bytes:
+        return self.training.with_news(self._pickled(message), self._pickled)
+
+    def _pickled(self, message: object) -> bytes:
         self._buffer.seek(0)
         self._buffer.truncate()
         self.clear_memo()
@@ -83,7 +88,7 @@ class Sender(pickle.Pickler):
         kind = type(value)
         if kind is np.ndarray and value.dtype.kind in wire.ARRAY_KINDS:
             return handles.array, (value.dtype.str, value.shape, value.tobytes())
-        if kind is types.FunctionType and value.__module__ == handles.__name__:
+        if kind is types.FunctionType and str(value.__module__).startswith(f"{handles.__package__}."):
             return NotImplemented
         if issubclass(kind, Remote | RemoteClass):
             if value._grader_address.peer is not self._peer:
@@ -108,7 +113,7 @@ class Sender(pickle.Pickler):
         if isinstance(value, np.random.Generator):
             self.sent_generator = True
             return handles.generator, (int(value.integers(2**63)),)
-        return self._reduce_other(value, kind)
+        return self.training.reduce(value, self._is_theirs) or self._reduce_other(value, kind)
 
     def _reduce_other(self, value: Any, kind: type) -> Any:
         if isinstance(value, NonCallableMock):  # with a `spec`, it claims to be of that class

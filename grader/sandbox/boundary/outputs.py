@@ -14,6 +14,7 @@ from msgspec import Struct
 from grader.sandbox.boundary.inbound import Decoder
 from grader.sandbox.failures import StudentError
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.codecs import codec_of
 
 Raw = tuple[bytes, bytes]
 MAX_BYTES = 2**22
@@ -101,6 +102,9 @@ class _Detached:
     def test_object(self, number: int) -> object:
         return _OBJECT
 
+    def tensor(self, entries: object, number: int, inputs: list[int] | None) -> object:
+        return entries
+
     def is_provided(self, module: str) -> bool:
         return False
 
@@ -135,8 +139,10 @@ def _is_symbolic(value: object) -> bool:
 
 def _plain(value: Any) -> Any:
     """One form for equal values: an array of numbers, a list, a dictionary with text keys, or text."""
+    if (codec := codec_of(value)) and codec.entries:
+        return _plain(codec.entries(value))
     if isinstance(value, np.ndarray | np.generic):
-        is_numeric = value.dtype.kind in "biufc" and not hasattr(value, "mask")
+        is_numeric = value.dtype.kind in "biufc"
         return np.asarray(value, complex) if is_numeric else _plain(value.tolist())
     if isinstance(value, numbers.Complex) and not _is_symbolic(value):
         return np.asarray(value, complex) if not isinstance(value, int) or abs(value) < 2**53 else hex(value)
@@ -152,8 +158,6 @@ def _plain(value: Any) -> Any:
         return _plain([getattr(value, field.name) for field in dataclasses.fields(value)])
     if _is_symbolic(value):
         return _plain(value.tolist()) if value.is_Matrix else _sampled(value)
-    if hasattr(value, "tocoo"):
-        return _plain(dict(value.todok().items()))
     return repr(value)
 
 

@@ -8,6 +8,8 @@ import functools
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
+from grader.sandbox.guest.library_classes import library_class
+
 _READABLE = frozenset({"__doc__", "__name__", "__qualname__", "__annotations__"})
 """NumPy and SymPy take orders from other such names, as from `__array_interface__`."""
 
@@ -39,6 +41,7 @@ class Address:
     methods: set[str]
     """These are called in one exchange, not two."""
     last_repr: str = ""
+    library_class: tuple[str, str] = ("", "")
 
 
 def read_attribute(owner: Any, name: str) -> Any:
@@ -69,6 +72,11 @@ class Remote:
 
     def __getattribute__(self, name: str) -> Any:
         return read_attribute(self, name) if name == "__doc__" else object.__getattribute__(self, name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks this too, so a network is a `torch.nn.Module`."""
+        return library_class(*self._grader_address.library_class) or type(self)
 
     def __getattr__(self, name: str) -> Any:
         return read_attribute(self, name)

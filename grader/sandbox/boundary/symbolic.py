@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.codecs.codec import Refused
 
 _OPERATORS = (
     "Add Mul Pow Mod Min Max Equality Unequality LessThan StrictLessThan GreaterThan StrictGreaterThan"
@@ -16,10 +17,6 @@ _GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|mu|nu|xi|rho|sigma
 SYMBOL_NAME = re.compile(r"(?!__)[\w\\{}^]{1,60}")
 FUNCTION_NAME = re.compile(rf"(?:[^\W\d_]|{_GREEK})(?:\d+|_\w{{1,3}})?", re.IGNORECASE)
 _MAX_PRECISION = 10_000
-
-
-class Refused(ValueError):
-    pass
 
 
 def rebuild(node: Any, trusted_names: set[str], depth: int) -> Any:

@@ -3,7 +3,11 @@
 import operator
 from typing import Any
 
+import msgspec
 import numpy as np
+
+from grader.sandbox.guest.codecs import codec_of, copy_of
+from grader.sandbox.guest.encode import Encoder
 
 
 class Changes:
@@ -16,7 +20,7 @@ class Changes:
     def found(self) -> dict[int, object]:
         """A shallow copy of each that has changed."""
         return {
-            number: container.copy()
+            number: copy_of(container)
             for number, container in self._containers.items()
             if not _is_same(self._before[number], _content(container))
         }
@@ -25,6 +29,9 @@ class Changes:
 def _content(container: Any) -> Any:
     if isinstance(container, np.ndarray | bytearray):
         return np.asarray(container).tobytes()
+    if codec_of(container):
+        encoder = Encoder(keep=id)
+        return b"".join([msgspec.msgpack.encode(encoder.encode(container)), *encoder.buffers])
     return [*container, *container.values()] if isinstance(container, dict) else list(container)
 
 

@@ -2,22 +2,20 @@
 
 import collections
 import dataclasses
-import datetime
-import decimal
 import enum
-import fractions
 import functools
-import pathlib
 import sys
 import types
-import uuid
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from grader.sandbox.guest import classes, wire
+from grader.sandbox.guest.autograd import Link, is_tracked
+from grader.sandbox.guest.codecs import codec_of
 from grader.sandbox.guest.handles import Handle
+from grader.sandbox.guest.library_classes import nearest_library_class
 
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
 _COLLECTIONS: tuple[tuple[Any, int], ...] = (
@@ -29,10 +27,14 @@ _COLLECTIONS: tuple[tuple[Any, int], ...] = (
 
 class Encoder:
     def __init__(
-        self, keep: Callable[[object], int], arguments: Mapping[int, int] = {}, whole: Container[type] = ()
+        self,
+        keep: Callable[[object], int],
+        arguments: Mapping[int, int] = {},
+        whole: Container[type] = (),
+        link: Link | None = None,
     ) -> None:
         """`arguments` has the numbers of the test's own containers, by id. Objects of `whole` stay here."""
-        self._keep, self._arguments, self._whole = keep, arguments, whole
+        self._keep, self._arguments, self._whole, self._link = keep, arguments, whole, link
         self.buffers: list[bytes] = []
 
     def encode(self, value: Any, depth: int = 0) -> object:
@@ -43,26 +45,24 @@ class Encoder:
             return value if -(2**63) <= value < 2**63 else [wire.BIG_INT, hex(value)]
         if depth >= wire.MAX_DEPTH:
             raise ValueError(f"the result contains itself, or is nested more than {wire.MAX_DEPTH} deep")
-        if id(value) in self._arguments:
+        if id(value) in self._arguments and not is_tracked(value):
             return [wire.TEST_OBJECT, self._arguments[id(value)]]
         if kind in self._whole:
             return self._handle(value)
         if kind is tuple or kind is list:
             return [wire.TUPLE if kind is tuple else wire.LIST, *self._each(value, depth)]
-        if isinstance(value, np.ndarray | np.generic):
+        if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not codec_of(value)):
             return self._array(value, depth)
         if isinstance(value, dict):
             return self._mapping(value, depth)
         if isinstance(value, Handle):
             return [wire.TEST_OBJECT, value._number]
-        return self._record(value, depth) or self._library_value(value, depth) or self._plain(value, depth)
+        return self._record(value, depth) or self._plain(value, depth)
 
     def _each(self, values: Iterable[object], depth: int) -> list[object]:
         return [value if type(value) in _ATOMS else self.encode(value, depth + 1) for value in values]
 
     def _array(self, value: np.ndarray | np.generic, depth: int) -> object:
-        if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
-            return [wire.MASKED_ARRAY, *self._each((np.asarray(value), masked.getmaskarray(value)), depth)]
         array = np.asarray(value)
         if array.dtype.kind == "O":
             return [wire.OBJECT_ARRAY, array.shape, *self._each(array.flat, depth)]
@@ -100,19 +100,20 @@ class Encoder:
             *attributes,
         ]
 
-    def _library_value(self, value: Any, depth: int) -> object:
-        # A library that was never imported made no values.
-        sparse, sympy = sys.modules.get("scipy.sparse"), sys.modules.get("sympy")
-        if sparse and sparse.issparse(value):
-            table = value.tocoo()
-            parts = self._each((table.data, *table.coords), depth)
-            return [wire.SPARSE, value.format, isinstance(value, sparse.sparray), table.shape, *parts]
-        if sympy and isinstance(value, sympy.Basic | sympy.MatrixBase):
-            return [wire.SYMPY, _expression(value, sympy, depth)]
-        return None
+    def _by_codec(self, value: Any, depth: int) -> object:
+        if (codec := codec_of(value)) is None or (sent := codec.send(value)) is None:
+            return None
+        if self._link and (place := self._link.describe(value)):
+            return [wire.LINKED_TENSOR, self.encode(value.detach(), depth + 1), *place]
+        parts = tuple(sent)
+        return [codec.tag, *parts[: codec.header], *self._each(parts[codec.header :], depth)]
 
     def _plain(self, value: Any, depth: int) -> object:
         """A subclass travels as its plain value."""
+        if node := self._by_codec(value, depth):
+            return node
+        if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic | sympy.MatrixBase):
+            return [wire.SYMPY, _expression(value, sympy, depth)]
         for base, tag in _COLLECTIONS:
             if isinstance(value, base):
                 return [tag, *self._each(value, depth)]
@@ -125,26 +126,8 @@ class Encoder:
                 return str.__str__(value)
             case bytes() | bytearray():
                 return bytes(memoryview(value))
-            case complex():
-                return [wire.COMPLEX, value.real, value.imag]
-            case fractions.Fraction():
-                return [wire.FRACTION, *self._each(value.as_integer_ratio(), depth)]
-            case decimal.Decimal():
-                return [wire.DECIMAL, str(value)]
-            case range():
-                return [wire.RANGE, *self._each((value.start, value.stop, value.step), depth)]
-            case datetime.date():
-                return [wire.DATE, isinstance(value, datetime.datetime), value.isoformat()]
-            case datetime.timedelta():
-                return [wire.TIMEDELTA, value.days, value.seconds, value.microseconds]
-            case datetime.time():
-                return [wire.TIME, value.isoformat()]
-            case pathlib.PurePath():  # it arrives pure: a test must not open the path that a student names
-                return [wire.PATH, isinstance(value, pathlib.PureWindowsPath), str(value)]
-            case uuid.UUID():
-                return [wire.UUID, value.hex]
-            case slice(start=int() | None, stop=int() | None, step=int() | None):
-                return [wire.SLICE, *self._each((value.start, value.stop, value.step), depth)]
+        if place := nearest_library_class(type(value)):  # type: ignore[arg-type]
+            return [wire.LIBRARY_OBJECT, *place, self._handle(value)]
         return self._handle(value)
 
     def _handle(self, value: object) -> object:

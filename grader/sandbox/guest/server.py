@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgspec
 
-from grader.sandbox.guest import classes, loading, patches, scripts, wire
+from grader.sandbox.guest import classes, figures, loading, patches, scripts, twins, wire
 from grader.sandbox.guest.changes import Changes
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
@@ -46,6 +46,8 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "super": lambda value, kind, name, args, kwargs: getattr(super(kind, value), name)(*args, **kwargs),
     "issubclass": lambda kind, other: issubclass(other, kind),
     "isinstance": lambda kind, value: isinstance(value, kind),
+    "gradients": lambda *details: twins.link.gradients(*details),
+    "pyplot": lambda module, *details: figures.ask_pyplot(*details),
 }
 _CONTAINERS = (list, dict, set, collections.deque)
 _ABSENT = object()
@@ -76,6 +78,7 @@ class Server:
         self.objects: list[object] = []
         self.handles: dict[int, Handle] = {}
         Handle.link = self
+        twins.begin_test()
         warnings.showwarning = self._relay_warning
 
     def serve(self) -> NoReturn:
@@ -114,7 +117,11 @@ class Server:
         if token != self._token:
             self._begin_test(token)
         try:
-            return pickle.loads(self._requests.read(size))
+            message = pickle.loads(self._requests.read(size))
+            if message[0] == "news":
+                twins.take_news(*message[1:3])
+                return pickle.loads(message[3])
+            return message
         except Exception as error:
             return "raised", RuntimeError(f"the test's arguments could not be rebuilt here: {error!r}")
 
@@ -210,6 +217,8 @@ class Server:
         self._log.reset()
         warnings.simplefilter("default")
         fix_randomness(token)
+        twins.begin_test()
+        figures.close_all()
 
     def _take_back(self, name: str, replaced: _Replaced) -> None:
         owner, own, _ = replaced
@@ -228,7 +237,7 @@ class Server:
             self._send(wire.WARNS, (_builtin_bases(category), str(message)[:1000]))
 
     def _send(self, kind: int, payload: object, arguments: Mapping[int, int] = {}) -> None:
-        encoder = Encoder(self._keep, arguments, self._whole)
+        encoder = Encoder(self._keep, arguments, self._whole, None if kind == wire.NEWS else twins.link)
         flags = wire.PRINTED * self._log.take_news() | wire.SPENT * (threading.active_count() > 1)
         tree = msgspec.msgpack.encode([kind, flags, encoder.encode(payload)])
         arrays = b"".join(encoder.buffers)
@@ -238,6 +247,8 @@ class Server:
                 f"the result is too large: the limit is {megabytes:g} MB of arrays "
                 f"and {megabytes / wire.TREE_SHARE:g} MB of other data"
             )
+        if kind in (wire.RETURNED, wire.RAISED, wire.CALLS) and (news := twins.news()):
+            self._send(wire.NEWS, news)
         self._replies.write(wire.REPLY.pack(len(tree), len(arrays)) + tree + arrays)
         self._replies.flush()
 

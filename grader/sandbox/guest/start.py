@@ -21,7 +21,7 @@ from typing import NoReturn
 import msgspec
 
 import grader
-from grader.sandbox.guest import limits, randomness, refusals, stand_ins, surroundings, warm
+from grader.sandbox.guest import autograd, limits, randomness, refusals, stand_ins, surroundings, warm
 from grader.sandbox.guest.server import Server
 from grader.sandbox.guest.wire import FORK, REAP, WAS_KILLED, Settings
 
@@ -60,6 +60,7 @@ def _prepare(settings: Settings) -> None:
     for name in settings.likely_imports:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    autograd.preload()
     grader.check = lambda assignment, question=None: None  # a notebook's check cells do nothing here
     sys.dont_write_bytecode = True
     surroundings.explain_accidents()

@@ -17,7 +17,7 @@ TREE_SHARE = 8
 """Containers take far more memory than arrays of the same size, so they get an eighth of the size limit."""
 
 # Kinds of message from the student
-RETURNED, RAISED, CALLS, WARNS, REACHED, CHANGES = range(6)
+RETURNED, RAISED, CALLS, WARNS, REACHED, CHANGES, NEWS = range(7)
 
 # Flags: there is new text in the log; the process is not fit for another test
 PRINTED, SPENT = 1, 2
@@ -27,7 +27,9 @@ PRINTED, SPENT = 1, 2
     LIST, TUPLE, SET, FROZENSET, DEQUE, DICT, DEFAULTDICT, COUNTER, BIG_INT, COMPLEX, FRACTION, DECIMAL,
     RANGE, ARRAY, SCALAR, OBJECT_ARRAY, SPARSE, NAMED_TUPLE, DATACLASS, ENUM, SYMPY, DATE,
     STUDENT_OBJECT, TEST_OBJECT, MASKED_ARRAY, TIMEDELTA, TIME, PATH, UUID, SLICE,
-) = range(30)  # fmt: skip
+    NUMPY_DTYPE, FRAME, SERIES, INDEX, MULTI_INDEX, PANDAS_ARRAY, PANDAS_DTYPE, OFFSET, NA, NAT, TIMESTAMP,
+    PANDAS_TIMEDELTA, PERIOD, INTERVAL, TENSOR, TORCH_DTYPE, DEVICE, LINKED_TENSOR, LIBRARY_OBJECT,
+) = range(49)  # fmt: skip
 
 ARRAY_KINDS = "biufcSUmM"
 DEFAULT_FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}

@@ -4,8 +4,10 @@ import collections
 import contextlib
 import dataclasses
 
+import frames
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from decoding import Context, assert_plain, decode, encoded, sample_messages
@@ -40,12 +42,23 @@ words = st.sampled_from(
         "0x5",
         "x",
         "__class__",
+        "category",
+        "named",
+        "Int64",
+        "float64",
+        "Day",
     ]
 )
 leaves = (
-    st.integers(-1, 25) | words | st.booleans() | st.floats() | st.just({}) | st.integers(-(2**63), 2**63 - 1)
+    st.integers(-1, wire.LIBRARY_OBJECT)
+    | words
+    | st.booleans()
+    | st.floats()
+    | st.just({})
+    | st.integers(-(2**63), 2**63 - 1)
 )
 trees = st.recursive(leaves, lambda inner: st.lists(inner, max_size=6), max_leaves=25)
+BYTE = [wire.ARRAY, "|i1", [1]]
 
 
 def tree(payload, buffer=b""):
@@ -68,8 +81,35 @@ def test_arrays_survive(array):
     np.testing.assert_array_equal(decode(*encoded(array)), array, strict=True)
 
 
+def test_pandas_values_survive():
+    for value in frames.samples():
+        frames.assert_identical(decode(*encoded(value)), value)
+
+
+COLUMNS = pd.DataFrame(frames.columns())
+HASHABLE = [name for name in COLUMNS if name not in ("objects", "complex", "sparse")]
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.integers(0, 2), max_size=5),
+    st.lists(st.sampled_from(list(COLUMNS)), max_size=4),
+    st.lists(st.sampled_from(HASHABLE), max_size=3, unique=True),
+)
+def test_frames_survive(rows, columns, labels):
+    frame = (COLUMNS.set_index(labels, drop=False) if labels else COLUMNS).iloc[rows][columns]
+    frames.assert_identical(decode(*encoded(frame)), frame)
+
+
+@pytest.mark.parametrize("hook", ["__array_interface__", "__array_struct__"])
+def test_a_label_cannot_give_numpy_a_pointer(hook):
+    for value in (pd.Series([1], index=[hook]), pd.Series([1], name=hook), pd.DataFrame({"a": [hook]})):
+        with pytest.raises(BadMessage):
+            decode(*encoded(value))
+
+
 @settings(max_examples=600)
-@given(st.integers(0, wire.TEST_OBJECT), st.lists(trees, max_size=5), st.binary(max_size=64))
+@given(st.integers(0, wire.LIBRARY_OBJECT), st.lists(trees, max_size=5), st.binary(max_size=64))
 def test_any_tree_is_plain_data_or_refused(tag, parts, buffer):
     with contextlib.suppress(BadMessage):
         assert_plain(tree([tag, *parts], buffer))
@@ -103,6 +143,18 @@ def test_a_damaged_message_is_plain_data_or_refused(message, damage):
         [wire.SYMPY, ["sympify", ["Pi"]]],
         [wire.SYMPY, ["Float", "0x1", 0, 10**9]],
         [wire.NAMED_TUPLE, "m", "T", 1, ["a):\n import os"], 1],
+        [wire.INDEX, [wire.RANGE, 0, 10**12, 1], None, None],
+        [wire.FRAME, *[[wire.INDEX, [wire.RANGE, 0, n, 1], None, None] for n in (9, 1)], None, True, BYTE],
+        [wire.MULTI_INDEX, [wire.INDEX, [wire.RANGE, 0, 2, 1], None, None], BYTE],
+        [wire.PANDAS_ARRAY, [wire.PANDAS_DTYPE, "category", [wire.INDEX, BYTE, None, None], False], BYTE],
+        [wire.PANDAS_ARRAY, [wire.PANDAS_DTYPE, "named", "Int8"], BYTE, [wire.ARRAY, "|b1", [2]]],
+        [wire.PANDAS_DTYPE, "zoned", "ns", "dateutil/../../../etc/localtime"],
+        [wire.PANDAS_DTYPE, "zoned", "ns", "dateutil//etc/localtime"],
+        [wire.PANDAS_DTYPE, "named", "object"],
+        [wire.OFFSET, "__loader__", 1, False, [wire.DICT]],
+        [wire.NUMPY_DTYPE, "O,O"],
+        [wire.TENSOR, BYTE, "load"],
+        [wire.LINKED_TENSOR, BYTE, 1, None],
         {"a": 1},
     ],
     ids=str,
