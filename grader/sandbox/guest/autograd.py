@@ -32,7 +32,7 @@ class News(NamedTuple):
     """Newly shared tensors: the number, whether it is a Parameter, and its entries."""
     changes: dict[int, State]
     released: list[int]
-    """The receiver's tensors whose bridges are gone, so that their graphs can go too."""
+    """The receiver's tensors whose bridges are gone, and what the sender has shared and no longer holds."""
     settings: State
 
 
@@ -117,12 +117,9 @@ class Link:
         """Call it after the message is encoded, and send it first."""
         if "torch" not in sys.modules:
             return None
-        changes = {}
-        for number, value in self._shared.items():
-            state, known = _state(value), self._known[number]
-            self._known[number] = frozen = _frozen(state)
-            if changed := {name: state[name] for name in state if frozen[name] != known.get(name)}:
-                changes[number] = changed
+        changes = {number: state for number in self._shared if (state := self._changes_of(number))}
+        for number in [number for number in self._shared if number * self._sign > 0]:
+            self._release_if_unused(number)
         settings["grad"] = pytorch().is_grad_enabled()
         settings = {name: value for name, value in settings.items() if value != self._settings.get(name)}
         self._settings |= settings
@@ -141,10 +138,29 @@ class Link:
             _restore(self._shared[number], checked(state, dict))
             self._known[number] = _frozen(_state(self._shared[number]))
         for number in checked(news.released, list):
-            self._sent.pop(number, None)
+            self._sent.pop(checked(number, int), None)
+            if number * self._sign < 0 and number in self._shared:
+                self._forget(number, id(self._shared[number]))
         if "grad" in checked(news.settings, dict):
             self._settings["grad"] = checked(news.settings["grad"], bool)
             torch.set_grad_enabled(self._settings["grad"])
+
+    def _changes_of(self, number: int) -> State:
+        state, known = _state(self._shared[number]), self._known[number]
+        self._known[number] = frozen = _frozen(state)
+        return {name: state[name] for name in state if frozen[name] != known.get(name)}
+
+    def _release_if_unused(self, number: int) -> None:
+        """Otherwise a loop that makes a new leaf in each step would grow ever slower."""
+        identity, reference = id(self._shared[number]), weakref.ref(self._shared[number])
+        self._shared[number] = None
+        self._shared[number] = reference()
+        if self._shared[number] is None:
+            self._forget(number, identity)
+            self._released.append(number)
+
+    def _forget(self, number: int, identity: int) -> None:
+        del self._shared[number], self._known[number], self._numbers[identity]
 
     def _send_computed(self, value: Any) -> tuple[int, list[int]]:
         torch = pytorch()

@@ -31,6 +31,7 @@ MODEL = dedent("""
     def clip(x):
         x[x < 0] = 0
         return x
+    def start(): return torch.ones(2, requires_grad=True)
     def noise(n): return torch.rand(n)
     def fit(x, y): return torch.linalg.lstsq(x, y.detach()).solution.T
 
@@ -134,6 +135,14 @@ TESTS = dedent("""
         clip((w := leaf(-1, 2)) * 3).sum().backward()
         descend([w])
         assert w.tolist() == [-1, 0.5]
+
+    def test_a_leaf_that_its_maker_has_dropped(student):
+        w = student.start()
+        for _ in range(3):
+            w.grad = None
+            student.loss(w, torch.eye(2) / 2).backward()
+            student.descend([w])
+        assert_close(w, torch.full((2,), 0.75**3))
 
     def test_modes(student):
         model = student.Net()
@@ -281,3 +290,15 @@ def test_malformed_news_is_refused():
             training.take_news(news, lambda: True)
     training.take_news(([], {module: {"forward": 1, "training": False}}, [], {}), lambda: True)
     assert (model.training, callable(model.forward)) == (False, True)
+
+
+def test_a_leaf_is_shared_only_while_it_is_in_use():
+    import torch
+
+    link = Training(peer=None).link
+    leaf = torch.ones(2, requires_grad=True)
+    number, total = link.share(leaf), leaf.sum()
+    del leaf
+    assert link.news().released == []
+    del total
+    assert link.news().released == [number]
