@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+NOTHING = "it returned nothing where numbers are needed"
+
 
 class Verdict(StrEnum):
     PASSED = "passed"
@@ -102,6 +104,10 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     def for_student(self) -> "Evaluation":
         results = tuple(result.for_student() for result in self.results)
         return Evaluation(self.answer, results, self.notes, self.mistakes)
+
+
+def doubt_flag(question: str, kind: str) -> str:
+    return f"A test of `{question}` failed because {kind}. Plain pytest might pass it."
 
 
 def scoring(cases: list[Case]) -> list[Case]:

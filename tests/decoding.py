@@ -66,6 +66,7 @@ def sample_messages():
         collections.defaultdict(list, a=collections.deque([range(3), datetime.date(2027, 1, 2)])),
         [np.eye(2), np.float32(1), np.array(["ab"]), np.array([None]), np.array([True])],
         scipy.sparse.csr_array(np.eye(2)),
+        [[[0.5, [1]]] * 3, collections.OrderedDict(a=1), {1: 2}.keys()],
         [np.ma.masked_less([1, -1], 0), np.timedelta64(3, "s"), datetime.timedelta(1), datetime.time(1)],
         [pathlib.PurePosixPath("a"), uuid.UUID(int=1), slice(1, None)],
         collections.namedtuple("Pair", "a b")(1, print),
@@ -87,7 +88,7 @@ def sample_messages():
 def assert_plain(value):
     if isinstance(value, dict):
         parts = [*value.keys(), *value.values()]
-    elif isinstance(value, list | tuple | set | frozenset | collections.deque):
+    elif isinstance(value, list | tuple | set | frozenset | collections.deque | collections.abc.KeysView):
         parts = value
     elif isinstance(value, np.ndarray | np.generic):
         assert value.dtype.kind in f"{wire.ARRAY_KINDS}O"

@@ -10,7 +10,7 @@ from grader.authoring.handout import write_handout
 from grader.authoring.lint import lint_assignment
 from grader.authoring.mutants import mutants
 from grader.authoring.plain_pytest import plain_verdicts
-from grader.course.config import Assignment, find_course
+from grader.course.config import PUBLIC_TESTS, Assignment, find_course
 from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
@@ -178,6 +178,9 @@ def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: li
 
 
 def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Iterator[str]:
+    if not (assignment.folder / PUBLIC_TESTS).is_file():
+        yield f"There is no {PUBLIC_TESTS}, so students could not check their work. Move some tests there."
+        return
     with TemporaryFolder() as temporary:
         write_handout(assignment.course, {assignment.name: recorded}, folder := temporary / "handout")
         try:

@@ -28,6 +28,11 @@ def case_digests(items: list[pytest.Function]) -> list[tuple[str, str]]:
     return digests
 
 
+def state_digest(function: types.FunctionType) -> str:
+    """It changes with the function's attributes and defaults, and with the variables that it names."""
+    return _of_function(function, {}) + _digest((vars(function), function.__defaults__))
+
+
 def _of_function(function: types.FunctionType, variables: dict[int, str]) -> str:
     """With the module's variables that it names, since a parameter may be an index into one."""
     function = inspect.unwrap(function)

@@ -17,11 +17,12 @@ import pytest
 
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.kinds import is_proxy
+from grader.testing.student_module import StudentModule
 
 _ABSENT = object()
 _ALWAYS_WATCHED = ((sys, "stdin"), (sys, "argv"), (builtins, "input"), (builtins, "open"))
 _NEVER_SENT = ((sys, "stdout"), (sys, "stderr"))
-"""The student's prints are written to these."""
+"""If a test replaces these, it gets what the student's code has printed to each."""
 
 
 class Patches:
@@ -33,6 +34,7 @@ class Patches:
     def install(self) -> None:
         """Once the tests are collected: whatever differs from now on is a patch."""
         self._environment, self._folder = _environment(), os.getcwd()  # noqa: PTH109
+        self._streams = sys.stdout, sys.stderr
         for owner, name in _ALWAYS_WATCHED:
             self._watch(owner, name)
         _before(pytest.MonkeyPatch, "setattr", self._on_monkeypatch)
@@ -47,7 +49,7 @@ class Patches:
 
     def follow(self, conversation: Conversation) -> None:
         """From now until this test ends."""
-        self._sent = [], {}, ""
+        self._sent = [], {}, "", False
         self._seeded.clear()
         conversation.before_request.append(functools.partial(self._send, conversation))
 
@@ -74,14 +76,20 @@ class Patches:
         folder = "" if folder == self._folder else folder
         # With `student`, the two sides' randomness stays apart, since the test's seed may be secret.
         seeded = self._seeded if conversation.is_plain_pytest else set()
-        state = [(id(owner), name, id(value)) for owner, name, value in attributes], variables, folder
+        captures = (sys.stdout, sys.stderr) != self._streams
+        state = (
+            [(id(owner), name, id(value)) for owner, name, value in attributes],
+            variables,
+            folder,
+            captures,
+        )
         if state != self._sent or seeded:
             states = {
                 name: (random.getstate if name == "random" else np.random.get_state)() for name in seeded
             }
             self._sent = state
             self._seeded.clear()
-            conversation.ask("patch", None, attributes, variables, folder, states)
+            conversation.ask("patch", None, attributes, variables, folder, states, captures)
 
     def _on_monkeypatch(
         self, patcher: object, target: Any, name: object = None, *rest: object, **named: object
@@ -92,6 +100,8 @@ class Patches:
         self._watch(target, name)
 
     def _watch(self, owner: Any, name: object) -> None:
+        if isinstance(owner, StudentModule):
+            owner._access(str(name)).patched.add(str(name))
         is_shared = type(owner) is types.ModuleType or (isinstance(owner, type) and not is_proxy(owner))
         if is_shared and isinstance(name, str) and (owner, name) not in _NEVER_SENT:
             self._originals.setdefault((owner, name), vars(owner).get(name, _ABSENT))

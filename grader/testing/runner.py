@@ -20,10 +20,11 @@ from grader.testing import explain
 from grader.testing.collection import Test
 from grader.testing.expectations import Expectation, Lending
 from grader.testing.forbidding import Forbidding, check_forbidden_names
+from grader.testing.probing import Probe
 from grader.testing.student_module import Access
 from grader.testing.student_process import LOADING, StudentProcess
 from grader.testing.suite import Suite, stable_hash
-from grader.verdicts import Case, CaseResult, Detail, Verdict
+from grader.verdicts import NOTHING, Case, CaseResult, Detail, Verdict, doubt_flag
 
 MAX_TIMEOUTS = 2
 _NOT_RUN = Recorder().observation(passed=False, is_random=False, is_whole=False)
@@ -37,13 +38,17 @@ class Plan(NamedTuple):
     lent: Collection[str] | None = None
     """The helpers to lend, in place of deciding that by their tests."""
     is_model: bool = False
-    always_lends: Collection[str] = ()
-    """For the model answer: the cases in which it cannot keep its own helpers."""
+    always_lends: Collection[tuple[str, str]] = ()
+    """For the model answer: each case, and helper, in which it cannot keep its own."""
+    probes: bool = False
+    """For the model answer: lend all, and see which of the assigned functions are helpers."""
     overdue: Collection[str] = ()
     """The cases whose check is known to outrun the time limit."""
     until_failure: bool = False
     only_expected_changes: bool = False
     """The arguments that the model answer leaves alone are copies."""
+    none_for_empty: bool = False
+    """An empty result that would fail its test arrives as None."""
 
 
 class ObservedRun(NamedTuple):
@@ -54,8 +59,10 @@ class ObservedRun(NamedTuple):
     expectations: dict[str, Expectation]
     notes: tuple[str, ...]
     flags: tuple[str, ...]
-    needs_lending: frozenset[str]
+    needs_lending: frozenset[tuple[str, str]]
+    assigns: bool
     has_unexpected_change: bool
+    has_hollow_pass: bool
 
 
 class _Outcome(NamedTuple):
@@ -64,7 +71,8 @@ class _Outcome(NamedTuple):
     expectation: Expectation | None = None
     doubt: str = ""
     """Why plain pytest may have given another verdict."""
-    needs_lending: bool = False
+    must_lend: Collection[str] = ()
+    assigns: bool = False
     has_unexpected_change: bool = False
 
 
@@ -110,7 +118,7 @@ class CaseRunner:
             self._watchdog,
             loads=not is_program or self._suite.imports_answer,
         )
-        self._learner, self._check = KindLearner(), KindCheck()
+        self._learner, self._check = KindLearner(), KindCheck(plan.none_for_empty)
         self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
         wanted = {test.case.id for test in plan.tests}
         needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted
@@ -149,18 +157,16 @@ class CaseRunner:
             {case: outcome.observation for case, outcome in outcomes.items()},
             {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
             student.notes,
-            student.flags
-            + tuple(
-                f"A test of `{question}` failed because {doubt}. Plain pytest might pass it."
-                for question, doubt in doubts
-            ),
-            frozenset(case for case, outcome in outcomes.items() if outcome.needs_lending),
+            student.flags + tuple(doubt_flag(question, doubt) for question, doubt in doubts),
+            frozenset((case, name) for case, outcome in outcomes.items() for name in outcome.must_lend),
+            any(outcome.assigns for outcome in outcomes.values()),
             any(outcome.has_unexpected_change for outcome in outcomes.values()),
+            any(outcome.doubt == NOTHING for outcome in outcomes.values()),
         )
 
     def _keeps_own(self, case: Case, plan: Plan, passed: set[str]) -> Callable[[str], bool]:
         if plan.is_model:
-            return lambda name: case.id not in plan.always_lends
+            return lambda name: not plan.probes and (case.id, name) not in plan.always_lends
         if plan.lent is not None:
             return (self._lending.lends(case) - set(plan.lent)).__contains__
         return self._lending.own_helpers(case, passed).__contains__
@@ -169,10 +175,11 @@ class CaseRunner:
         self, student: StudentProcess, test: Test, plan: Plan, keeps_own: Callable[[str], bool]
     ) -> _Outcome:
         conversation = student.converse(self._tokens[test.case.id])
-        conversation.only_expected_changes = plan.only_expected_changes
+        conversation.changes.only_expected = plan.only_expected_changes
         conversation.before_request.append(self._launcher.scratch.share_new_files)
         keeps_own = self._forbidding.sparing(test.case, conversation, keeps_own)
         access = Access(conversation, student.program, self._launcher.scratch, keeps_own)
+        access.probe = Probe() if plan.probes else None
         expected = self._expectations.get(test.case.id)
         learner, check = self._learner, self._check
         learner.begin_test()
@@ -182,12 +189,7 @@ class CaseRunner:
             with self._forbidding.watching(test.case, conversation, access.uses):
                 error = self._suite.run(test, access, plan.seed)
             is_random = test.is_stochastic or conversation.is_random
-            # The model answer must not have passed with its own helper by luck.
-            needs_lending = (
-                plan.is_model
-                and bool(access.kept)
-                and bool(error or (access.assigns and (is_random or conversation.ask("has drawn", None))))
-            )
+            must_lend = self._must_lend(access, bool(error), is_random) if plan.is_model else set()
             conversation.closed = True
             error = conversation.failure or error
             detail = (
@@ -213,9 +215,20 @@ class CaseRunner:
             conversation.recorder.observation(result.passed, is_random, not isinstance(error, Stopped)),
             Expectation(learner.learnt(), access.uses, access.kept) if plan.is_model else None,
             check.fault if is_doubtful else "",
-            needs_lending,
-            result.passed and conversation.has_unexpected_change,
+            must_lend,
+            bool(access.assigned),
+            result.passed and conversation.changes.has_unexpected,
         )
+
+    def _must_lend(self, access: Access, has_failed: bool, is_random: bool) -> set[str]:
+        """The names under which the test's function must stand, whatever the student's own is worth."""
+        if access.probe:
+            return access.probe.not_helpers
+        if has_failed:
+            return access.kept
+        # The model answer may have passed with its own by luck.
+        assigned = access.kept & access.assigned
+        return assigned if assigned and (is_random or access.conversation.ask("has drawn", None)) else set()
 
     def _failure(
         self, student: StudentProcess, test: Test, error: BaseException, detail: Detail, prints: str

@@ -20,6 +20,7 @@ from grader.sandbox.boundary.imported import Imported, NoStudentError
 from grader.sandbox.boundary.proxies import Method
 from grader.sandbox.process.scratch import Scratch
 from grader.submissions.program import Program
+from grader.testing.probing import Probe
 
 _BOTH_WAYS = (
     "This test uses `student` and also imports the answer. Both give the student's code, so it may compare "
@@ -38,8 +39,10 @@ class Access:
         self.uses: set[str] = set()
         self.kept: set[str] = set()
         """The helpers that the test offered to lend, and that stayed the student's own."""
-        self.assigns = False
-        """Whether it offered one by plain assignment, which may be meant to take chance out of it."""
+        self.assigned: set[str] = set()
+        """Those that it offered by plain assignment, which may be meant to fake or to watch instead."""
+        self.patched: set[str] = set()
+        self.probe: Probe | None = None
         self._by_import: bool | None = None
         self._is_passing = False
 
@@ -103,11 +106,13 @@ class StudentModule:
         return self._access(name).look_up(name, self._by_import)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if inspect.isclass(value) or (inspect.isfunction(value) and not value.__closure__):
-            self._access(name).assigns = True
-            self._lend(name, value)
+        access = self._access(name)
+        is_plain = inspect.isclass(value) or (inspect.isfunction(value) and not value.__closure__)
+        if is_plain and name not in access.patched:
+            access.assigned.add(name)
+            self._lend(name, access.probe.around(name, value) if access.probe else value)
         else:
-            self._access(name).conversation.replace(name, value)
+            access.conversation.replace(name, value)
 
     def __delattr__(self, name: str) -> None:
         delattr(self._access(name).conversation.module, name)
@@ -177,9 +182,10 @@ class AnswerImporter:
     def find_spec(
         self, name: str, path: Any = None, target: Any = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name.rpartition(".")[2] != self._assignment.module:
+        if name.rpartition(".")[2] != self._assignment.module or name in sys.stdlib_module_names:
             return None
-        found = importlib.machinery.PathFinder.find_spec(name, path)
+        # A stray copy elsewhere, such as in the course's root, must never run in this process.
+        found = importlib.machinery.PathFinder.find_spec(name, path or [str(self._assignment.folder)])
         is_answer = found and found.origin and Path(found.origin).resolve() in self._files
         return importlib.machinery.ModuleSpec(name, self) if is_answer else None  # type: ignore[arg-type]
 

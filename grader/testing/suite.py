@@ -6,6 +6,7 @@ import functools
 import gc
 import hashlib
 import inspect
+import os
 import sys
 import unittest
 import warnings
@@ -27,6 +28,8 @@ from grader.testing import pytest_internals
 from grader.testing.collection import MARKERS, Test, read_tests
 from grader.testing.explain import COMPARED, Compared
 from grader.testing.fixtures import fixtures_of
+from grader.testing.model_guard import guard_model_answer
+from grader.testing.open_files import offsets, open_descriptors
 from grader.testing.patching import Patches
 from grader.testing.student_module import Access, AnswerImporter, StudentModule
 
@@ -75,10 +78,12 @@ class Suite:
         if json_report:
             options += ["-ppytest_jsonreport.plugin", "--json-report", f"--json-report-file={json_report}"]
         self._importer.install()
+        guard_model_answer(self._assignment)
         inspecting.install()
         tame_entropy()
         self._patches.watch_seeds()
         self._seed_collection("conftest.py")
+        self._descriptors = open_descriptors()
         status = pytest.main([*options, *files], plugins=[self])
         if self._problem or not hasattr(self, "tests"):
             raise self._problem or GraderError(f"pytest could not collect the tests in {home} ({status!r}).")
@@ -93,7 +98,7 @@ class Suite:
             item.callspec.params.update(copy.deepcopy(test.parameters))
         conversation = access.conversation
         self._patches.follow(conversation)
-        conversation.shows_changes = test.checks_an_argument
+        conversation.changes.are_shown = test.checks_an_argument
         self._leave_scopes(item)
         if self._importer.is_used and not self._phase(
             item, "setup", lambda: self._bind_imports(item, access), False
@@ -130,6 +135,11 @@ class Suite:
         """Free whatever the last test holds, which may be all the memory that there is."""
         self.access = self.compared = self._error = sys.last_value = sys.last_traceback = None
         gc.collect()
+
+    def rewind_files(self) -> None:
+        """A file that a test module keeps open has one position for all forks."""
+        for descriptor, offset in self._offsets.items():
+            os.lseek(descriptor, offset, os.SEEK_SET)
 
     def finish(self) -> None:
         """After one submission's tests."""
@@ -186,6 +196,7 @@ class Suite:
                 self._importer.find_bindings()
                 autograd.preload()
                 self._patches.install()
+                self._offsets = offsets(open_descriptors() - self._descriptors)
                 self._serve(self)
         except GraderError as problem:
             self._problem = problem

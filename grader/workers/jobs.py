@@ -47,9 +47,12 @@ class Task(Struct, frozen=True):
     """Run only the tests that give points, and stop at the first that fails."""
     lent: Collection[str] | None = None
     """The helpers to lend, in place of deciding that by their tests."""
-    always_lends: frozenset[str] = frozenset()
+    always_lends: frozenset[tuple[str, str]] = frozenset()
+    probes: bool = False
     overdue: frozenset[str] = frozenset()
     only_expected_changes: bool = False
+    none_for_empty: bool = False
+    """These five are described in `testing.runner.Plan`."""
 
 
 class Reply(Struct, frozen=True):
@@ -58,8 +61,8 @@ class Reply(Struct, frozen=True):
     """The tests ran in the worker itself, so it must be replaced."""
     model: bytes = b""
     """What a worker needs to know of the model answer's run. The coordinator only keeps it."""
-    needs_lending: frozenset[str] = frozenset()
-    """The cases that must run again, with the tests' helpers in place of the model answer's own."""
+    needs_lending: frozenset[tuple[str, str]] = frozenset()
+    """Each case, and helper, in which the model answer cannot keep its own."""
     unreached: frozenset[str] = frozenset()
     """The questions whose scoring tests asked nothing of the model answer."""
     lends: frozenset[str] = frozenset()
@@ -68,6 +71,10 @@ class Reply(Struct, frozen=True):
     """Whether the tests import the answer."""
     has_unexpected_change: bool = False
     """A test passed in which the answer changed an argument that the model answer leaves alone."""
+    has_hollow_pass: bool = False
+    """A test failed only because a result was empty."""
+    assigns: bool = False
+    """Whether a test lends by plain assignment."""
 
 
 class RecordForHandout(Struct, frozen=True):

@@ -4,6 +4,7 @@ import os
 import sys
 import sysconfig
 import time
+import traceback
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,12 @@ def log_opened_files(log: Path, course: Course) -> None:
     def is_library(path: str) -> bool:
         return path.startswith(installed) and not path.startswith(own)
 
+    def is_importing_library() -> bool:
+        """What a library reads as it loads, such as its cache of fonts, is its own."""
+        frames = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+        loading = next((code.co_filename for code in frames if code.co_name == "<module>"), "")
+        return is_library(loading)
+
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS:
             return
@@ -38,7 +45,12 @@ def log_opened_files(log: Path, course: Course) -> None:
             return
         seen.add(path)
         is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-        if not is_output and os.path.isfile(path) and not is_library(os.path.realpath(path)):  # noqa: PTH113
+        if (
+            not is_output
+            and (event == "exec" or not is_importing_library())
+            and os.path.isfile(path)  # noqa: PTH113
+            and not is_library(os.path.realpath(path))
+        ):
             lines.write(os.fsencode(path) + b"\0")
 
     sys.addaudithook(note)
@@ -70,13 +82,12 @@ class OpenedFiles:
         return self._inputs
 
     def _is_input(self, path: Path) -> bool:
-        """Outside the course, the system's files, caches and what this run made are not the tests' input."""
+        """Outside the course, the system's files and what this run made are not the tests' input."""
         if path.suffix == ".pyc" or path.name in SETTINGS:
             return False
         if path.is_relative_to(self._root):
             return True
-        is_hidden = any(part.startswith(".") for part in path.parts)
-        is_system = is_hidden or any(map(path.is_relative_to, _SYSTEM))
+        is_system = any(map(path.is_relative_to, _SYSTEM))
         try:
             return (path.suffix == ".py" or not is_system) and path.stat().st_mtime < self._start
         except FileNotFoundError:

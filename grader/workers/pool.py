@@ -20,6 +20,7 @@ from grader.sandbox.process.temporary import TemporaryFolder
 from grader.submissions.model import Answer
 from grader.verdicts import Case, Evaluation, Verdict
 from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
+from grader.workers.second_looks import passed_both, unless_ignored
 from grader.workers.spawning import spawn_worker
 
 T = TypeVar("T")
@@ -79,10 +80,17 @@ class Worker:
         # An end without a trace may be the machine's doing. If it is the code's, it happens again.
         if any(r.verdict is Verdict.CRASHED and r.place is None for r in reply.evaluation.results):
             reply = self._run(task)
+        evaluation = reply.evaluation
+        if reply.has_hollow_pass:
+            task = replace(task, none_for_empty=True, diagnose=False)
+            evaluation = unless_ignored(evaluation, (with_none := self._run(task)).evaluation)
+            reply = replace(
+                reply, has_unexpected_change=reply.has_unexpected_change or with_none.has_unexpected_change
+            )
         if reply.has_unexpected_change:
             on_copies = self._run(replace(task, only_expected_changes=True, diagnose=False))
-            return _passed_both(reply.evaluation, on_copies.evaluation)
-        return reply.evaluation
+            evaluation = passed_both(evaluation, on_copies.evaluation)
+        return evaluation
 
     def record_for_handout(self) -> dict[str, bytes]:
         self._know_model(None)
@@ -104,8 +112,9 @@ class Worker:
 
     def _run_model(self, task: Task) -> Evaluation:
         reply = self._run(task)
-        if reply.needs_lending:
-            reply = self._run(replace(task, always_lends=reply.needs_lending))
+        spies = self._run(replace(task, probes=True)).needs_lending if reply.assigns else frozenset()
+        if reply.needs_lending or spies:
+            reply = self._run(replace(task, always_lends=reply.needs_lending | spies))
         self.model, self._has_model = (
             ModelRun(self._seed(task.seed), reply.model, reply.unreached, reply.lends, reply.is_imported),
             False,
@@ -218,18 +227,6 @@ class Worker:
                 with contextlib.suppress(OSError):
                     stream.close()
             self._folder.remove()
-
-
-def _passed_both(evaluation: Evaluation, on_copies: Evaluation) -> Evaluation:
-    """Changing the test's own data must never be what makes it pass."""
-    failed = {result.case.id: result for result in on_copies.results if not result.passed}
-    results = (
-        replace(failed[result.case.id], kind="it passes only by changing an argument")
-        if result.passed and result.case.id in failed
-        else result
-        for result in evaluation.results
-    )
-    return replace(evaluation, results=tuple(results))
 
 
 class Pool:

@@ -110,6 +110,7 @@ class Service:
                 frozenset({c.question for c in counted} - {c.question for c in counted if c.id in asking}),
                 frozenset(name for seen in run.expectations.values() for name in seen.lends),
                 self._suite.imports_answer,
+                assigns=run.assigns,
             )
 
         plan = self._plan(task)
@@ -169,9 +170,11 @@ class Service:
             task.lent,
             task.is_model,
             task.always_lends,
+            task.probes,
             task.overdue,
             task.scoring_until_failure,
             task.only_expected_changes,
+            task.none_for_empty,
         )
 
     def _run(self, answer: Answer, plan: Plan) -> ObservedRun:
@@ -187,6 +190,7 @@ class Service:
 
         def watched() -> T:
             self._watchdog.start()
+            self._suite.rewind_files()
             return function()
 
         if self._is_spent:
@@ -200,7 +204,12 @@ class Service:
             tests = [test for test in self._suite.tests if test.case.id in run.results]
             mistakes, fingerprints = self._diagnosis.name_mistakes(run, tests, run_answer)
             evaluation = msgspec.structs.replace(evaluation, mistakes=mistakes, fingerprints=fingerprints)
-        return Reply(evaluation, self._is_spent, has_unexpected_change=run.has_unexpected_change)
+        return Reply(
+            evaluation,
+            self._is_spent,
+            has_unexpected_change=run.has_unexpected_change,
+            has_hollow_pass=run.has_hollow_pass,
+        )
 
     def _evaluation(self, task: Task, run: ObservedRun) -> Evaluation:
         return Evaluation(task.answer.name, tuple(run.results.values()), run.notes, flags=run.flags)

@@ -13,7 +13,7 @@ from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
 from grader.sandbox.boundary import callbacks, pyplot
-from grader.sandbox.boundary.arguments import containers_in, is_updatable, overwrite
+from grader.sandbox.boundary.arguments import ArgumentChanges, is_updatable, overwrite
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
@@ -107,12 +107,7 @@ class Conversation:
         self._kinds: KindLearner | KindCheck = KindCheck()
         self._yielded: collections.Counter[int] = collections.Counter()
         self._stand_ins: dict[int, str] = {}
-        self.shows_changes = False
-        """Whether changes to arguments are copied back, with or without `inplace`."""
-        self.only_expected_changes = False
-        self.has_unexpected_change = False
-        """Whether an argument has changed that the model answer leaves alone."""
-        self._watched: dict[int, tuple[str, object]] = {}
+        self.changes = ArgumentChanges(self._sender, self.is_provided, lambda: self._kinds)
         self.before_request: list[Callable[[], None]] = []
         self.on_reached: Callable[[int], None] | None = None
 
@@ -130,7 +125,7 @@ class Conversation:
 
     def follow_plain_pytest(self) -> None:
         """For a test that was written without a boundary in mind."""
-        self.shows_changes = self._sender.opens_objects = True
+        self.changes.are_shown = self._sender.opens_objects = True
 
     @property
     def is_plain_pytest(self) -> bool:
@@ -186,25 +181,20 @@ class Conversation:
         if not self._depth:
             if not method:
                 self.recorder.forget_lookup(name)
-            may_change = updated or self.shows_changes
+            may_change = updated or self.changes.are_shown
             self.calls.append(
                 Call(name, *_unwrap(args, kwargs, _copy)) if may_change else Call(name, args, kwargs)
             )
             self.call_count += 1
             del self.calls[1:-3]
-        watched = self._watch(name, args, kwargs) if self.shows_changes else {}
-        if updated:
-            if not all(map(is_updatable, updated)):
-                raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
-            args, kwargs = _unwrap(args, kwargs, lambda value: value)
+        if not all(map(is_updatable, updated)):
+            raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        containers = {number: self.test_object(number) for number in watched}
-        outer, self._watched = self._watched, watched
-        try:
-            request = "call", target, method, args, kwargs, updated, containers
-            self.returned, *changed = self._exchange(request, name, steps)
-        finally:
-            self._watched = outer
+        with self.changes.during(name, args, kwargs) as watched:
+            bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
+            self.returned, *changed = self._exchange(
+                ("call", target, method, *bare, updated, watched), name, steps
+            )
         self._pyplot.after_call()
         for original, new in zip(updated, changed, strict=True):
             overwrite(original, new)
@@ -233,37 +223,6 @@ class Conversation:
             and not is_check
             and self._kinds.permits(f"swallows {type(error).__name__}")
         )
-
-    def _watch(
-        self, name: str, args: tuple[object, ...], kwargs: dict[str, object]
-    ) -> dict[int, tuple[str, object]]:
-        """By the number of each container: the argument that it is part of, and that one's step."""
-        watched: dict[int, tuple[str, object]] = {}
-        for key, argument in (*enumerate(args), *kwargs.items()):
-            step = f"{name} changes {key}"
-            if not self.only_expected_changes or self._kinds.permits(step):
-                watched |= {
-                    self._sender.number_of(part): (step, argument) for part in containers_in(argument)
-                }
-        return watched
-
-    def _take_changes(self, changes: dict[object, object]) -> None:
-        if not changes.keys() <= self._watched.keys():
-            raise BadMessage("it is malformed")
-        for number, content in changes.items():
-            try:
-                overwrite(self.test_object(number), content)  # type: ignore[arg-type]
-            except (TypeError, ValueError, AssertionError):
-                raise BadMessage("it changes an argument's type or shape") from None
-        for step, argument in dict(self._watched[number] for number in changes).items():  # type: ignore[index]
-            self.has_unexpected_change |= not self._kinds.permits(step)
-            self._kinds.on_argument(step, argument, loosely=False)
-
-    def _shows_training(self) -> bool:
-        """Asked when the student has changed the entries of the test's parameters."""
-        is_expected = self._kinds.permits("changes parameters")
-        self.has_unexpected_change |= not is_expected
-        return is_expected or not self.only_expected_changes
 
     def _steps(self, operation: str, target: object, details: tuple[object, ...]) -> tuple[str, ...]:
         """From the target's place to the reply's. `bool` and `str` can say no more than a value could."""
@@ -310,7 +269,7 @@ class Conversation:
             raise self.failure
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
-            reply.saw_object |= bool(self._watched)  # it may refer to an argument
+            reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
             self._kinds.on_reply(request[1], steps, message, reply)
         if has_returned:
             return reply.payload
@@ -322,7 +281,7 @@ class Conversation:
             raw = self._channel.receive()
             message = Decoder(self, *raw)
             if message.flags & wire.PRINTED:
-                self._take_prints()
+                self._keep_prints(self._channel.read_log())
             match message.kind, message.payload:
                 case wire.RETURNED | wire.RAISED, _:
                     self.spent |= bool(message.flags & wire.SPENT)
@@ -336,9 +295,13 @@ class Conversation:
                             self._kinds.on_argument(step, argument, loosely=True)
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
                 case wire.CHANGES, dict(changes):
-                    self._take_changes(changes)
+                    self.changes.take(changes)
+                case wire.CAPTURED, (str(out), str(err)):
+                    self._keep_prints(out + err)
+                    sys.stdout.write(out)
+                    sys.stderr.write(err)
                 case wire.NEWS, news:
-                    self._sender.training.take_news(news, self._shows_training)
+                    self._sender.training.take_news(news, self.changes.shows_training)
                 case wire.WARNS, (list(bases), str(text)):
                     category = nearest_builtin(bases)
                     warnings.warn(
@@ -402,11 +365,9 @@ class Conversation:
         self.failure = self.failure or error
         raise error from None
 
-    def _take_prints(self) -> None:
-        text = self._channel.read_log()
+    def _keep_prints(self, text: str) -> None:
         if len(self.prints) < 1_000_000:
             self.prints += text
-        sys.stdout.write(text)  # for capsys
 
 
 def _is_check(error: BaseException) -> bool:

@@ -22,6 +22,7 @@ from grader.sandbox.guest.codecs.standard import array_dtype
 _ATOMS = frozenset({type(None), bool, int, float, bytes})
 MAX_FIELDS = 255
 _MAX_BASES = 20
+_MAX_UNFOLDED = 2**27
 
 
 class BadMessage(Exception):
@@ -49,12 +50,20 @@ class Context(Protocol):
     def symbol_names(self) -> set[str]: ...
 
 
+class _WithMissing(collections.defaultdict):
+    """A dictionary of the student's own class, which is asked for the keys that it lacks."""
+
+    def __missing__(self, key: object) -> object:
+        return self.default_factory(key)  # type: ignore[misc, call-arg]
+
+
 class Decoder:
     """Decodes one message. It gives plain values or raises BadMessage, whatever the bytes."""
 
     def __init__(self, context: Context, tree: bytes, arrays: bytes) -> None:
         self._context, self._arrays = context, arrays
-        self._cursor = 0
+        self._cursor = self._unfolded = 0
+        self._shared: dict[int, tuple[object, int]] = {}
         self.saw_empty = self.saw_object = False
         """Whether some part may hold nothing, or be an object. If neither, its kind needs no check."""
         try:
@@ -80,6 +89,7 @@ class Decoder:
 
     def _each(self, nodes: list[Any], depth: int) -> list[Any]:
         self.saw_empty |= not nodes and depth > 1
+        self._unfolded += 8 * len(nodes)
         return [node if type(node) in _ATOMS else self._decode(node, depth) for node in nodes]
 
     def _dict(self, nodes: list[Any], depth: int) -> dict[object, object]:
@@ -90,6 +100,24 @@ class Decoder:
         factory = wire.DEFAULT_FACTORIES[nodes[0]] if type(nodes[0]) is str else self._decode(nodes[0], depth)
         self.saw_empty = True  # its default may be
         return collections.defaultdict(factory, self._dict(nodes[1:], depth))
+
+    def _with_missing(self, nodes: list[Any], depth: int) -> object:
+        self.saw_empty = True
+        return _WithMissing(self._decode(nodes[0], depth), self._dict(nodes[1:], depth))
+
+    def _shared_part(self, nodes: list[Any], depth: int) -> object:
+        """A part that stands in several places. A short message must not unfold into a large value."""
+        number, *first = nodes
+        if first and first[0][0] != wire.SHARED:
+            before = self._unfolded + self._cursor
+            value = self._decode(first[0], depth - 1)
+            self._shared[number] = value, self._unfolded + self._cursor - before
+            return value
+        value, size = self._shared[number]
+        self._unfolded += size
+        if self._unfolded > _MAX_UNFOLDED:
+            raise BadMessage("its repeated parts make it too large")
+        return value
 
     def _by_codec(self, nodes: list[Any], depth: int, codec: Codec) -> object:
         parts = nodes[codec.header :]
@@ -235,6 +263,10 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.FROZENSET: lambda d, nodes, depth: frozenset(d._each(nodes, depth)),
     wire.DEQUE: lambda d, nodes, depth: collections.deque(d._each(nodes, depth)),
     wire.DICT: Decoder._dict,
+    wire.ORDERED_DICT: lambda d, nodes, depth: collections.OrderedDict(d._dict(nodes, depth)),
+    wire.KEYS: lambda d, nodes, depth: dict.fromkeys(d._each(nodes, depth)).keys(),
+    wire.DICT_WITH_MISSING: Decoder._with_missing,
+    wire.SHARED: Decoder._shared_part,
     wire.DEFAULTDICT: Decoder._defaultdict,
     wire.COUNTER: lambda d, nodes, depth: collections.Counter(d._dict(nodes, depth)),
     wire.BIG_INT: lambda d, nodes, depth: int(nodes[0], 16),

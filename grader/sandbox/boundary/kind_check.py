@@ -28,8 +28,8 @@ from grader.sandbox.boundary.kinds import (
 )
 from grader.sandbox.boundary.proxies import Copied
 from grader.sandbox.guest import wire
+from grader.verdicts import NOTHING
 
-NOTHING = "it returned nothing where numbers are needed"
 MASKED = "it masked entries where numbers are needed"
 OWN_OBJECT = "it returned an object of its own where a value is needed"
 
@@ -53,7 +53,8 @@ class KindCheck:
 
     is_learning = False
 
-    def __init__(self) -> None:
+    def __init__(self, none_for_empty: bool = False) -> None:
+        self._none_for_empty = none_for_empty
         self._lasting: dict[int, _Placed] = {}
         self._faulty_fixtures: dict[str, str] = {}
         self.begin_test(Kind(), may_be_empty=False)
@@ -97,6 +98,9 @@ class KindCheck:
             value, *updated = reply.payload
             for kind in kinds:
                 strictly = bool(kind.filled) and zlib.crc32(request) in kind.filled
+                if self._none_for_empty and not is_entry(steps[0]):
+                    value = self._without_hollow(kind, value, strictly)
+                    reply.payload = (value, *updated)
                 self._check(kind, value, is_entry(steps[0]), strictly)
                 for number, argument in enumerate(updated):
                     self._check(kind.parts.get(f"argument {number}", _UNKNOWN), argument, False, strictly)
@@ -157,13 +161,26 @@ class KindCheck:
             else:
                 self._place(value.default_factory, _returning(entry))
 
+    def _without_hollow(self, kind: Kind, value: Any, strictly: bool) -> object:
+        if type(value) not in _ATOMS and is_empty(value) and self._needs_numbers(kind, False, strictly):
+            return None
+        if type(value) is not tuple:
+            return value
+        return tuple(
+            self._without_hollow(kind.parts.get(step, _UNKNOWN), part, strictly)
+            for step, part in parts_of(value)
+        )
+
     def _place(self, value: object, kind: Kind) -> None:
         self._objects.setdefault(id(value), _Placed(value)).kinds[id(kind)] = kind
 
     def _refuse_emptiness(self, kind: Kind, loosely: bool, strictly: bool) -> None:
-        needs_numbers = kind.sorts & _VALUES or (Sort.NUMBERS in kind.sorts and not loosely)
-        if needs_numbers and (strictly or Sort.EMPTY not in kind.sorts) and not self._may_be_empty:
+        if self._needs_numbers(kind, loosely, strictly):
             self._refuse(NOTHING)
+
+    def _needs_numbers(self, kind: Kind, loosely: bool, strictly: bool) -> bool:
+        has_numbers = bool(kind.sorts & _VALUES) or (Sort.NUMBERS in kind.sorts and not loosely)
+        return has_numbers and (strictly or Sort.EMPTY not in kind.sorts) and not self._may_be_empty
 
     def _refuse(self, fault: str) -> None:
         self.fault = self.fault or fault

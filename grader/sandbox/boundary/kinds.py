@@ -7,7 +7,7 @@ import collections
 import contextlib
 import dataclasses
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView
 from enum import StrEnum
 from typing import Any
 
@@ -23,6 +23,7 @@ from grader.sandbox.guest.codecs import codec_of, frames, objects_in
 CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
 """Steps. The others are an attribute's name after a dot, a position, and an argument's number."""
 SEQUENCES = (list, tuple, collections.deque, range)
+SETS = (set, frozenset, KeysView)
 _MAX_POSITIONS = 8
 """The entries of a longer tuple share one place, as those of a list do."""
 _MAX_DEPTH = 20
@@ -170,7 +171,7 @@ def sort_of(value: Any) -> Sort:
         return Sort.ARRAY
     if dataclasses.is_dataclass(value) or (isinstance(value, tuple) and hasattr(value, "_fields")):
         return Sort.OBJECT
-    if isinstance(value, (*SEQUENCES, dict, set, frozenset)):
+    if isinstance(value, (*SEQUENCES, dict, *SETS)):
         return Sort.DATA
     return Sort.OBJECT if callable(value) else Sort.SCALAR
 
@@ -181,7 +182,7 @@ def is_empty(value: Any) -> bool:
         return False
     if isinstance(value, range):
         return not value
-    if isinstance(value, (*SEQUENCES, set, frozenset)):
+    if isinstance(value, (*SEQUENCES, *SETS)):
         return all(map(is_empty, value))
     if isinstance(value, dict):
         has_default = isinstance(value, collections.defaultdict | collections.Counter)
@@ -206,7 +207,7 @@ def parts_of(value: Any) -> Iterator[tuple[str, object]]:
     elif isinstance(value, dict):
         yield from ((KEY, key) for key in value)
         yield from ((ENTRY, entry) for entry in value.values())
-    elif isinstance(value, set | frozenset):
+    elif isinstance(value, SETS):
         yield from ((ENTRY, entry) for entry in value)
     elif isinstance(value, list | tuple | collections.deque):
         yield from _by_position(value)

@@ -122,7 +122,7 @@ class Mirrors:
 
 def new_remote(kind: type, address: Address) -> Remote:
     remote: Remote = object.__new__(kind)
-    vars(remote)["_grader_address"] = address
+    object.__setattr__(remote, "_grader_address", address)
     return remote
 
 

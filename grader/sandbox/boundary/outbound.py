@@ -202,6 +202,7 @@ def _reachable(
         return (*methods, "__getattr__"), ()
     if issubclass(kind, io.IOBase):
         methods += [name for name in _FILE_METHODS if hasattr(kind, name)]
+        methods += [base.__name__ for base in handles.FILE_CLASSES if issubclass(kind, base)]
     if offers(kind.__module__):  # a function or a generator: their other methods are machinery
         return tuple(methods), ("closed",) * issubclass(kind, io.IOBase)
     for name in dir(kind):

@@ -6,6 +6,7 @@ import hashlib
 import numbers
 import random
 import sys
+from collections.abc import KeysView
 from typing import Any
 
 import numpy as np
@@ -148,7 +149,7 @@ def _plain(value: Any) -> Any:
         return np.asarray(value, complex) if not isinstance(value, int) or abs(value) < 2**53 else hex(value)
     if isinstance(value, dict):
         return {repr(_rounded(_plain(key))): _plain(item) for key, item in value.items()}
-    if isinstance(value, set | frozenset):
+    if isinstance(value, set | frozenset | KeysView):
         return sorted(repr(_rounded(_plain(item))) for item in value)
     if isinstance(value, list | tuple | collections.deque):
         items = [_plain(item) for item in value]

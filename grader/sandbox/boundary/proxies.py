@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from grader.sandbox.guest.library_classes import library_class
 
-_READABLE = frozenset({"__doc__", "__name__", "__qualname__", "__annotations__"})
+_READABLE = frozenset({"__doc__", "__name__", "__qualname__", "__annotations__", "__dict__"})
 """NumPy and SymPy take orders from other such names, as from `__array_interface__`."""
 
 
@@ -71,7 +71,11 @@ class Remote:
     _grader_address: Address
 
     def __getattribute__(self, name: str) -> Any:
-        return read_attribute(self, name) if name == "__doc__" else object.__getattribute__(self, name)
+        is_theirs = (
+            name in ("__doc__", "__dict__")
+            and not object.__getattribute__(self, "_grader_address").peer.closed
+        )
+        return read_attribute(self, name) if is_theirs else object.__getattribute__(self, name)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -200,7 +204,7 @@ class Method:
         return peer_of(self._grader_owner).call(self._grader_owner, self._grader_name, args, kwargs)
 
     def __getattribute__(self, name: str) -> Any:
-        if name in _READABLE:
+        if name in _READABLE and name != "__dict__":
             return peer_of(self._grader_owner).ask("getattr", self, name)
         return object.__getattribute__(self, name)
 

@@ -1,5 +1,6 @@
 """A student's value as a tree of plain data. What is not data stays here, behind a handle."""
 
+import array
 import collections
 import dataclasses
 import enum
@@ -20,9 +21,15 @@ from grader.sandbox.guest.library_classes import nearest_library_class
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
 _COLLECTIONS: tuple[tuple[Any, int], ...] = (
     (list, wire.LIST), (tuple, wire.TUPLE), (set, wire.SET), (frozenset, wire.FROZENSET),
-    (collections.deque, wire.DEQUE), (type({}.keys()), wire.SET), (type({}.values()), wire.LIST),
+    (collections.deque, wire.DEQUE), (type({}.keys()), wire.KEYS), (type({}.values()), wire.LIST),
     (type({}.items()), wire.LIST),
 )  # fmt: skip
+_SHAREABLE = frozenset({list, dict, set, np.ndarray})
+_WRAPPERS: dict[type, Callable[[Any], object]] = {
+    collections.ChainMap: dict, collections.UserDict: dict, types.MappingProxyType: dict,
+    collections.UserList: list, array.array: list, collections.UserString: str,
+}  # fmt: skip
+"""They compare as what they hold."""
 
 
 class Encoder:
@@ -36,6 +43,8 @@ class Encoder:
         """`arguments` has the numbers of the test's own containers, by id. Objects of `whole` stay here."""
         self._keep, self._arguments, self._whole, self._link = keep, arguments, whole, link
         self.buffers: list[bytes] = []
+        self._nodes: dict[int, tuple[object, Any]] = {}
+        self._shared: list[object] = []
 
     def encode(self, value: Any, depth: int = 0) -> object:
         kind = type(value)
@@ -49,8 +58,24 @@ class Encoder:
             return [wire.TEST_OBJECT, self._arguments[id(value)]]
         if kind in self._whole:
             return self._handle(value)
-        if kind is tuple or kind is list:
-            return [wire.TUPLE if kind is tuple else wire.LIST, *self._each(value, depth)]
+        if kind is tuple:
+            return [wire.TUPLE, *self._each(value, depth)]
+        if kind not in _SHAREABLE:
+            return self._other(value, depth)
+        # `[[0] * 3] * 3` holds one row three times, and a test may look for that.
+        if id(value) in self._nodes:
+            _, first = self._nodes[id(value)]
+            if first[0] != wire.SHARED:
+                first[:] = wire.SHARED, len(self._shared), list(first)
+                self._shared.append(value)
+            return first[:2]
+        node = [wire.LIST, *self._each(value, depth)] if kind is list else self._other(value, depth)
+        self._nodes[id(value)] = value, node
+        return node
+
+    def _other(self, value: Any, depth: int) -> object:
+        if type(value) in _WRAPPERS:
+            return self.encode(_WRAPPERS[type(value)](value), depth + 1)
         if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not codec_of(value)):
             return self._array(value, depth)
         if isinstance(value, dict):
@@ -63,13 +88,13 @@ class Encoder:
         return [value if type(value) in _ATOMS else self.encode(value, depth + 1) for value in values]
 
     def _array(self, value: np.ndarray | np.generic, depth: int) -> object:
-        array = np.asarray(value)
-        if array.dtype.kind == "O":
-            return [wire.OBJECT_ARRAY, array.shape, *self._each(array.flat, depth)]
-        if array.dtype.kind not in wire.ARRAY_KINDS:
+        plain = np.asarray(value)
+        if plain.dtype.kind == "O":
+            return [wire.OBJECT_ARRAY, plain.shape, *self._each(plain.flat, depth)]
+        if plain.dtype.kind not in wire.ARRAY_KINDS:
             return self._handle(value)
-        self.buffers.append(array.tobytes())
-        return [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, array.dtype.str, array.shape]
+        self.buffers.append(plain.tobytes())
+        return [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, plain.dtype.str, plain.shape]
 
     def _mapping(self, value: dict[object, object], depth: int) -> object:
         entries = self._each((part for entry in value.items() for part in entry), depth)
@@ -77,7 +102,11 @@ class Encoder:
             factory = value.default_factory
             name = next((n for n, known in wire.DEFAULT_FACTORIES.items() if known is factory), None)
             return [wire.DEFAULTDICT, name or self.encode(factory, depth + 1), *entries]
-        return [wire.COUNTER if isinstance(value, collections.Counter) else wire.DICT, *entries]
+        if isinstance(value, collections.Counter):
+            return [wire.COUNTER, *entries]
+        if hasattr(type(value), "__missing__"):
+            return [wire.DICT_WITH_MISSING, self._handle(value.__getitem__), *entries]
+        return [wire.ORDERED_DICT if isinstance(value, collections.OrderedDict) else wire.DICT, *entries]
 
     def _record(self, value: Any, depth: int) -> object:
         kind = type(value)

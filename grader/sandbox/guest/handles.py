@@ -6,6 +6,7 @@ The trusted side names these functions in its pickles.
 import collections
 import functools
 import importlib
+import io
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -22,6 +23,8 @@ SPECIAL_METHODS = (
     "__enter__",
     "__exit__",
 )
+FILE_CLASSES = (io.TextIOBase, io.BufferedIOBase, io.RawIOBase)
+"""The handle of a file is an instance of the one that is named among its methods."""
 
 
 class Link(Protocol):
@@ -132,7 +135,11 @@ def _handle_class(name: str, methods: tuple[str, ...], attributes: tuple[str, ..
         members["__setattr__"] = _set_attribute
     if "__exit__" in members:
         members["__exit__"] = _exit
-    return type(name, (Handle,), members)
+    bases = [base for base in FILE_CLASSES if members.pop(base.__name__, None)]
+    kind = type(name, (Handle,), members)
+    for base in bases:
+        base.register(kind)
+    return kind
 
 
 def _get_attribute(owner: Handle, name: str) -> object:

@@ -1,7 +1,9 @@
 """What a test has patched in libraries, the environment and the working folder, until the test ends."""
 
+import io
 import os
 import random
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ _attributes: dict[tuple[Any, str], object] = {}
 """As they were."""
 _variables: dict[str, str | None] = {}
 _folders: list[str] = []
+_streams: list[io.TextIOWrapper] = []
 
 
 def apply(
@@ -21,6 +24,7 @@ def apply(
     variables: dict[str, str | None],
     folder: str,
     states: dict[str, Any],
+    captures: bool,
 ) -> None:
     """These are all that hold now."""
     undo()
@@ -34,12 +38,29 @@ def apply(
         random.setstate(states["random"])
     if "numpy" in states:
         np.random.set_state(states["numpy"])  # noqa: NPY002
+    if captures:
+        _streams[:] = (
+            io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", "\n", write_through=True) for _ in range(2)
+        )
+        attributes = [*attributes, (sys, "stdout", _streams[0]), (sys, "stderr", _streams[1])]
     for owner, name, replacement in attributes:
         _attributes[owner, name] = vars(owner).get(name, _ABSENT)
         setattr(owner, name, bound(owner, replacement))
 
 
+def take_captured() -> tuple[str, ...]:
+    """What has been printed to each stream for a test that reads them. Empty if nothing has."""
+    buffers: list[Any] = [stream.buffer for stream in _streams if not stream.closed]
+    if len(buffers) < 2 or not any(buffer.tell() for buffer in buffers):
+        return ()
+    texts = tuple(buffer.getvalue().decode(errors="replace") for buffer in buffers)
+    for buffer in buffers:
+        buffer.truncate(buffer.seek(0))
+    return texts
+
+
 def undo() -> None:
+    _streams.clear()
     while _attributes:
         (owner, name), original = _attributes.popitem()
         delattr(owner, name) if original is _ABSENT else setattr(owner, name, original)

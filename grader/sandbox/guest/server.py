@@ -249,6 +249,8 @@ class Server:
             )
         if kind in (wire.RETURNED, wire.RAISED, wire.CALLS) and (news := twins.news()):
             self._send(wire.NEWS, news)
+        if kind in (wire.RETURNED, wire.RAISED, wire.CALLS) and (texts := patches.take_captured()):
+            self._send(wire.CAPTURED, texts)
         self._replies.write(wire.REPLY.pack(len(tree), len(arrays)) + tree + arrays)
         self._replies.flush()
 

@@ -184,3 +184,11 @@ def test_a_record_cannot_give_numpy_a_pointer():
 def test_a_record_cannot_name_a_class_that_is_not_provided():
     returned = tree([wire.NAMED_TUPLE, "collections", "deque", 1, ["a"], 1])
     assert (returned, isinstance(returned, collections.deque)) == ((1,), False)
+
+
+def test_repeated_parts_cannot_unfold_without_bound():
+    nest = [1.0]
+    for _ in range(60):
+        nest = [nest, nest]
+    with pytest.raises(BadMessage, match="too large"):
+        decode(*encoded(nest))

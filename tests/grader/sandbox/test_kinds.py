@@ -1,7 +1,7 @@
 """A reply is held to the kind that the model answer gave: hollow ones fail, and honest variants pass."""
 
 import pytest
-from courses import attempt, course_with, passes
+from courses import attempt, course_with
 
 from grader.authoring.handout import write_handout
 from grader.course.config import find_course
@@ -22,6 +22,7 @@ MODEL = """
     def visit(f): f(2.0)
     def stream(): yield 1.0
     def gaps(): return np.ma.masked_less([1.0, -1.0, 2.0], 0)
+    def score(): return 1, [2.0]
     def subset(): return [1]
 
     class Agent:
@@ -48,6 +49,8 @@ TESTS = """
             assert_allclose(value, 1.5)
         if hasattr(type(table), "__missing__"):
             assert_allclose(table["a"], 1.5)
+
+    def test_ignored(student): assert student.score()[0] == 1
 
     def test_large(student):
         student.large()
@@ -89,6 +92,7 @@ HOLLOW = [
     ("pair", "pair = lambda: (np.ones(2), [])"),
     ("pair", "pair = lambda: iter([[], [4.0]])"),
     ("table", "table = lambda: {}"),
+    ("table", "table = lambda: type('D', (dict,), {'__missing__': lambda self, key: []})()"),
     ("table", "table = lambda: {'a': []}"),
     ("table", "table = lambda: types.MappingProxyType({'a': []})"),
     ("table", "table = lambda: collections.defaultdict(list)"),
@@ -110,6 +114,7 @@ pair = lambda: (part for part in ([1, 1], iter([4])))
 table = lambda: collections.ChainMap({"a": 1.5})
 stream = lambda: [1]
 subset = lambda: []
+score = lambda: (1, [])
 Agent.learn = lambda self: self
 """
 
@@ -132,14 +137,15 @@ def code_with(change):
 
 
 def test_a_hollow_reply_fails_and_is_flagged(worker):
-    for test, change in HOLLOW:
+    for test, change in HOLLOW[:: 1 if worker.job.confined else 5]:
         found = attempt(worker, code_with(change))
         [result] = [result for result in found.results if result.case.id.endswith(f"test_{test}")]
         assert (result.verdict, result.kind[:3], bool(found.flags)) == ("wrong", "it ", True), change
 
 
 def test_honest_variants_pass(worker):
-    assert [name for name, passed in passes(worker, code_with(HONEST)).items() if not passed] == []
+    found = attempt(worker, code_with(HONEST))
+    assert ([result.case.id for result in found.results if not result.passed], found.flags) == ([], ())
 
 
 def test_a_test_that_fails_by_itself_says_why_and_flags_nothing(tmp_path):

@@ -40,6 +40,7 @@ MORE = "\nSCALE = {}\ndef twice(f): return 2 * f([2])\n"
 def test_no_import_gives_the_model_answer(tmp_path):
     assignment = course_with(tmp_path, WAYS)
     (assignment.folder / "stats.py").write_text(MODEL + MORE.format(3))
+    (tmp_path / "stats.py").write_text("raise SystemExit('A stray copy ran beside the tests.')")
     with Worker(Job(assignment, foreign=True, confined=True)) as worker:
         prove_model_answer(worker)
         assert list(passes(worker, MODEL + MORE.format(3)).values()) == [True] * 10
@@ -53,7 +54,16 @@ def test_no_import_gives_the_model_answer(tmp_path):
         (
             "import runpy\nmean = runpy.run_path(__file__.replace('test_hidden', 'stats'))['mean']\n"
             "def test_it(): assert mean([1, 3]) == 2",
-            "never reach",
+            "not the student's file",
+        ),
+        (
+            "def test_it(student):\n student.mean([1])\n open(__file__.replace('test_hidden', 'stats'))",
+            "not the student's file",
+        ),
+        (
+            "import subprocess\ndef test_it(student):\n student.mean([1])\n"
+            " subprocess.run(['cat', 'stats.py'])",
+            "not the student's file",
         ),
         ("import stats\ndef test_it(student): assert student.mean([1]) == stats.mean([1])", "with itself"),
         (

@@ -131,3 +131,36 @@ def test_a_once_function_that_the_student_calls_is_on_their_clock(tmp_path):
     with Worker(Job(course_with(tmp_path, tests, model=MODEL, settings="timeout = 0.3"))) as worker:
         [result] = attempt(worker, "def mean(n): return total(n**100)").results
     assert result.verdict == "timeout"
+
+
+def test_a_patch_a_spy_and_a_ban_always_hold(tmp_path):
+    tests = """
+        SEEN = []
+
+        def right_total(numbers): return sum(numbers)
+        def spy(numbers): return SEEN.append(1) or sum(numbers)
+        def banned(): raise AssertionError
+
+        @pytest.mark.question("total")
+        def test_helpers(student):
+            assert np.sum(student.total([1])) == student.die() == 1
+
+        def test_patched(student, monkeypatch):
+            monkeypatch.setattr(student, "total", right_total)
+            assert student.mean([1, 3]) == 2
+
+        def test_spied(student):
+            student.total = spy
+            assert student.mean([1, 3]) == 2 and len(SEEN) < 2
+
+        def test_banned(student):
+            student.die = banned
+            assert student.mean([1, 3]) == 2
+
+        def test_afterwards(student):
+            assert student.mean([1, 3]) == 2
+    """
+    with Worker(Job(course_with(tmp_path, tests, model=MODEL, questions=("total", "mean")))) as worker:
+        assert all(passes(worker, MODEL).values())
+        found = passes(worker, MODEL.replace("total(x) / 2", "(total(x) + total(x)) * die() / 4"))
+    assert {name for name, passed in found.items() if not passed} == {"spied", "banned"}

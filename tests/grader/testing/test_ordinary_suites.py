@@ -146,7 +146,7 @@ def test_with_student_an_argument_is_a_copy_unless_the_test_checks_it(tmp_path):
     tests = """
         def test_checked(student):
             numbers = np.array([3, 1])
-            before = numbers.copy()
+            before = np.array([3, 1])
             student.mean(numbers)
             assert_allclose(numbers, before)
 

@@ -18,6 +18,7 @@ STATEFUL = """
     CASES = (n for n in (1, 2, 3))
     FEED = Mock(side_effect=[5])
     COUNTER = itertools.count()
+    LINES = open(__file__, "rb", buffering=0)
 
     def closure(numbers=[7]):
         return lambda: numbers.pop()
@@ -38,6 +39,10 @@ STATEFUL = """
     def test_generator(student):
         for n in CASES:
             assert student.mean([n]) == n
+
+    def test_open_file(student):
+        for byte in LINES.read()[:1]:
+            assert student.mean([byte]) == byte
 
     def test_mock(student): assert student.mean([FEED()]) == 5
     def test_closure(student): assert student.mean([NEXT()]) == 7

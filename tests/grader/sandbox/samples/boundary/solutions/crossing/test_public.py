@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import datetime
 import functools
+import io
 import unittest
 import uuid
 from decimal import Decimal
@@ -319,7 +320,28 @@ def test_a_callbacks_exception_reaches_the_student(student):
 def test_prints_and_warnings(student, capsys):
     with pytest.warns(DeprecationWarning, match="careful"):
         student.noisy()
-    assert capsys.readouterr().out.startswith("hello\nthere\n")
+    assert capsys.readouterr() == ("hello\n", "there\n")
+    student.run("print('x' * 10**5)")
+    assert len(capsys.readouterr().out) == 10**5 + 1
+
+
+def test_parts_that_are_one_object_stay_so(student):
+    grid, apart = student.evaluate("[[0] * 2] * 2, [[0] * 2 for _ in range(2)]")
+    assert (grid[0] is grid[1], apart[0] is apart[1]) == (True, False)
+
+
+def test_mappings_keep_their_order_and_their_defaults(student):
+    assert list(student.evaluate("dict.fromkeys([3, 1, 2]).keys()")) == [3, 1, 2]
+    assert student.evaluate("collections.OrderedDict(a=1, b=2)") != collections.OrderedDict(b=2, a=1)
+    assert student.evaluate("type('D', (dict,), {'__missing__': lambda self, key: 2 * key})()")[4] == 8
+    assert student.evaluate("collections.ChainMap({1: 2}), collections.UserList([3])") == ({1: 2}, [3])
+
+
+def test_a_file_of_the_tests_is_a_file(student):
+    assert student.evaluate("isinstance(f, __import__('io').TextIOBase), f.read()", f=io.StringIO("a")) == (
+        True,
+        "a",
+    )
 
 
 def test_results_are_bounded(student):

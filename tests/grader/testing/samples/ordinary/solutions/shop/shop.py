@@ -70,6 +70,16 @@ class Point:
         return Point(self.x + other.x)
 
 
+@dataclasses.dataclass
+class Order:
+    count: int
+
+
+def double(order):
+    order.count *= 2
+    return order
+
+
 class Stack(list):
     def peek(self):
         return self[-1]

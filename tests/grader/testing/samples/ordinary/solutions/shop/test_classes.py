@@ -49,7 +49,7 @@ class MoneyTest(unittest.TestCase):
         self.assertIs(type(self.one), Money)
         self.assertIsInstance(Money.zero(), Money)
         self.assertNotIsInstance(5, Money)
-        self.assertEqual(self.two._cents, 2)
+        self.assertEqual((self.two._cents, vars(self.two)), (2, {"_cents": 2}))
 
     def test_class_attributes(self):
         Money.minted = 0

@@ -27,6 +27,12 @@ def test_an_argument_is_changed():
     assert (top, shelves) == (["new"], [["new"], ["old", "new"]])
 
 
+def test_a_record_is_changed():
+    order = shop.Order(2)
+    assert shop.double(order) is order
+    assert order.count == 4
+
+
 def test_the_tests_own_objects():
     items = [Item(1), Item(5)]
     assert shop.heaviest(items) == 5
