@@ -1,8 +1,11 @@
 """Where direct collocation starts IPOPT, and whether to believe the point at which IPOPT stops."""
 
+import math
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+import casadi
 import numpy as np
 
 from irlc.control._scales import Scales, Sizes
@@ -20,6 +23,7 @@ from irlc.models.trajectory import Trajectory
 # that last this many times as long.
 RESCUE_STRETCHES = [1.0, 10.0, 0.1, 100.0]
 MAX_CHECKS = 6
+BRIEF_TRY = 200  # iterations, for a search that is one of several
 
 
 class CollocationSearch:
@@ -33,15 +37,39 @@ class CollocationSearch:
         self._free_time = any(self.bounds[name].low < self.bounds[name].high for name in ("t0", "tF"))
         self._scales: dict[tuple[float, float], Scales] = {}
 
-    def best(
-        self, mesh: Array, guess: Trajectory, restarts: int = 0, rng: np.random.Generator | None = None
+    def first(
+        self, mesh: Array, guess: Trajectory, restarts: int, rng: np.random.Generator | None
     ) -> tuple[Trajectory, float]:
-        """The cheapest of the minima that the guess and its restarts lead to, and its cost."""
-        units = self.units(guess, rough=True)
-        program = Transcription(self.equations, self.bounds, mesh, self.rule, units)
+        """Like `best`, from a guess that may be far from any minimum.
+
+        Where a control such as a heading is free of charge, each node can settle in a valley of its own, and
+        IPOPT's first steps decide which. So it first gets a try in the model's own units, with a light cost
+        that keeps those steps short.
+        """
+        if not _steers_for_free(self.equations):
+            return self.best(mesh, guess, restarts, rng)
+        rows = np.hstack((guess.xx, guess.uu))
+        own = Units(0 * rows[0], np.abs(rows).max(axis=0, initial=1), 0, max(np.ptp(guess.tt), 1), 100)
+        program = Transcription(self.equations, self.bounds, mesh, self.rule, own, max_iter=BRIEF_TRY)
+        found = []
+        for start in (guess, _shaken(guess, 1e-3 * own.size, self.rule.times(mesh))):
+            with suppress(ConvergenceError, InfeasibleError):
+                found.append(self._confirmed(program.solve(start), mesh, own))
+        return self.best(mesh, guess, restarts, rng, found)
+
+    def best(
+        self,
+        mesh: Array,
+        guess: Trajectory,
+        restarts: int = 0,
+        rng: np.random.Generator | None = None,
+        found: Sequence[Optimum] = (),
+    ) -> tuple[Trajectory, float]:
+        """The cheapest of the minima found so far or from the guess and its restarts, and its cost."""
+        units, options = self.units(guess, rough=True), {"max_iter": BRIEF_TRY} if found else {}
+        program = Transcription(self.equations, self.bounds, mesh, self.rule, units, **options)
         rng = rng or np.random.default_rng(0)
-        optima: list[Optimum] = []
-        failures = []
+        optima, failures = list(found), []
 
         def attempt(start: Trajectory) -> None:
             try:
@@ -86,7 +114,8 @@ class CollocationSearch:
         """
         used_share, is_minimum = 1.0, False
         for _ in range(MAX_CHECKS):
-            path, units = optimum.trajectory, self.units(optimum.trajectory)
+            path = self._unwrapped(optimum.trajectory)
+            optimum, units = optimum._replace(trajectory=path), self.units(path)
             share, flat = self._least_share(path), self._may_be_flat(path)
             is_minimum = is_minimum or (optimum.curves_up and not flat)
             suited = used.cost < 1e3 * units.cost and (used.size < 1e3 * units.size).all()
@@ -105,6 +134,23 @@ class CollocationSearch:
             if not is_minimum:
                 optimum, used, used_share = lowest, units, share
         raise ConvergenceError("IPOPT keeps stopping at points that are no minimum. Try another guess.")
+
+    def _unwrapped(self, path: Trajectory) -> Trajectory:
+        """The path without whole turns of a control, where f and c ignore them.
+
+        IPOPT can leave a heading on another turn at each node, and the control would spin in between.
+        """
+        (xx, uu, tt), bound = path, self.bounds["u"]
+        for i in np.flatnonzero(np.abs(np.diff(uu, axis=0)).max(axis=0) > np.pi):
+            new = uu.copy()
+            new[:, i] = np.unwrap(uu[:, i])
+            middle = self.line.uu[0, i]
+            new[:, i] -= math.tau * np.round((new[:, i].mean() - middle) / math.tau)
+            before, after = (np.hstack(self.slope_and_cost(xx, rows, tt)) for rows in (uu, new))
+            is_same = (np.abs(after - before) <= 1e-9 * np.abs(before).max(axis=0)).all()
+            if is_same and (new == new.clip(bound.low, bound.high)).all():
+                uu = new
+        return Trajectory(xx, uu, tt)
 
     def _least_share(self, path: Trajectory) -> float:
         """The smallest share of the cost that any moving variable has."""
@@ -132,6 +178,14 @@ def _shaken(path: Trajectory, sizes: Array, fractions: Array) -> Trajectory:
     """The path with its controls disturbed. From a symmetric one, IPOPT would see only symmetric paths."""
     xx, uu, tt = resample(path, fractions)
     return Trajectory(xx, uu + sizes[xx.shape[1] :] * chirp(uu.shape), tt)
+
+
+@lru_cache(maxsize=16)
+def _steers_for_free(equations: Equations) -> bool:
+    """Whether f is nonlinear in some control that the running cost ignores."""
+    x, u, t = equations.f.sx_in()
+    f, c = equations.f(x, u, t), equations.c(x, u, t)
+    return any(not casadi.depends_on(c, u_i) and not casadi.is_linear(f, u_i) for u_i in casadi.vertsplit(u))
 
 
 @lru_cache(maxsize=16)

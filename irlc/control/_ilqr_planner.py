@@ -26,6 +26,7 @@ COLD_GAP, PLAN_GAP, WARM_GAP = 0.1, 1e-3, 1e-6
 PATH_ERROR = 1e-3  # allowed in the sum of all stages' errors, as a fraction of each state's size
 STAGE_ERROR = 0.5  # a stage that is further off than this does not resemble the model
 MAX_SUBSTEPS = 1024
+IN_STAGE = (np.arange(8) + 0.2**0.5) / 8  # fractions of a stage, off the beat of any periodic cost
 
 
 class Planner:
@@ -89,6 +90,18 @@ class Planner:
         self._barrier.carry_over(rows)
         descent = Descent(problem, self._barrier, zz, policy.V_x[rows])
         return self._converge(Search(descent, self._scales, WARM_GAP, self._tolerance))
+
+    def require_cost_seen(self, solution: ILQRSolution) -> None:
+        """The sum takes c at the start of each stage, so a plan can hop over an obstacle or miss a beat."""
+        zz, _, substeps = self._last
+        problem = GridProblem(self._equations, solution.xx[0], solution.tt, rk4_step, substeps)
+        inside = np.mean([problem.cost_at(zz, fraction) for fraction in IN_STAGE])
+        _, sizes = self._scales.measure(zz, solution.tt)
+        if inside - solution.cost > max(sizes.total, 0.1 * sizes.variation):
+            raise ConvergenceError(
+                f"Stages of {solution.dt:g} s are too long for this cost: the plan costs {solution.cost:.3g} "
+                f"at their starts, but about {inside:.3g} in between. Raise N."
+            )
 
     def _solve_from(self, problem: GridProblem, guess: Trajectory | Array) -> ILQRSolution:
         n, N = self.n, self.N

@@ -17,6 +17,7 @@ from irlc.control.to_casadi import Equations
 from irlc.models.aliases import Array
 
 LEAST = 1e-5  # a variable that hardly moves counts as this fraction of its expected size
+PROBES = 8
 
 
 class Sizes(NamedTuple):
@@ -38,14 +39,16 @@ class Sizes(NamedTuple):
 class Scales:
     """Measures the paths of one problem.
 
-    It starts from a rough path, such as a straight line, and the distances between the bounds of z.
+    It starts from the two ends of a rough path, and the distances between the bounds of z.
     """
 
     def __init__(self, equations: Equations, zz: Array, tt: Array, widths: Array) -> None:
         self._n, self._free = equations.n, widths > 0  # a variable between equal bounds has no effect
         self._slopes, self._running, self._terminal = _derivatives(equations)
+        # Look at both ends at uneven times in between too: a reference may be zero at the start and the end.
+        times = tt[0] + (tt[-1] - tt[0]) * np.sqrt(np.linspace(0, 1, 2 * PROBES))
         with np.errstate(all="ignore"):
-            self.expected = self._expected_sizes(zz, tt, widths)
+            self.expected = self._expected_sizes(np.tile(zz, (PROBES, 1)), times, widths)
 
     def measure(self, zz: Array, tt: Array) -> tuple[Sizes, Sizes]:
         """The sizes on a path: first as they are, to judge accuracy, then no smaller than expected, to steer.

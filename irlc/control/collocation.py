@@ -89,7 +89,7 @@ def direct_collocation(
     if start is None:
         uu, line = as_controls(guess, search.line.uu[0], N), resample(search.line, mesh)
         start = Trajectory(line.xx, np.vstack((uu, uu[-1])), line.tt)
-    solution = _solution(search, *search.best(mesh, start, restarts, rng))
+    solution = _solution(search, *search.first(mesh, start, restarts, rng))
     return solution if tolerance is None else _refine(search, solution, tolerance, MAX_ROUNDS)
 
 

@@ -23,8 +23,8 @@ def trajectory_cost(model: ControlModel, trajectory: Trajectory, tolerance: floa
     require_positive(tolerance=tolerance)
     xx, uu, tt = as_trajectory(trajectory, model.state_size, model.control_size)
     mayer, c = model.cF(tt[0], tt[-1], xx[0], xx[-1]), model.running_cost()
-    if isinstance(trajectory, SimulatedTrajectory) and trajectory.lagrange and trajectory.lagrange[0] == c:
-        return mayer + trajectory.lagrange[1]
+    if isinstance(trajectory, SimulatedTrajectory) and (known := trajectory.integral_of(c)) is not None:
+        return mayer + known
     if isinstance(trajectory, HeldTrajectory) or _is_held(model, xx, uu, tt):
         return mayer + Plant(model.variables(), model.dynamics(), c).hold_each(xx, uu, tt)[1]
     return mayer + _from_rows(model.c(xx, uu, tt), tt, tolerance)

@@ -55,6 +55,13 @@ class GridProblem:
     def cost(self, zz: Array) -> float:
         return float(self._costs.along(zz, zz, self._known)[0][:, 0].sum())
 
+    def cost_at(self, zz: Array, fraction: float) -> float:
+        """The cost if c is taken this fraction of the way through each stage, on a straight line."""
+        inside, known = zz.copy(), self._known.copy()
+        inside[:-1, : self.n] += fraction * np.diff(zz[:, : self.n], axis=0)
+        known[:, 0] += fraction * known[:, 1]
+        return float(self._costs.along(inside, inside, known)[0][:, 0].sum())
+
     def cost_change(self, old: Array, new: Array) -> float:
         """cost(new) - cost(old), also where rounding hides it, as it does in 10⁹ + x² or in 1 - cos x."""
         J0, slope0, bend0, J1, slope1, bend1 = self._costs.along(old, new, self._known)[0].sum(axis=0)

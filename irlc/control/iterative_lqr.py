@@ -37,7 +37,7 @@ def ilqr(
     any solver's plan, or controls of shape (N, m) or (m,), and by default the cost's `u_target`. It decides
     which minimum is found. A stage takes as many RK4 steps as accuracy needs, or exactly one of `step`.
     The search ends when a Newton step would save less than `tolerance` times the cost.
-    Raises `ConvergenceError` if it does not get there, or cannot meet the bounds.
+    Raises `ConvergenceError` if it does not get there, cannot meet the bounds, or N is too small for c.
     """
     planner = Planner(model, N, step, tolerance, max_iterations)
     n, bounds = planner.n, planner.bounds
@@ -45,7 +45,10 @@ def ilqr(
     t0 = _only_point("t0", bounds["t0"]).item()
     tt = time_grid(t0, _only_point("tF", bounds["tF"]).item() if tF is None else tF, N)
     planner.require_within_bounds(x0)
-    return planner.solve(x0, tt, planner.checked_guess(guess, tt))
+    solution = planner.solve(x0, tt, planner.checked_guess(guess, tt))
+    if step is None:
+        planner.require_cost_seen(solution)
+    return solution
 
 
 def _only_point(name: str, bound: Box) -> Array:

@@ -71,7 +71,9 @@ class Plant:
         """The state at t_next if u is held from t on, and the integral of c."""
         f = self._switches.slope_on_this_side(x, u, t) if self._switches else self._slopes
         end = _dormand_prince.cross(f, x, u, t, t_next - t, LSODA_STEPS * self._tolerance, self._sizes)
-        if end is None:
+        if end is None or (
+            self._switches and not self._switches.is_clear((x, u, t), (end[:-1], u, t_next), t_next - t)
+        ):
             xx, cost = self.follow(x, lambda x, t: u, np.array([t, t_next]))
             return xx[-1].tolist(), cost
         self._sizes = list(map(max, self._sizes, map(abs, end)))

@@ -1,4 +1,4 @@
-"""Dynamics that jump where some s(x) changes sign, as Coulomb friction does where the velocity is zero.
+"""Dynamics and costs that jump where some s(x, t) changes sign, as Coulomb friction does at zero speed.
 
 If the slopes on both sides push the state towards the surface s = 0, it stays there: the block sticks. A
 solver that knew only the two slopes would cross back and forth without end. On the surface, the true slope is
@@ -8,6 +8,7 @@ the mixture of the two that keeps s at zero (Filippov's solution).
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ from irlc.models.symbolic import (
 
 THICKNESS = 1e-8  # of a surface, relative to the size of the states: well above the solver's errors
 ROUNDING = 1e-14
+MAX_HALVINGS = 20  # of a step, in search of a brief visit to the other side of a surface
+PROBES = np.array([[0.001], [0.2**0.5], [0.999]])  # fractions of a step: both tangents, and off any beat
 SETBACK = 200  # what a switch, or a step too short to change t, counts towards the limit on steps
 
 
@@ -55,21 +58,29 @@ class Switches(NamedTuple):
 
         return f
 
+    def is_clear(self, start: tuple, end: tuple, duration: float) -> bool:
+        """Whether a step between two points (x, u, t) on the same sides cannot have crossed in between."""
+        sides = self.sides(*start)
+
+        def tangents(point: tuple, ahead: float) -> list[float]:
+            velocity, gradients = [*self.slope_on(*point, sides)[:-1], 1], iter(self.gradients(*point))
+            return [s + ahead * sum(map(mul, velocity, gradients)) for s in self.surfaces(*point)]
+
+        return min(map(mul, 2 * sides, tangents(start, duration) + tangents(end, -duration))) >= 0
+
 
 @lru_cache(maxsize=64)
 def find_switches(variables: Variables, slopes: Expressions, definitions: Definitions) -> Switches | None:
-    """The surfaces at which a `sign`, a `Heaviside` or a condition of a `Piecewise` switches, if any.
-
-    Slopes beyond those of the states, such as a cost, follow the switches and add none.
-    """
+    """The surfaces at which a `sign`, a `Heaviside` or a condition of a `Piecewise` switches, if any."""
+    plain = compile_scalar(variables, slopes, definitions)
     # v / |v| is sign(v)
     quotients = {1 / a: sym.sign(a.args[0]) / a.args[0] for a in parts(slopes, sym.Abs)}
     slopes = tuple(slope.xreplace(quotients) for slope in slopes)
-    found = parts(slopes[: len(variables.x)], sym.sign, sym.Heaviside, Relational)
+    found = parts(slopes, sym.sign, sym.Heaviside, Relational)
     arguments = {
         jump: jump.lhs - jump.rhs if jump.is_Relational else jump.args[0]
         for jump in sorted(found, key=sym.default_sort_key)
-        if jump.has(*variables.x)
+        if jump.has(*variables.x, variables.t)
     }
     if not arguments:
         return None
@@ -80,9 +91,26 @@ def find_switches(variables: Variables, slopes: Expressions, definitions: Defini
         jump: jump.func(side_of[s], *((0,) if jump.is_Relational else jump.args[1:]))
         for jump, s in arguments.items()
     }
+
+    def where_defined(groups: Sequence[Expressions]) -> Callable[..., list[float]]:
+        """A condition in a piece that is not in use need have no value, nor a distance a gradient at zero."""
+        functions = [(compile_scalar(variables, group, definitions), [0.0] * len(group)) for group in groups]
+
+        def values(*point: object) -> list[float]:
+            found = []
+            for function, zeros in functions:
+                try:
+                    found += function(*point)
+                except (ArithmeticError, ValueError):
+                    plain(*point)  # raises if the model itself has no value here
+                    found += zeros
+            return found
+
+        return values
+
     return Switches(
-        compile_scalar(variables, surfaces, definitions),
-        compile_scalar(variables, derivatives(surfaces, (*variables.x, variables.t)), definitions),
+        where_defined([(s,) for s in surfaces]),
+        where_defined([derivatives((s,), (*variables.x, variables.t)) for s in surfaces]),
         compile_scalar((*variables, sides), tuple(slope.xreplace(by_side) for slope in slopes), definitions),
     )
 
@@ -158,12 +186,27 @@ class SwitchedMotion:
         def distances(t: float) -> Array:
             return self._sides * self._switches.surfaces(*self._point(path(t), t))
 
-        def arrival(j: int) -> float:
-            if distances(start)[j] <= 0:
+        def arrival(j: int, start: float, end: float) -> float:
+            if (first := distances(start)[j]) <= 0:
                 return start
-            return brentq(lambda t: distances(t)[j], start, end, xtol=ROUNDING * (end - start), maxiter=500)
+            # An s that is made of `floor` can stay at zero, and then the first zero counts.
+            xtol = ROUNDING * (end - start)
+            return brentq(lambda t: distances(t)[j] or -first, start, end, xtol=xtol, maxiter=500)
 
-        return min(((arrival(j), j) for j in np.flatnonzero(distances(end) < 0).tolist()), default=None)
+        def search(start: float, end: float, halvings: int) -> tuple[float, int] | None:
+            """A path may cross and come back, as in a short pulse. So halve until each s is nearly straight."""
+            first, last = distances(start), distances(end)
+            inside = np.array([distances(start + w * (end - start)) for w in PROBES.ravel().tolist()])
+            bend = np.abs((inside - first - PROBES * (last - first)) / (PROBES * (1 - PROBES))).max(axis=0)
+            if halvings and (bent := bend > (np.abs(first) + np.abs(last)) / 4).any():
+                gradients = self._locate(self._point(path(end), end))[1]
+                if (bent & ~self._within(THICKNESS, bend, gradients)).any():
+                    middle = (start + end) / 2
+                    return search(start, middle, halvings - 1) or search(middle, end, halvings - 1)
+            reached = np.flatnonzero((last <= 0) & (self._sides != 0)).tolist()
+            return min(((arrival(j, start, end), j) for j in reached), default=None)
+
+        return search(start, end, MAX_HALVINGS)
 
     def _sides_at(self, z: Array, t: float) -> Array:
         s, gradients = self._locate(self._point(z, t))
@@ -173,7 +216,7 @@ class SwitchedMotion:
         return np.abs(s) <= thickness * np.abs(gradients[:, :-1]) @ self._sizes[:-1]
 
     def _point(self, z: Array, t: float) -> tuple:
-        return z.tolist()[:-1], self._controller(z[:-1].copy(), t), t
+        return z.tolist()[:-1], self._controller(z[:-1].copy(), t), float(t)
 
     def _locate(self, point: tuple) -> tuple[Array, Array]:
         s = np.array(self._switches.surfaces(*point), dtype=float)

@@ -149,7 +149,7 @@ def _lambdify(
     return sym.lambdify(
         arguments,
         reduced,
-        modules=[{}],  # the printer imports the few functions that it uses
+        modules=[{"real_or_nan": _real_or_nan}],  # the printer imports the other functions that it uses
         printer=printer({"fully_qualified_modules": False, "order": "none"}),
         cse=lambda _: ([*definitions, *shared], reduced),
         use_imps=False,
@@ -175,7 +175,12 @@ class _Printing:
 
 
 class _BatchPrinter(_Printing, SciPyPrinter):
-    pass
+    def _print_LambertW(self, w: sym.LambertW) -> str:
+        return f"real_or_nan({super()._print_LambertW(w)})"  # SciPy's is complex even where W is real
+
+
+def _real_or_nan(z: NDArray[np.complex128]) -> Array:
+    return np.where(z.imag == 0, z.real, np.nan)[()]
 
 
 class _ScalarPrinter(_Printing, PythonCodePrinter):

@@ -1,5 +1,6 @@
 """Paths of a continuous-time system, and the checks on the numbers that describe them."""
 
+import zlib
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,11 +23,21 @@ class Trajectory(NamedTuple):
 class SimulatedTrajectory(Trajectory):
     """A path that may know more than its rows: a running cost c, as an expression, and its exact integral."""
 
-    lagrange: tuple[object, float] | None = None
+    _lagrange: tuple[object, float] | None = None
+    _rows_priced: list[int] | None = None
 
     def with_lagrange(self, lagrange: tuple[object, float] | None) -> Self:
-        self.lagrange = lagrange
+        self._lagrange, self._rows_priced = lagrange, self._checksums()
         return self
+
+    def integral_of(self, c: object) -> float | None:
+        """The integral of c, if the path knows it and its rows have not been edited since."""
+        if self._lagrange and self._lagrange[0] == c and self._rows_priced == self._checksums():
+            return self._lagrange[1]
+        return None
+
+    def _checksums(self) -> list[int]:
+        return [zlib.crc32(rows.tobytes()) for rows in self]
 
 
 class HeldTrajectory(SimulatedTrajectory):

@@ -251,3 +251,50 @@ def test_a_function_without_values_is_named():
     for use in (lambda: model.f([1], [0]), lambda: model.simulate([1], idle, 0, 1)):
         with pytest.raises(ValueError, match="drag cannot be evaluated"):
             use()
+
+
+def when(condition):
+    return sym.Piecewise((1, condition), (0, True))
+
+
+@pytest.mark.parametrize(
+    ("pulse", "length"),
+    [
+        (lambda s: when((s > 0.413) & (s < 0.414)), 0.001),
+        (lambda s: sym.Heaviside(s - 0.413) - sym.Heaviside(s - 0.414), 0.001),
+        (lambda s: when(abs(s - 0.413) < 0.0005), 0.001),
+        (lambda s: when((s - 0.413) ** 2 < 1e-6), 0.002),
+        (lambda s: when(sym.Mod(s, 0.25) < 0.01), 0.08),
+        (lambda s: sym.Heaviside(sym.cos(8 * np.pi * s) - 0.5), 2 / 3),
+        (lambda s: when(sym.Eq(sym.Mod(sym.floor(2 * s), 2), 0)), 1),
+        (lambda s: when(abs(sym.sqrt(s) - 1) < 0.01), 0.04),  # no gradient at the start
+        (lambda s: sym.Piecewise((0, s <= 1), (1, sym.log(s - 1) > -1), (0, True)), 1 - 1 / np.e),
+    ],
+)
+@pytest.mark.parametrize("clock", [lambda x, t: t, lambda x, t: x[0]], ids=["time", "state"])
+def test_a_pulse_between_the_rows_counts(pulse, length, clock):
+    pushed = Model(2, lambda x, u, t: [1, pulse(clock(x, t))], lambda x, u, t: 0)
+    charged = Model(2, lambda x, u, t: [1, 0], lambda x, u, t: pulse(clock(x, t)))
+    for run in (
+        lambda model: model.simulate([0, 0], lambda x, t: 0, 0, 2, N=4),
+        lambda model: ControlEnv(model, 0.5, 2).run(lambda x, t: 0, [0, 0]),
+    ):
+        assert run(pushed).xx[-1, 1] == pytest.approx(length, rel=1e-6)
+        assert trajectory_cost(charged, run(charged)) == pytest.approx(length, rel=1e-6)
+
+
+def test_a_path_that_was_edited_is_priced_by_its_rows():
+    model = Model(1, lambda x, u, t: u)
+    path = model.simulate([1], lambda x, t: -x, 0, 10)
+    path.xx[:] *= 2
+    path.uu[:] *= 2
+    assert trajectory_cost(model, path) == pytest.approx(2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_lambert_w_is_real_or_refused():
+    model = Model(1, lambda x, u, t: [sym.LambertW(t)])
+    assert model.simulate([0], lambda x, t: 0, 0, np.e).xx[-1] == pytest.approx(np.e - 1)
+    assert model.f([0], [0], np.e) == pytest.approx(1)
+    with pytest.raises(ConvergenceError):
+        model.simulate([0], lambda x, t: 0, -1, 0)

@@ -1,5 +1,6 @@
 """What iLQR and direct collocation both promise."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,15 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from irlc import Box, ControlEnv, SymbolicQRCost
-from irlc.control import MPC, continuous_lqr, direct_collocation, euler_step, finite_horizon_lqr, ilqr
+from irlc.control import (
+    MPC,
+    continuous_lqr,
+    direct_collocation,
+    euler_step,
+    finite_horizon_lqr,
+    ilqr,
+    trajectory_cost,
+)
 from irlc.models.errors import ConvergenceError
 from irlc.problems.car import Car
 from irlc.problems.pendulum import Pendulum
@@ -162,3 +171,63 @@ def test_linear_plans_and_bare_controls_are_guesses(solve):
         assert solve(model, 20, guess=guess).cost == pytest.approx(solve(model, 20).cost)
     with pytest.raises(ValueError, match="xx must have shape"):
         solve(Car(), 20, guess=plans[0])
+
+
+@dataclass
+class Race(Custom):
+    """The least time to the end, with a heading as the control."""
+
+    headings: tuple = (-np.inf, np.inf)
+
+    def u_bound(self):
+        return Box(self.headings[:1], self.headings[1:])
+
+    def tF_bound(self):
+        return Box.unbounded(1)
+
+
+def bead(x, u, t):
+    return [x[2] * sym.sin(u[0]), x[2] * sym.cos(u[0]), 9.81 * sym.cos(u[0])]
+
+
+def boat(x, u, t):
+    return [sym.cos(u[0]) - x[1], sym.sin(u[0])]
+
+
+WALL, CYCLOID = Box([2, -np.inf, -np.inf], [2, np.inf, np.inf]), np.sqrt(2 * np.pi / 9.81)
+
+
+@pytest.mark.parametrize(
+    ("slope", "x0", "end", "headings", "least"),
+    [
+        (bead, [0, 0, 0], WALL, (-np.inf, np.inf), CYCLOID),
+        (bead, [0, 0, 0], WALL, (-np.pi, np.pi), CYCLOID),
+        (boat, [3.66, -1.86], Box.point([0, 0]), (-np.inf, np.inf), 5.458),  # Zermelo's, in Bryson and Ho
+        (boat, [3.66, -1.86], Box.point([0, 0]), (0, 2 * np.pi), 5.458),
+    ],
+)
+def test_collocation_steers_a_heading_that_is_free_of_charge(slope, x0, end, headings, least):
+    model = Race(slope, Costs(lambda x, u, t: 1), x0, end=end, headings=headings)
+    plan = direct_collocation(model, 20)
+    assert plan.cost == pytest.approx(least, rel=1e-3)
+    flown = model.simulate(x0, plan, 0, plan.cost).xx
+    assert_allclose(flown[-1], plan.state(plan.cost), atol=0.02 * np.abs(flown).max())
+
+
+def following_a_wave():
+    cost = Costs(lambda x, u, t: (x[0] - sym.sin(2 * np.pi * t)) ** 2 + 0.001 * u[0] ** 2)
+    return Custom(lambda x, u, t: u, cost, [0], tF=10)
+
+
+def test_a_reference_may_be_zero_at_both_ends_and_at_every_node():
+    model = following_a_wave()
+    fine = ilqr(model, 1000)
+    least = trajectory_cost(model, fine.trajectory)
+    assert direct_collocation(model, 10).cost == pytest.approx(least, rel=0.03)
+
+
+def test_ilqr_refuses_stages_that_miss_the_cost():
+    hump = Costs(lambda x, u, t: u[0] ** 2 + 1000 * sym.exp(-(((x[0] - 0.55) / 0.01) ** 2)))
+    for model in (following_a_wave(), Custom(lambda x, u, t: u, hump, [0], end=Box.point([1]))):
+        with pytest.raises(ConvergenceError):
+            ilqr(model, 10)
