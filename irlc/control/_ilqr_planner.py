@@ -7,7 +7,7 @@ import numpy as np
 from irlc.control._barrier import Barrier, allowance
 from irlc.control._ilqr_search import Search
 from irlc.control._scales import Scales
-from irlc.control.guesses import Guess, as_controls, as_path, resample, target_control
+from irlc.control.guesses import Guess, as_controls, as_path, middling_control, resample, target_control
 from irlc.control.ilqr_iteration import Descent
 from irlc.control.ilqr_passes import Expansion, Policy, backward_pass
 from irlc.control.ilqr_problem import GridProblem
@@ -74,8 +74,10 @@ class Planner:
             return self._solve_from(problem, np.tile(u, (self.N, 1)))
         except ConvergenceError:
             # Under a constant control, an unstable system may fall further than it can be brought back.
+            # And with its control at a bound, a tank may run dry.
+            u = middling_control(self.bounds["u"], self._u_target)
             with suppress(ConvergenceError):
-                return self._solve_from(problem, line)
+                return self._solve_from(problem, line._replace(uu=np.array([u, u])))
             raise
 
     @np.errstate(all="ignore")

@@ -5,12 +5,12 @@ program, and `_collocation_search` decides where IPOPT starts and whether to bel
 """
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import PPoly
 
-from irlc.control._collocation_search import CollocationSearch
 from irlc.control.collocation_rules import HERMITE_SIMPSON, Rule
 from irlc.control.guesses import Guess, as_controls, as_path, resample
 from irlc.models.aliases import Array
@@ -19,6 +19,9 @@ from irlc.models.checks import check_counts, require_positive
 from irlc.models.control import ControlModel
 from irlc.models.errors import ConvergenceError
 from irlc.models.trajectory import SimulatedTrajectory, Trajectory, time_grid
+
+if TYPE_CHECKING:
+    from irlc.control._collocation_search import CollocationSearch
 
 MAX_INTERVALS = 10_000
 MAX_ROUNDS = 20
@@ -84,7 +87,7 @@ def direct_collocation(
     if N > MAX_INTERVALS:
         raise ValueError(f"N must be at most {MAX_INTERVALS:,}, but is {N}")
     check_counts(restarts=restarts, least=0)
-    search, mesh = CollocationSearch(model, rule), time_grid(0, 1, N)
+    search, mesh = _search(model, rule), time_grid(0, 1, N)
     start = as_path(guess, model.state_size, model.control_size, search.line.tt)
     if start is None:
         uu, line = as_controls(guess, search.line.uu[0], N), resample(search.line, mesh)
@@ -97,11 +100,17 @@ def refine_mesh(
     model: ControlModel, solution: CollocationSolution, tolerance: float = 1e-6, max_rounds: int = MAX_ROUNDS
 ) -> CollocationSolution:
     """Split the intervals whose estimated error is above the tolerance and solve again, until none is."""
-    return _refine(CollocationSearch(model, solution.rule), solution, tolerance, max_rounds)
+    return _refine(_search(model, solution.rule), solution, tolerance, max_rounds)
+
+
+def _search(model: ControlModel, rule: Rule) -> "CollocationSearch":
+    from irlc.control._collocation_search import CollocationSearch  # loads CasADi
+
+    return CollocationSearch(model, rule)
 
 
 def _refine(
-    search: CollocationSearch, solution: CollocationSolution, tolerance: float, max_rounds: int
+    search: "CollocationSearch", solution: CollocationSolution, tolerance: float, max_rounds: int
 ) -> CollocationSolution:
     require_positive(tolerance=tolerance)
     rounds = 0
@@ -122,7 +131,7 @@ def _refine(
     return solution
 
 
-def _solution(search: CollocationSearch, trajectory: Trajectory, cost: float) -> CollocationSolution:
+def _solution(search: "CollocationSearch", trajectory: Trajectory, cost: float) -> CollocationSolution:
     (xx, uu, tt), rule = trajectory, search.rule
     state = rule.interpolate(tt, search.slope_and_cost(xx, uu, tt)[0]).antiderivative()
     state.c[-1] = xx[: -1 : rule.stride]  # each piece starts from its own node
@@ -134,7 +143,7 @@ def _solution(search: CollocationSearch, trajectory: Trajectory, cost: float) ->
     return replace(solution, errors=_estimate_errors(search, solution))
 
 
-def _estimate_errors(search: CollocationSearch, solution: CollocationSolution) -> Array:
+def _estimate_errors(search: "CollocationSearch", solution: CollocationSolution) -> Array:
     """Per interval, the worst of: ∫|x' - f| dt, the error of the integrated cost, and any breach of x_bound.
 
     All three are zero or tiny at the nodes, so they are measured at Gauss points in between.

@@ -46,19 +46,21 @@ def target_control(model: ControlModel) -> Array:
     return np.zeros(m) if target is None else as_vector("u_target", target, m)
 
 
-def straight_line(bounds: dict[str, Box], u_target: Array) -> Trajectory:
-    """From an allowed start to the nearest allowed end, with a middling duration.
+def middling_control(bound: Box, u_target: Array) -> Array:
+    """Each control at its target if it has one, and otherwise midway between its bounds."""
+    limits = np.array([bound.low, bound.high])
+    middle = np.where(np.isfinite(limits).all(axis=0), limits, 0).mean(axis=0)
+    return np.where(u_target != 0, u_target, middle).clip(bound.low, bound.high)
 
-    Each control is at its target if it has one, and otherwise midway between its bounds.
-    """
+
+def straight_line(bounds: dict[str, Box], u_target: Array) -> Trajectory:
+    """From an allowed start to the nearest allowed end, with a middling control and duration."""
 
     def nearest(name: str, value: ArrayLike) -> Array:
         return np.clip(value, bounds[name].low, bounds[name].high)
 
     x0 = nearest("x0", nearest("x", nearest("xF", 0.0)))
-    limits = np.array([bounds["u"].low, bounds["u"].high])
-    middle = np.where(np.isfinite(limits).all(axis=0), limits, 0).mean(axis=0)
-    u = nearest("u", np.where(u_target != 0, u_target, middle))
+    u = middling_control(bounds["u"], u_target)
     earliest, latest = bounds["tF"].low[0], bounds["tF"].high[0]
     t0 = nearest("t0", 0.0 if latest > 0 else latest - OPEN_DURATION)[0]
     earliest = max(earliest, t0)

@@ -10,7 +10,6 @@ Read `ilqr_passes` for the equations of the two passes, and then `ilqr_iteration
 import numpy as np
 from numpy.typing import ArrayLike
 
-from irlc.control._ilqr_planner import Planner
 from irlc.control.guesses import Guess
 from irlc.control.ilqr_solution import ILQRSolution
 from irlc.control.integrators import Step
@@ -39,6 +38,8 @@ def ilqr(
     The search ends when a Newton step would save less than `tolerance` times the cost.
     Raises `ConvergenceError` if it does not get there, cannot meet the bounds, or N is too small for c.
     """
+    from irlc.control._ilqr_planner import Planner  # loads CasADi
+
     planner = Planner(model, N, step, tolerance, max_iterations)
     n, bounds = planner.n, planner.bounds
     x0 = as_vector("x0", _only_point("x0", bounds["x0"]) if x0 is None else x0, n)

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from irlc.control._ilqr_planner import Planner
 from irlc.control.guesses import Guess
 from irlc.control.ilqr_solution import ILQRSolution
 from irlc.control.matrices import checked_count
@@ -37,6 +36,8 @@ class NonlinearMPC(SampledController):
         tolerance: float = 1e-9,
         max_iterations: int = 500,
     ) -> None:
+        from irlc.control._ilqr_planner import Planner  # loads CasADi
+
         require_positive(dt=dt)
         H = checked_count("The horizon", horizon)
         self.dt, self._ahead = dt, time_grid(0, H * dt, H)

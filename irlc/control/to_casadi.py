@@ -91,6 +91,10 @@ def to_casadi(arguments: Arguments, expressions: Expressions) -> casadi.Function
             for piece, condition in reversed(e.args):
                 value = casadi.if_else(convert(condition), convert(piece), value)
             return value
+        if e.is_Pow and e.exp.is_positive and not (e.exp % 1).is_zero and e.base.is_nonnegative:
+            # A length has a kink at zero, as in the drag v √(v·v). Like Abs, it gets the slope 0 there.
+            at_kink = convert(e.base) == 0
+            return (1 - at_kink) * (convert(e.base) + at_kink) ** convert(e.exp)
         if e.func in _OF_MANY:
             return reduce(_OF_MANY[e.func], map(convert, e.args))
         if e.func in _FUNCTIONS:

@@ -194,7 +194,7 @@ class SwitchedMotion:
             return brentq(lambda t: distances(t)[j] or -first, start, end, xtol=xtol, maxiter=500)
 
         def search(start: float, end: float, halvings: int) -> tuple[float, int] | None:
-            """A path may cross and come back, as in a short pulse. So halve until each s is nearly straight."""
+            """A path may cross and come back, as in a short pulse. So halve until each s is nearly linear."""
             first, last = distances(start), distances(end)
             inside = np.array([distances(start + w * (end - start)) for w in PROBES.ravel().tolist()])
             bend = np.abs((inside - first - PROBES * (last - first)) / (PROBES * (1 - PROBES))).max(axis=0)

@@ -174,13 +174,13 @@ def test_linear_plans_and_bare_controls_are_guesses(solve):
 
 
 @dataclass
-class Race(Custom):
-    """The least time to the end, with a heading as the control."""
+class OpenEnded(Custom):
+    """One control within a range, and an open final time."""
 
-    headings: tuple = (-np.inf, np.inf)
+    u_range: tuple = (-np.inf, np.inf)
 
     def u_bound(self):
-        return Box(self.headings[:1], self.headings[1:])
+        return Box(self.u_range[:1], self.u_range[1:])
 
     def tF_bound(self):
         return Box.unbounded(1)
@@ -198,7 +198,7 @@ WALL, CYCLOID = Box([2, -np.inf, -np.inf], [2, np.inf, np.inf]), np.sqrt(2 * np.
 
 
 @pytest.mark.parametrize(
-    ("slope", "x0", "end", "headings", "least"),
+    ("slope", "x0", "end", "u_range", "least"),
     [
         (bead, [0, 0, 0], WALL, (-np.inf, np.inf), CYCLOID),
         (bead, [0, 0, 0], WALL, (-np.pi, np.pi), CYCLOID),
@@ -206,8 +206,8 @@ WALL, CYCLOID = Box([2, -np.inf, -np.inf], [2, np.inf, np.inf]), np.sqrt(2 * np.
         (boat, [3.66, -1.86], Box.point([0, 0]), (0, 2 * np.pi), 5.458),
     ],
 )
-def test_collocation_steers_a_heading_that_is_free_of_charge(slope, x0, end, headings, least):
-    model = Race(slope, Costs(lambda x, u, t: 1), x0, end=end, headings=headings)
+def test_collocation_steers_a_heading_that_is_free_of_charge(slope, x0, end, u_range, least):
+    model = OpenEnded(slope, Costs(lambda x, u, t: 1), x0, end=end, u_range=u_range)
     plan = direct_collocation(model, 20)
     assert plan.cost == pytest.approx(least, rel=1e-3)
     flown = model.simulate(x0, plan, 0, plan.cost).xx
@@ -231,3 +231,24 @@ def test_ilqr_refuses_stages_that_miss_the_cost():
     for model in (following_a_wave(), Custom(lambda x, u, t: u, hump, [0], end=Box.point([1]))):
         with pytest.raises(ConvergenceError):
             ilqr(model, 10)
+
+
+@both
+def test_drag_in_the_plane_may_start_from_rest(solve):
+    effort = Costs(lambda x, u, t: u @ u)
+    line = Custom(lambda x, u, t: [x[1], u[0] - x[1] * abs(x[1])], effort, [0, 0], end=Box.point([1, 0]))
+    plane = Custom(
+        lambda x, u, t: [*x[2:], *(u - x[2:] * sym.sqrt(x[2:] @ x[2:]))],
+        effort,
+        [0, 0, 0, 0],
+        [np.inf, np.inf],
+        end=Box.point([0.6, 0.8, 0, 0]),
+    )
+    assert solve(plane, 20).cost == pytest.approx(solve(line, 20).cost, rel=1e-4)
+
+
+def test_ilqr_fills_a_tank_that_runs_dry_without_control():
+    cost = Costs(lambda x, u, t: (x[0] - 1) ** 2 + 0.01 * u[0] ** 2)
+    tank = OpenEnded(lambda x, u, t: u - sym.sqrt(x[0]), cost, [0.1], u_range=(0, 2))
+    level = ilqr(tank, 100, tF=10).xx[50, 0]
+    assert level == pytest.approx(0.995)  # at rest u² = x, and the cost is least at x = 1 - 0.01 / 2
