@@ -22,8 +22,9 @@ from irlc.dp.recursion import (
 )
 from irlc.dp.table import backward_induction
 from irlc.dp.tabulation import is_time_invariant, tabulate
-from irlc.models.decision import Action, DecisionModel, Noise, State
+from irlc.models.decision import Action, DecisionModel, ModelWrapper, Noise, State
 from irlc.models.errors import InfeasibleError
+from irlc.models.rounding import ROUNDING
 
 
 def solve(model: DecisionModel[State, Action, Noise], start: State | None = None) -> Solution[State, Action]:
@@ -90,12 +91,34 @@ def evaluate_policy(
 def action_values(
     model: DecisionModel[State, Action, Noise], start: State | None = None
 ) -> list[dict[State, dict[Action, float]]]:
-    """Q[k][x][u] for k < N: the expected cost of taking u, and acting optimally afterwards."""
-    J = solve(model, start).J
-    return [
-        {x: {u: expected_cost(model, x, u, k, J[k + 1].__getitem__) for u in model.A(x, k)} for x in J[k]}
-        for k in range(model.N)
-    ]
+    """Q[k][x][u] for k < N: the expected cost of taking u, and acting optimally afterwards.
+
+    Actions that only rounding keeps from the least cost get that cost exactly. This cannot be left to
+    `best_actions`: whether 1e-17 is a cost or what remains of 0.1 + 0.2 - 0.3 shows only in the terms.
+    """
+    J, unsigned, values = solve(model, start).J, _Unsigned(model), []
+    size_next = {x: unsigned.gN(x) for x in J[model.N]}
+    for k in reversed(range(model.N)):
+        Q_k, size_k = {}, {}
+        for x in J[k]:
+            Q = {u: expected_cost(model, x, u, k, J[k + 1].__getitem__) for u in model.A(x, k)}
+            size = {u: expected_cost(unsigned, x, u, k, size_next.__getitem__) for u in Q}
+            best = min(Q, key=Q.__getitem__)
+            tied = [best, *(u for u in Q if Q[u] - Q[best] < ROUNDING * (size[u] + size[best]))]
+            Q_k[x], size_k[x] = Q | dict.fromkeys(tied, Q[best]), max(size[u] for u in tied)
+        values.append(Q_k)
+        size_next = size_k
+    return values[::-1]
+
+
+class _Unsigned(ModelWrapper[State, Action, Noise]):
+    """The model with its costs counted without signs. Rounding is in proportion to their total."""
+
+    def g(self, x: State, u: Action, w: Noise, k: int) -> float:
+        return abs(self.model.g(x, u, w, k))
+
+    def gN(self, x: State) -> float:
+        return abs(self.model.gN(x))
 
 
 def best_actions(Q: Mapping[Action, float], tolerance: float = 1e-12) -> Collection[Action]:

@@ -13,6 +13,7 @@ from scipy import sparse
 from irlc.dp.recursion import actions, check_size, check_start, disturbances, refuse_unlisted
 from irlc.dp.table import Table
 from irlc.models.decision import Action, DecisionModel, Noise, State, Transitions
+from irlc.models.rounding import without_residue
 
 Value = TypeVar("Value")
 
@@ -155,13 +156,14 @@ def _transitions(model: DecisionModel[State, Action, Noise], states: Sequence[St
         available = actions(model, x, 0)
         action_count.append(len(available))
         for u in available:
-            P, mean = disturbances(model, x, u, 0), 0.0
+            P, mean, size = disturbances(model, x, u, 0), 0.0, 0.0
             for w, p in P.items():
-                mean += p * model.g(x, u, w, 0)
+                term = p * model.g(x, u, w, 0)
+                mean, size = mean + term, size + abs(term)
                 next_state.append(model.f(x, u, w, 0))
             probability += P.values()
             action.append(u)
-            cost.append(mean)
+            cost.append(without_residue(mean, size))
             outcome_count.append(len(P))
         _check_outcomes(len(probability))
     return Transitions(

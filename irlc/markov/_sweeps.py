@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from irlc.markov import _gauss_seidel
-from irlc.markov.chains import ROUNDING, ChainValues
+from irlc.markov.chains import ChainValues
 from irlc.markov.policy_iteration import policy_iteration, rounding_of_Q
 from irlc.markov.process import AllowedError, Optimum, Process
 from irlc.markov.undiscounted import undiscounted_policy_iteration
 from irlc.models.aliases import Array, Indices
 from irlc.models.errors import ConvergenceError
+from irlc.models.rounding import ROUNDING
 
 FEW_STATES = 100  # up to here, a linear solve costs no more than a few sweeps
 SWEEPS = 20  # between two improvements of the policy

@@ -16,9 +16,7 @@ from irlc.markov import _tangled
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
 from irlc.models.mdp import Matrix
-
-ROUNDING = 16 * float(np.finfo(float).eps)
-"""Rounding may change a sum by this share of the sum of its terms' sizes."""
+from irlc.models.rounding import ROUNDING
 
 SETTLED = 1e-12
 """A value has settled when it changes by less than this share of its size."""

@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irlc.markov.chains import ROUNDING, SETTLED, Chain, ChainValues, bellman_errors, expected_change
+from irlc.markov.chains import SETTLED, Chain, ChainValues, bellman_errors, expected_change
 from irlc.markov.process import Optimum, Process
 from irlc.models.aliases import Array, Indices
 from irlc.models.errors import ConvergenceError
+from irlc.models.rounding import ROUNDING
 
 Improvement = Callable[[Process, Indices, ChainValues], Indices]
 

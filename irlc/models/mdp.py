@@ -9,6 +9,7 @@ from scipy import sparse
 
 from irlc.models.aliases import Array, Mask, TransitionTable
 from irlc.models.checks import fraction
+from irlc.models.rounding import without_residue
 
 Matrix: TypeAlias = Array | sparse.csr_array
 Table: TypeAlias = TransitionTable  # the name that the mdp_planning assignment imports
@@ -44,7 +45,8 @@ class MDP:
         S, A = rewards.shape[:2]
         steps = _rows(P, S, A)
         if rewards.ndim == 3:
-            rewards = (steps * rewards.reshape(S * A, S)).sum(axis=1).reshape(S, A)
+            terms = steps * rewards.reshape(S * A, S)
+            rewards = without_residue(terms.sum(axis=1), abs(terms).sum(axis=1)).reshape(S, A)
         over = _mask(terminal, S)
         rewards[over] = 0
         _refuse(~(rewards < np.inf), "The reward must be a finite number, or -inf to forbid the action")
@@ -102,7 +104,8 @@ class MDP:
         _refuse(per_pair(~np.isin(s_next, np.arange(S))) > 0, "The table leads to an unknown state")
         _refuse(per_pair((p < 0) | ~np.isfinite(steps["r"])) > 0, "A probability or reward is out of range")
         R = np.full((S, A), -np.inf)
-        R.flat[pairs] = per_pair(p * steps["r"]).flat[pairs]
+        terms = p * steps["r"]
+        R.flat[pairs] = without_residue(per_pair(terms), per_pair(abs(terms))).flat[pairs]
         P = sparse.coo_array((p * ~terminated, (pair, s_next.astype(int))), shape=(S * A, S))
         return MDP(P, R, gamma, terminal=terminal, ending=per_pair(p * terminated))
 

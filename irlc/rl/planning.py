@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irlc.markov import _sweeps
-from irlc.markov.chains import ROUNDING, SETTLED, Chain
+from irlc.markov.chains import SETTLED, Chain
 from irlc.markov.policy_iteration import policy_iteration as discounted_policy_iteration
 from irlc.markov.process import AllowedError, Optimum
 from irlc.markov.undiscounted import resting_rows, stopping_policy, undiscounted_policy_iteration
@@ -14,6 +14,7 @@ from irlc.models.aliases import Array, Indices
 from irlc.models.checks import check_counts, require_positive
 from irlc.models.errors import ConvergenceError
 from irlc.models.mdp import MDP
+from irlc.models.rounding import ROUNDING
 from irlc.rl.bellman import action_values, process_of
 from irlc.rl.policies import checked_policy, policy_steps, policy_weights
 
