@@ -58,7 +58,7 @@ class PPO(DeepAgent):
         gamma: float = 0.99,
         alpha: float = 0.001,
         critic_alpha: float = 0.003,
-        lam: float = 0.9,
+        lam: float = 0.8,
         clip: float = 0.2,
         update_every: int = 1024,
         epochs: int = 10,

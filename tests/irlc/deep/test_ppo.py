@@ -10,6 +10,7 @@ from scipy.stats import norm
 from irlc import Box, ControlEnv, ControlModel, SymbolicQRCost
 from irlc.models.agent import FixedPolicy
 from irlc.models.training import train
+from irlc.problems.cart_pole import CartPole
 from irlc.rl.deep import PPO, greedy_returns
 from irlc.rl.deep.gradients import clipped_weights, gaussian_log_density, gaussian_score
 
@@ -28,6 +29,16 @@ class Unstable(ControlModel):
 
     def u_bound(self):
         return Box.unbounded(1)
+
+
+class Balance(CartPole):
+    """iLQR's cost is 1.52, and a pole that falls costs over 20."""
+
+    def get_cost(self):
+        return SymbolicQRCost(Q=np.diag([1, 0.1, 10, 0.1]), R=[[0.1]])
+
+    def x0_bound(self):
+        return Box.point([0.5, 0, 0.3, 0])
 
 
 class Darts(gym.Env):
@@ -76,6 +87,18 @@ def test_a_control_problem_ends_near_the_riccati_cost():
     train(env, agent, steps=12_000, seed=0)
     cost = -train(env, FixedPolicy(agent.greedy), episodes=1).returns[0]
     assert 1 <= cost / ((1 + 2**0.5) / 2) < 1.1
+
+
+def test_the_pole_is_balanced():
+    env = ControlEnv(Balance(), dt=Balance().tF / 40)
+    agent = PPO(env, seed=0)
+
+    def costs():
+        for seed in range(6):
+            train(env, agent, steps=10_000, seed=seed)
+            yield -train(env, FixedPolicy(agent.greedy), episodes=1).returns[0]
+
+    assert any(cost < 4 for cost in costs())
 
 
 def test_each_input_is_learned_within_its_own_bounds():
