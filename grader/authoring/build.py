@@ -2,7 +2,7 @@
 
 from grader.authoring.install import Changes, install
 from grader.authoring.notebook import make_notebook
-from grader.authoring.secret_markers import find_markers
+from grader.authoring.secret_markers import find_markers, searchable
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
 from grader.course.stubs import solution_regions, stub_of
 from grader.errors import GraderError
@@ -30,7 +30,7 @@ def _refuse_markers(assignment: Assignment, files: dict[str, bytes]) -> None:
     lines = enumerate(assignment.model_answer().split("\n"), 1)
     uncut = "\n".join("" if number in cut else line for number, line in lines)
     searched = files | {assignment.file: uncut.encode(), assignment.notebook: b""}
-    if markers := [marker for name, data in searched.items() for marker in find_markers(name, data)]:
+    if markers := [marker for name, data in searchable(searched) for marker in find_markers(name, data)]:
         raise GraderError(
             f"Students would get what is marked as secret in {assignment.folder}:\n"
             + "".join(f"  {marker}\n" for marker in markers[:20])

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from grader.authoring.secret_markers import find_markers
+from grader.authoring.secret_markers import as_text, find_markers, searchable
 from grader.course.config import HIDDEN_TESTS, MISTAKES, Assignment, Course, read_text
 from grader.course.stubs import parse, solution_regions
 from grader.course.visibility import Visibility
@@ -26,14 +26,14 @@ def find_leaks(course: Course, files: dict[str, bytes]) -> Iterator[str]:
             found += _secrets(assignment)
     secrets = {text: what for what, text in found if len(text) >= MIN_LENGTH}
     secrets |= {str(seed): "the course's seed" for seed in seeds if abs(seed) >= 10**6}
-    for name, data in files.items():
+    for name, data in searchable(files):
         path = PurePosixPath(name)
         is_ours = path.parts[0] == "grader"
         if not is_ours and {HIDDEN_TESTS, MISTAKES, "solutions", ".git"} & set(path.parts):
             yield f"{name} is the instructor's."
         if not is_ours:
             yield from find_markers(name, data)
-        text = data.decode(errors="replace")
+        text = as_text(data)
         if path.suffix == ".ipynb":
             with contextlib.suppress(ValueError):  # a damaged notebook is searched as it stands
                 text += "\n".join("".join(cell["source"]) for cell in json.loads(text).get("cells", []))

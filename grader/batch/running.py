@@ -24,6 +24,7 @@ from grader.results.gradebook.drops import Drop
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.moves import Move, note_moves
 from grader.results.gradebook.records import Grade
+from grader.results.gradebook.renaming import moved_to
 
 WRITE_EVERY = 0.25
 """Seconds. Waiting for the disk after each result would take longer than grading it."""
@@ -72,6 +73,12 @@ def run_batch(
         Gradebook(course, create=source is not None) as book,
         exclusively(course.state / f"{assignment.name}.lock", on_wait),
     ):
+        if moved := moved_to(book, course, assignment.name):
+            raise GraderError(
+                f"The grades under the name {assignment.name} are those of the assignment that is now in "
+                f"{course.masters / moved}. Run: grader rename {assignment.name} {moved}. If that folder "
+                "is only a copy, edit its tests or move it out of the course."
+            )
         book.add_class_files(source, roster_file, json_file)
         if source and assignment.name not in book.assignments():
             scheduler.start()

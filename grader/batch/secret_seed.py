@@ -58,5 +58,5 @@ def _seed_of_results(assignment: Assignment) -> int | None:
     from grader.results.gradebook.suite_version import SEED
 
     with Gradebook(assignment.course) as book:
-        suite = book.latest_suite(assignment)
+        suite = book.latest_suite(assignment.name)
         return int(book.suite_parts(suite)[SEED]) if suite else None

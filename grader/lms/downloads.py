@@ -64,7 +64,11 @@ def read_download(assignment: Assignment, source: Path, roster: Roster | None = 
     present = {each.receipt.person for each in attempts}
     taken = {each.receipt.student for each in attempts}
     people = roster.people if roster else []
-    absent = [_receipt_of(person, lms) for person in people if person.id not in present]
+    absent = [
+        replace(_receipt_of(person, lms), handed_in=None if person.draft else person.handed_in)
+        for person in people
+        if person.id not in present
+    ]
     return Download(
         lms,
         sorted(hand_ins, key=lambda hand_in: hand_in.receipt.student),

@@ -92,6 +92,6 @@ class Download(NamedTuple):
     """Sorted by student. Each known member of a group has one."""
     strays: list[Stray]
     absent: list[Receipt]
-    """Those on the roster who handed in nothing, under the ids that a hand-in would have had."""
+    """Those on the roster whom the download lacks, with the ids and any time that a hand-in would have."""
     uploads: dict[str, Callable[[], FileListing]]
     """By student, a way to list all that they uploaded."""

@@ -16,7 +16,7 @@ from grader.lms import columns
 from grader.lms.gradesheets import lms_of, student_rows
 from grader.lms.handins import Lms, Person, Receipt
 from grader.lms.tables import Row, Table, read_table
-from grader.lms.values import folded
+from grader.lms.values import folded, group_spelling
 from grader.lms.worksheets import PARTICIPANT, standings, worksheet_of
 
 _INTERNAL = ("canvas", "moodle")
@@ -32,13 +32,18 @@ class RosterMatch(NamedTuple):
     """Why nobody was found, or why those found are in doubt."""
 
 
+class _Group(NamedTuple):
+    category: str
+    spelling: str
+
+
 class Roster:
     def __init__(self, people: Iterable[Person]) -> None:
         self.people = list(people)
         self._kinds = {kind for person in self.people for kind in person.ids}
         self._by_id: dict[str, list[tuple[str, Person]]] = defaultdict(list)
         self._by_name: dict[str, list[Person]] = defaultdict(list)
-        self._by_group: dict[str, dict[str, list[Person]]] = defaultdict(dict)
+        self._by_group: dict[str, dict[_Group, list[Person]]] = defaultdict(dict)
         for person in self.people:
             for kind, value in (*person.ids.items(), ("own", person.id)):
                 self._by_id[_id_key(value)].append((kind, person))
@@ -47,8 +52,9 @@ class Roster:
             for key in _name_keys(person.name):
                 self._by_name[key].append(person)
             for category, group in (person.groups or {"": person.group}).items():
-                if key := _group_key(group):
-                    self._by_group[key].setdefault(category, []).append(person)
+                if spelling := _spelling(group):
+                    alike = self._by_group[_group_key(group)]
+                    alike.setdefault(_Group(category, spelling), []).append(person)
 
     @classmethod
     def of(cls, receipts: Iterable[Receipt]) -> "Roster":
@@ -73,7 +79,7 @@ class Roster:
 
     def knows(self, name: str) -> bool:
         """Whether a file or folder of this name would be someone's."""
-        return bool(self._with_id(name) or self._with_name(name) or _group_key(name) in self._by_group)
+        return bool(self._with_id(name) or self._with_name(name) or self._groups_called(name))
 
     def confirms_canvas(self, user: str, name: str) -> bool:
         """Whether the person with this Canvas id has this name, or is in a group of this name."""
@@ -89,22 +95,31 @@ class Roster:
         person = _layout(row.table).person(row)
         try:
             if list(person.ids) in ([], ["id"]):
-                return self.find(person.id)
-            found = self._with_ids(person.ids, person.name) or self._with_id(person.ids.get("id", ""))
-            return self._only(found, person.id)
+                found = self.find(person.id)
+            else:
+                holders = self._with_ids(person.ids, person.name) or self._with_id(person.ids.get("id", ""))
+                found = self._only(holders, person.id)
         except GraderError as error:
             raise row.error(str(error)) from None
+        if found.name and (namesakes := self._with_name(person.name)) and found not in namesakes:
+            raise row.error(f"{person.id} is {found.name}, but {person.name} is {_listed(namesakes, 'or')}.")
+        return found
 
     def match(self, receipt: Receipt) -> RosterMatch:
         """Whose hand-in it is. A name decides only if the hand-in has no id that this roster could know."""
         label = receipt.name or receipt.student
-        categories = self._by_group.get(_group_key(label), {}) if receipt.lms is not Lms.GRADESCOPE else {}
-        members = next(iter(categories.values()), [])
-        if any(others != members for others in categories.values()):
-            return RosterMatch(
-                problem=f"{' and '.join(categories)} both have a {label}. Delete one of the columns."
-            )
         found = self._with_ids(receipt.ids, label)
+        groups = self._groups_called(label) if receipt.lms is not Lms.GRADESCOPE else {}
+        if receipt.lms is Lms.CANVAS:  # it writes `Team 1.2` as team12, but with a member's id
+            alike = self._by_group.get(_group_key(label), {})
+            own = {group.spelling for group, people in alike.items() if any(p in people for p in found)}
+            groups = {group: people for group, people in alike.items() if group.spelling in own} or groups
+        members = next(iter(groups.values()), [])
+        if len({group.spelling for group in groups}) > 1:
+            return RosterMatch(problem=f"Several groups could be called {label}.")
+        if any(others != members for others in groups.values()):
+            categories = " and ".join(group.category for group in groups)
+            return RosterMatch(problem=f"{categories} both have a {label}. Delete one of the columns.")
         if receipt.lms is Lms.MOODLE:  # groups are numbered apart from participants, so a number may be both
             found = [p for p in found if not members and _may_be_own_folder(p, label)]
         if len(found) > 1:
@@ -123,6 +138,17 @@ class Roster:
             if found[1:]
             else RosterMatch(found, "name")
         )
+
+    def _groups_called(self, name: str) -> dict[_Group, list[Person]]:
+        """Those spelt so. Failing that, those with these letters and numbers: a file's name loses symbols."""
+        alike, spelling = self._by_group.get(_group_key(name), {}), _spelling(name)
+        numbers = re.findall(r"\d+", spelling)
+        exact = {group: people for group, people in alike.items() if group.spelling == spelling}
+        if not folded(spelling):  # a name of symbols alone is like no other
+            return exact
+        return exact or {
+            g: people for g, people in alike.items() if re.findall(r"\d+", g.spelling) == numbers
+        }
 
     def _with_ids(self, ids: dict[str, str], name: str) -> list[Person]:
         """Ids are compared with their own kind. Failing that, with the kinds that may stand for it."""
@@ -266,6 +292,10 @@ def _name_keys(name: str) -> set[str]:
 
 def _group_key(group: str) -> str:
     return _GROUP_WORD.sub("", folded(group))
+
+
+def _spelling(group: str) -> str:
+    return _GROUP_WORD.sub("", group_spelling(group))
 
 
 def _is_called(person: Person, name: str) -> bool:

@@ -13,6 +13,12 @@ def folded(text: str) -> str:
     return _NO_LETTER.sub("", unicodedata.normalize("NFKD", text).casefold())
 
 
+def group_spelling(group: str) -> str:
+    """Without case, spaces, dots and dashes. `Team 1.2` is not `Team 12`, nor `C++` `C`, nor `Å` `A`."""
+    text = re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFKC", group).casefold())
+    return re.sub(r"(?<!\d) | (?!\d)", "", text)
+
+
 def parse_number(text: str) -> float:
     plain = unicodedata.normalize("NFKC", text).replace("−", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):

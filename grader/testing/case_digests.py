@@ -29,12 +29,23 @@ def case_digests(items: list[pytest.Function]) -> list[tuple[str, str]]:
 
 
 def _of_function(function: types.FunctionType, variables: dict[int, str]) -> str:
-    """With the module's variables that it names, since a parameter may be an index into one."""
+    """With the module's variables that it reaches, since a parameter may be an index into one."""
     function = inspect.unwrap(function)
-    names = sorted(set(_names_in(function.__code__)) & function.__globals__.keys() - {"__file__"})
-    values = [function.__globals__[name] for name in names]
+    module = function.__globals__
+    reached, functions = {"__file__": None}, [function]
+    for each in functions:
+        fixtures = {name for name in inspect.signature(each).parameters if _is_fixture(module.get(name))}
+        for name in sorted((fixtures | set(_names_in(each.__code__))) & module.keys() - reached.keys()):
+            reached[name] = value = inspect.unwrap(module[name]) if name in fixtures else module[name]
+            if isinstance(value, types.FunctionType) and value.__globals__ is module:
+                functions.append(value)
+    values = list(reached.values())
     variables |= {id(value): _digest(value) for value in values if id(value) not in variables}
     return _digest((function.__code__, [variables[id(value)] for value in values]))
+
+
+def _is_fixture(value: object) -> bool:
+    return type(value).__module__ == "_pytest.fixtures"
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:

@@ -41,8 +41,8 @@ def course_grades(
         if name not in without:
             raise GraderError(
                 f"Nothing was exported: the gradebook has grades for {name}, but {course.masters} has no "
-                f"such folder. If you renamed it, run: grader rename {name} NEW. If it does not count, add "
-                f"--without {name}."
+                f"such assignment. If you renamed it, run: grader rename {name} NEW. If it does not "
+                f"count, add --without {name}."
             )
     counted = [each for each in course.assignments() if each.name in names and each.name not in without]
     if not counted:
@@ -53,7 +53,8 @@ def course_grades(
 def to_check(assignment: Assignment, grades: list[Grade]) -> list[str]:
     """What is in doubt about the scores that are exported. The batch that said so may be long past."""
     scored = [grade for grade in grades if grade.score is not None]
-    lines = [f"{who(g.student, g.receipt.name)}: {flag}" for g in scored for flag in g.flags]
+    missing = [grade for grade in grades if grade.status is Status.MISSING]  # in a total they count as 0
+    lines = [f"{who(g.student, g.receipt.name)}: {flag}" for g in scored + missing for flag in g.flags]
     return lines + untimed(assignment, scored)
 
 

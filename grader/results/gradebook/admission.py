@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,8 +10,9 @@ from msgspec.structs import replace
 from grader.course.config import MEGABYTE
 from grader.errors import GraderError
 from grader.lms.handins import Download, Person, Receipt, timed_as
-from grader.lms.values import folded
+from grader.lms.values import group_spelling
 from grader.results.gradebook.book import Packed, pack
+from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import Decision, Kind, StoredHandIn
 from grader.results.gradebook.uploads import with_uploads
@@ -58,7 +60,7 @@ def admit(
         )
     hand_ins = with_uploads(records, download, hand_ins)
     kept = [_with_time(hand_in, records.hand_ins.get(hand_in.receipt.student, [])) for hand_in in hand_ins]
-    kept += _absent(records, download.absent, hand_ins)
+    kept += _absent(records, download.absent, hand_ins, has_roster=roster is not None)
     changed = [
         e for e in kept if not ((old := latest.get(e.receipt.student)) and old == e._replace(at=old.at))
     ]
@@ -78,7 +80,7 @@ def _with_time(new: StoredHandIn, history: list[StoredHandIn]) -> StoredHandIn:
 
 
 def _absent(
-    records: AssignmentRecords, absent: list[Receipt], present: list[StoredHandIn]
+    records: AssignmentRecords, absent: list[Receipt], present: list[StoredHandIn], has_roster: bool
 ) -> Iterator[StoredHandIn]:
     """A class may come in several downloads, so whoever handed in to an earlier one is not absent."""
     students = {hand_in.receipt.student for hand_in in present}
@@ -97,10 +99,24 @@ def _absent(
             old and old.receipt.group != receipt.group and (old.receipt.group, old.submission) in group_work
         )
         if old is None or has_left_group:
-            yield StoredHandIn(receipt)
+            # A note on work that a worksheet lists holds until the next worksheet.
+            last = [] if has_roster or old else records.hand_ins.get(receipt.student, [])[-1:]
+            notes = last[0].receipt.notes if last else _work_lacking(receipt, None)
+            yield StoredHandIn(replace(receipt, handed_in=None, notes=notes))
         elif old.receipt.student == receipt.student:
             ids, name = old.receipt.ids | receipt.ids, receipt.name or old.receipt.name
-            yield old._replace(receipt=replace(old.receipt, person=receipt.person, ids=ids, name=name))
+            newer = _work_lacking(receipt, old.receipt.handed_in) if old.receipt.handed_in else ()
+            notes = tuple(dict.fromkeys(old.receipt.notes + newer))
+            yield old._replace(
+                receipt=replace(old.receipt, person=receipt.person, ids=ids, name=name, notes=notes)
+            )
+
+
+def _work_lacking(absent: Receipt, known: datetime | None) -> tuple[str, ...]:
+    """A note, if the worksheet lists other work than the hand-in of the `known` time."""
+    if absent.handed_in is None or absent.handed_in == known:
+        return ()
+    return (f"Moodle lists a hand-in at {show_time(absent.handed_in)}, which the download lacks.",)
 
 
 def _handed_down(records: AssignmentRecords, hand_ins: list[StoredHandIn]) -> Iterator[Decision]:
@@ -139,5 +155,5 @@ def _earlier_traits(receipt: Receipt) -> list[Trait]:
 
 def _traits(receipt: Receipt) -> list[Trait]:
     own = [("person", receipt.person), ("folder", receipt.feedback_folder), *receipt.ids.items()]
-    groups = [("group", folded(group)) for group in receipt.group.split("; ")]
+    groups = [("group", group_spelling(group)) for group in receipt.group.split("; ")]
     return [trait for trait in own + groups if trait[1]]

@@ -153,10 +153,10 @@ class Gradebook:
         query = "SELECT submission, problem FROM failures WHERE assignment = ?"
         return dict(self._rows(query, assignment.name))
 
-    def latest_suite(self, assignment: Assignment, by: datetime | None = None) -> str | None:
-        """The hash of the tests that ran last, or last before that time."""
+    def latest_suite(self, name: str, by: datetime | None = None) -> str | None:
+        """The hash of this assignment's tests that ran last, or last before that time."""
         query = "SELECT suite FROM runs WHERE assignment = ? AND at <= ? ORDER BY id DESC LIMIT 1"
-        rows = self._rows(query, assignment.name, (by or datetime.max).isoformat())
+        rows = self._rows(query, name, (by or datetime.max).isoformat())
         return rows[0][0] if rows else None
 
     def class_files(self) -> set[str]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from grader.course.config import choices
 from grader.errors import GraderError
 from grader.lms.roster import Roster
-from grader.lms.values import folded
+from grader.lms.values import group_spelling
 from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.drops import Drop, function_of
 from grader.results.gradebook.grades import AssignmentRecords, emptied_questions
@@ -34,7 +34,7 @@ class DecisionEditor:
     def groups(self) -> dict[str, list[str]]:
         members: dict[str, list[str]] = {}
         for person in self.roster.people:
-            for group in filter(None, map(folded, person.group.split("; "))):
+            for group in filter(None, map(group_spelling, person.group.split("; "))):
                 members.setdefault(group, []).append(person.id)
         return members
 
@@ -42,7 +42,7 @@ class DecisionEditor:
         """One student by any id or by name, or the members of a group."""
         if text in self.records.hand_ins and not self.records.is_removed(text):
             return [text]
-        if members := self.groups.get(folded(text)):
+        if members := self.groups.get(group_spelling(text)):
             return members
         if text in self.records.hand_ins:
             reason = self.records.standing[text][Kind.REMOVAL, ""].reason

@@ -19,8 +19,9 @@ def function_of(case_id: str) -> str:
     return case_id.partition("[")[0]
 
 
-def follow(decision: Decision, cases: Sequence[Case], is_edited: bool) -> Drop:
-    """`is_edited` says whether any file of the tests has changed since the decision.
+def follow(decision: Decision, cases: Sequence[Case], is_edited: bool, has_other_data: bool) -> Drop:
+    """`is_edited` says whether any file of the tests has changed since the decision, and `has_other_data`
+    whether one that they read has: a parameter may be an index into it.
 
     A drop is of a whole function, or of the case with certain parameters. If the function is gone, it is
     of the one function that has the same code. Only where the parameters are unknown is it of an id.
@@ -42,7 +43,7 @@ def follow(decision: Decision, cases: Sequence[Case], is_edited: bool) -> Drop:
         doubt = f"The dropped test {topic} is gone or has other parameters, so nothing is left out for it."
     elif (present := function_of(found[0].id)) != function:
         doubt = f"The dropped test {topic} seems to have become {present}, which is left out in its place."
-    elif is_edited and (is_by_id or found[0].code != decision.code):
+    elif is_edited and (is_by_id or found[0].code != decision.code or (has_other_data and topic != function)):
         name = topic if topic == function else found[0].id
         doubt = f"The dropped test {name} is still left out, but may have changed since it was dropped."
     else:

@@ -13,7 +13,7 @@ from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.drops import Drop, follow
 from grader.results.gradebook.records import Decision, Grade, Kind, Run, StoredHandIn
 from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
-from grader.results.gradebook.suite_version import SuiteVersion, files_differ
+from grader.results.gradebook.suite_version import SuiteVersion, data_of, files_differ
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
 from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
 
@@ -64,7 +64,7 @@ class AssignmentRecords:
         self.parts_of = functools.cache(book.suite_parts)
         self.changes_since = functools.cache(lambda suite: self.suite.changes_since(self.parts_of(suite)))
         """What has changed since the tests with this hash ran. Empty if nothing has."""
-        self._is_edited = functools.cache(self._edited_between)
+        self._edits = functools.cache(self._edited_between)
         self._read_run = functools.cache(book.run)
 
     def students(self) -> list[str]:
@@ -98,7 +98,7 @@ class AssignmentRecords:
 
     def drops_in(self, run: Run) -> list[Drop]:
         cases = [result.case for result in run.evaluations[0].results]
-        return [follow(drop, cases, self._is_edited(drop.at, run.suite)) for drop in self.drops]
+        return [follow(drop, cases, *self._edits(drop.at, run.suite)) for drop in self.drops]
 
     def grade(self, student: str) -> Grade:
         assignment, history = self.assignment, self.hand_ins[student]
@@ -162,10 +162,13 @@ class AssignmentRecords:
     def _preference(self, key: RunKey) -> tuple[bool, int]:
         return not self.changes_since(key.suite), key.id
 
-    def _edited_between(self, time: datetime | None, suite: str) -> bool:
-        """Whether a file differs between the tests that had last run at that time and this suite."""
-        then = self.book.latest_suite(self.assignment, time)
-        return then is None or files_differ(self.parts_of(then), self.parts_of(suite))
+    def _edited_between(self, time: datetime | None, suite: str) -> tuple[bool, bool]:
+        """Whether any file, and whether data, differs between the tests last run at that time and these."""
+        then = self.book.latest_suite(self.assignment.name, time)
+        if then is None:
+            return True, False
+        old, new = self.parts_of(then), self.parts_of(suite)
+        return files_differ(old, new), files_differ(data_of(self.assignment, old), new)
 
     def _counted(self, run: Run) -> tuple[Evaluation, tuple[CaseResult, ...], list[str]]:
         """The answer that counts without the dropped tests, those tests' results, and any flags."""

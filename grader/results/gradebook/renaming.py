@@ -1,15 +1,40 @@
 """The gradebook knows an assignment by its folder's name, which an instructor may change."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
-from grader.course.config import Assignment, Course, choices
+from grader.course.config import HIDDEN_TESTS, Assignment, Course, choices
+from grader.course.sources import name_from
 from grader.errors import GraderError
 from grader.results.gradebook.book import Gradebook
+from grader.results.gradebook.file_hashes import FileHashes
 
 
 def without_folder(book: Gradebook, course: Course) -> list[str]:
     """The assignments that have grades, but whose folder was renamed or deleted."""
-    return sorted(book.assignments() - set(course.names()))
+    names = course.names()
+    return sorted(name for name in book.assignments() if name not in names or moved_to(book, course, name))
+
+
+def moved_to(book: Gradebook, course: Course, name: str) -> str | None:
+    """The folder that has the model answer and hidden tests of these results, if their own has neither.
+
+    So it is after the weeks are renumbered: another assignment has taken the name.
+    """
+    if not (suite := book.latest_suite(name)):
+        return None
+    parts, hashes = book.suite_parts(suite), FileHashes(course.state / "hashes.json")
+    files = (HIDDEN_TESTS, parts.get("`file`", "").strip("'"))
+    paths = {file: name_from(course.root, course.masters / name / file) for file in files}
+    stored = {file: parts[path] for file, path in paths.items() if path in parts}
+
+    def unchanged_in(folder: str) -> Iterator[bool]:
+        return (hashes.of(course.masters / folder / file) == known for file, known in stored.items())
+
+    if not stored or any(unchanged_in(name)):
+        return None
+    return next((folder for folder in course.names() if all(unchanged_in(folder))), None)
 
 
 def rename_assignment(book: Gradebook, old: str, assignment: Assignment) -> None:

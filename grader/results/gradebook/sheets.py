@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grader.errors import GraderError
 from grader.lms.gradesheets import lms_of, student_rows
 from grader.lms.tables import Row, Table, read_table
-from grader.lms.values import folded
+from grader.lms.values import folded, group_spelling
 from grader.results.gradebook.database import storable
 from grader.results.gradebook.decisions import DecisionEditor
 from grader.results.gradebook.records import Decision, Kind
@@ -154,7 +154,7 @@ def _read(
             is_group = (
                 who is not None
                 and row[who] not in editor.records.hand_ins
-                and folded(row[who]) in editor.groups
+                and group_spelling(row[who]) in editor.groups
             )
             students = (
                 editor.find(row[who]) if who is not None and is_group else [editor.roster.named_in(row).id]

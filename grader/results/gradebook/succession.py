@@ -15,7 +15,8 @@ def succession_flags(history: list[StoredHandIn], needs_time: bool) -> Iterator[
     if not latest.submission:
         return
     others = [each.receipt for each in history if each.submission and not each.is_same_work(latest)]
-    if any(_is_older(receipt, other) for other in others) or _has_returned(history):
+    unreadable = [each.receipt for each in history if each.problem]
+    if any(_is_older(receipt, other) for other in others + unreadable) or _has_returned(history):
         yield "This hand-in is older than one in an earlier batch, which it replaces."
     times = [each.receipt.handed_in for each in history if each.receipt.handed_in]
     is_outdated = receipt.handed_in is None or receipt.handed_in in (other.handed_in for other in others)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from grader.course.config import Assignment
+from grader.course.config import MISTAKES, PUBLIC_TESTS, Assignment
 from grader.course.libraries import installed_versions
 from grader.course.sources import declared_files, is_among, name_from, other_files
 from grader.course.visibility import GRADER
@@ -25,7 +25,7 @@ _VERDICT_CODE = (
     "verdicts.py", "comparison.py",
 )  # fmt: skip
 _OPENED = "./"
-"""Before the name of a file in the course that counts only because the tests opened it."""
+"""Before the name of a file in the course that the tests opened."""
 _MAX_NAMED = 3
 
 
@@ -54,11 +54,13 @@ class SuiteVersion:
         return digest(encode(sorted(self.parts.items())).encode())
 
     def add_opened(self, paths: Iterable[Path]) -> None:
-        """A file that the tests have opened counts, wherever it lies."""
-        for path in set(paths).difference(self._files.values()):
+        """A file that the tests have opened counts, wherever it lies, and whatever its folder becomes."""
+        installed = {path for path in self._files.values() if self._root not in path.parents}
+        for path in set(paths) - installed:
             name = f"{_OPENED}{name_from(self._root, path)}" if self._root in path.parents else str(path)
-            self._files[name] = path
-            self.parts[storable(name)] = self._hashes.of(path)
+            if name not in self._files:
+                self._files[name] = path
+                self.parts[storable(name)] = self._hashes.of(path)
 
     def changes_since(self, old: dict[str, str]) -> str:
         """How the course differs from the `parts` of an earlier version. Empty if it does not."""
@@ -79,7 +81,8 @@ class SuiteVersion:
 
 
 def what_changed(old: dict[str, str], new: dict[str, str]) -> str:
-    names = [name for name in new | old if old.get(name) != new.get(name)]
+    changed = (name for name in new | old if old.get(name) != new.get(name))
+    names = list(dict.fromkeys(name.removeprefix(_OPENED) for name in changed))
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
     return f"{', '.join(names[:_MAX_NAMED])}{more} changed" if names else ""
 
@@ -87,6 +90,13 @@ def what_changed(old: dict[str, str], new: dict[str, str]) -> str:
 def files_differ(old: dict[str, str], new: dict[str, str]) -> bool:
     """Whether a file that the `old` version had has been changed or removed, whatever it is called."""
     return not {value for value in old.values() if len(value) == HASH_LENGTH} <= set(new.values())
+
+
+def data_of(assignment: Assignment, parts: dict[str, str]) -> dict[str, str]:
+    """The files that the tests opened, other than the tests themselves and the answers that they try."""
+    code = {assignment.file, PUBLIC_TESTS, MISTAKES, *assignment.hidden_test_files}
+    opened = (name for name in parts if name.startswith((_OPENED, "/")))
+    return {name: parts[name] for name in opened if not any(name.endswith(f"/{file}") for file in code)}
 
 
 def _settings(table: Struct) -> dict[str, str]:

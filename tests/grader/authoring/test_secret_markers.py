@@ -1,6 +1,7 @@
 """What an author marks as secret, in any tool's way, is cut or refused."""
 
 import json
+import zipfile
 
 import pytest
 from courses import STATISTICS, statistics_course
@@ -30,6 +31,8 @@ REGION = "def f():\n    # BEGIN SOLUTION\n    return 1\n    # END SOLUTION\n"
             "# EDN SOLUTON",
         ),
         *("# --- begin soluton: part b ---", "# BEGN SOLUTION for part b", "<!-- begin solution -->"),
+        *("k = 2  # SOLUTION, by the chain rule", "# Begin solution for part b", "# HIDDEN test of the edge"),
+        *("# </solution>", "% begin solution", "// end solution"),
     ],
 )
 def test_these_are_markers(line):
@@ -91,6 +94,22 @@ def test_neither_build_nor_handout_ships_them(tmp_path, file, text):
             write()
     assert not (tmp_path / "out").exists()
     assert not (course.root / "assignments").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_marker_is_found_in_text_from_windows(encoding):
+    assert len(list(find_markers("a.txt", REGION.encode(encoding)))) == 2
+
+
+@pytest.mark.parametrize(("member", "text"), [("helper.py", REGION), ("test_hidden.py", "")])
+def test_a_zip_is_searched_too(tmp_path, member, text):
+    course = statistics_course(tmp_path / "course").course
+    settings = course.masters / "stats/assignment.toml"
+    settings.write_text(f"files = ['starter.zip']\n{settings.read_text()}")
+    with zipfile.ZipFile(settings.with_name("starter.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(member, text)
+    with pytest.raises(GraderError, match=f"starter.zip/{member}"):
+        write_handout(course, {"stats": {}}, tmp_path / "out")
 
 
 def test_a_provided_module_is_searched_too(tmp_path):

@@ -88,6 +88,11 @@ def test_a_drop_that_is_in_doubt_is_flagged_until_it_is_undone(suite, source, ro
     ("source", "rows"),
     [
         ("TABLE = [{}, 7]\ndef test_rows(row): assert TABLE[row]", [0, 1]),
+        ("TABLE = [{}, 7]\ndef at(i): return TABLE[i]\ndef test_rows(row): assert at(row)", [0, 1]),
+        (
+            "import pytest\n@pytest.fixture\ndef xs(): return [{}, 7]\ndef test_rows(xs, row): xs[row]",
+            [0, 1],
+        ),
         ("def test_rows(row): assert row  # {}", [(n for n in ()), (n for n in ())]),
     ],
 )
@@ -143,3 +148,24 @@ def test_long(student, xs, f):
         ["test_hidden.py::test_long[xs2-<lambda>]"],
         (),
     )
+
+
+def test_a_drop_of_an_index_into_a_data_file_is_flagged_when_the_data_changes(tmp_path):
+    term = Term(tmp_path)
+    test = """
+import pathlib
+@pytest.mark.question("mean")
+@pytest.mark.parametrize("index", [0, 1])
+def test_listed(student, index):
+    x = int(pathlib.Path(__file__).with_name("xs.txt").read_text()[index])
+    assert student.mean([x]) == x
+"""
+    term.append(HIDDEN, test)
+    write(tmp_path, {"class/ada.py": MODEL, "course/solutions/stats/xs.txt": "12"})
+    term.really("batch ../class --unconfined")
+    term.run("drop 'test_listed[0]' --reason unfair")
+    write(term.root, {"solutions/stats/xs.txt": "21"})
+    term.really("batch --unconfined")
+    assert len(term.grades()["ada"].flags) == 1
+    term.run("drop 'test_listed[0]' --reason still")
+    assert term.grades()["ada"].flags == ()

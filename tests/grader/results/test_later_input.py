@@ -1,12 +1,13 @@
 """A later download, sheet or folder name never undoes in silence what the gradebook has."""
 
 import contextlib
+import shutil
 
 import pytest
 from click.testing import CliRunner
 from courses import MODEL, write
 from downloads import MOODLE
-from gradebooks import ESSAY, MEDIAN, SETTINGS, Term
+from gradebooks import ESSAY, HIDDEN, MEDIAN, SETTINGS, Term
 
 from grader.cli import grader
 from grader.errors import GraderError
@@ -128,3 +129,83 @@ def test_a_renamed_assignment_stays_in_the_total(term, has_had_batch):
     assert run("rename week1 stats").exit_code == 0
     assert run("export --out course.csv").exit_code == 0
     assert "bo,,6,6,10," in (term.root / "course.csv").read_text(encoding="utf-8")
+
+
+def test_older_work_is_flagged_where_it_replaces_an_unreadable_hand_in(term):
+    term.batch({"q_4101_901_stats.py": MODEL}, name="first")
+    term.batch({"q_LATE_4101_902_stats.rar": "Rar!"}, name="second")
+    assert "older" in term.batch({}, name="first")
+
+
+def test_work_that_the_worksheet_lists_and_the_download_lacks_is_flagged(term):
+    def flagged():
+        return [student for student, g in term.grades().items() if any("lacks" in flag for flag in g.flags)]
+
+    ben = "Bo Østergård_7002_assignsubmission_file/stats.py"
+    write(term.folder, {"first.csv": MOODLE, "later.csv": LATER})
+    for options in ("--roster ../first.csv", ""):
+        term.batch({ADA: MODEL}, options)
+        assert "7002" in flagged()
+    assert "lacks" in term.run("export --out grades.csv")
+    term.batch({ben: MODEL}, "--roster ../first.csv", name="rest")
+    assert not {"7001", "7002"} & set(flagged())
+    term.batch({}, "--roster ../later.csv", name="rest")
+    assert {"7001", "7002"} & set(flagged()) == {"7001"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "in_canvas"),
+    [
+        ("Team 1.2", "Team 12", "team12"),
+        ("Lab 1-11", "Lab 11-1", "lab111"),
+        ("C++", "C", "c"),
+        ("Å", "A", "å"),
+    ],
+)
+@pytest.mark.parametrize(
+    "entry", ["{ours}/stats.py", "{ours}_55_assignsubmission_file/stats.py", "{in_canvas}_4101_901_stats.py"]
+)
+def test_groups_with_like_names_stay_apart(term, ours, theirs, in_canvas, entry):
+    rows = f"ada,4101,{ours}\nbo,4102,{ours.lower()}\ncy,4103,{theirs}\n"
+    write(
+        term.folder,
+        {"roster.csv": f"username,canvas id,group\n{rows}", "marks.csv": f"student,mean\n{ours},0"},
+    )
+    term.batch({entry.format(ours=ours, in_canvas=in_canvas): MODEL}, "--roster ../roster.csv")
+    term.run("marks ../marks.csv --question mean")
+    grades = {
+        grade.receipt.person: (bool(grade.submission), bool(grade.marks)) for grade in term.grades().values()
+    }
+    assert grades == {"ada": (True, True), "bo": (True, True), "cy": (False, False)}
+
+
+def test_a_row_with_one_student_s_id_and_another_s_name_is_refused(term):
+    term.append(SETTINGS, ESSAY)
+    write(term.folder, {"roster.csv": "username,name\nada,Ada Quill\nbo,Bo Lund\n"})
+    write(
+        term.folder,
+        {"slip.csv": "student,name,essay\nbo,Ada Quill,5", "fine.csv": "student,name,essay\nbo,B. Lund,5"},
+    )
+    term.batch(options="--roster ../roster.csv")
+    with pytest.raises(GraderError, match="line 2: bo is Bo Lund"):
+        term.run("marks ../slip.csv")
+    term.run("marks ../fine.csv")
+    assert term.scores()["bo"] == 12
+
+
+def test_grades_do_not_pass_to_another_assignment_that_takes_the_name(term):
+    def run(line):
+        with contextlib.chdir(term.root):
+            return CliRunner().invoke(grader, line.split())
+
+    term.batch()
+    shutil.copytree(term.root / "solutions/stats", term.root / "solutions/week2")
+    term.append("solutions/stats/stats.py", "# an edit, beside a copy")
+    assert "grader batch stats" in str(run("export --out course.csv").exception)
+    term.append(HIDDEN, "# now it is another assignment")
+    with pytest.raises(GraderError, match="grader rename stats week2"):
+        term.run("batch")
+    assert "grader rename stats" in str(run("export --out course.csv").exception)
+    assert run("rename stats week2").exit_code == 0
+    term.batch({"di.py": MODEL}, name="other")
+    assert term.scores() == {"di": 10}

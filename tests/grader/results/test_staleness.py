@@ -88,8 +88,19 @@ def test_a_file_that_cannot_matter_counts_once_the_tests_read_it(term):
     assert term.grades()["ada"].stale == ""
     for name in read:
         write(term.root, {name: "2"})
-        assert term.grades()["ada"].stale == f"{name} changed"
+        assert term.grades()["ada"].stale == f"{name.removeprefix('./')} changed"
         write(term.root, {name: "1"})
+
+
+def test_data_that_the_tests_read_still_counts_in_a_folder_that_gets_a_report(term):
+    write(term.root, {"week1/rates.bin": "1"})
+    term.append("toolbox/oracle.py", "import numpy\nnumpy.fromfile('week1/rates.bin', 'u1')")
+    write(term.folder, {"class/ada.py": MODEL})
+    term.really("batch ../class --unconfined")
+    term.run("report --out week1")
+    assert term.grades()["ada"].stale == ""
+    write(term.root, {"week1/rates.bin": "2"})
+    assert term.grades()["ada"].stale == "week1/rates.bin changed"
 
 
 @pytest.mark.parametrize("place", ["", "week1/"])
