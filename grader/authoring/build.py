@@ -4,16 +4,16 @@ from grader.authoring.install import Changes, install
 from grader.authoring.notebook import make_notebook
 from grader.authoring.secret_markers import find_markers
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
-from grader.course.stubs import solution_regions, stub_of
+from grader.course.stubs import solution_regions, stubs_of
 from grader.errors import GraderError
 
 
 def student_files(assignment: Assignment) -> dict[str, bytes]:
     """All that a student gets of one assignment."""
-    stub, sheet = stub_of(assignment), read_text(assignment.folder / SHEET)
+    stubs, sheet = stubs_of(assignment), read_text(assignment.folder / SHEET)
     texts = {
-        assignment.file: stub,
-        assignment.notebook: make_notebook(assignment, sheet, stub),
+        **stubs,
+        assignment.notebook: make_notebook(assignment, sheet, stubs[assignment.file]),
         SHEET: sheet,
         "assignment.toml": read_text(assignment.folder / "assignment.toml"),
     }
@@ -26,16 +26,18 @@ def student_files(assignment: Assignment) -> dict[str, bytes]:
 
 def _refuse_markers(assignment: Assignment, files: dict[str, bytes]) -> None:
     """The model answer, with its regions blank, stands in for the stub and the notebook: it has the lines."""
-    cut = {number for region in solution_regions(assignment) for number in region}
-    lines = enumerate(assignment.model_answer().split("\n"), 1)
-    uncut = "\n".join("" if number in cut else line for number, line in lines)
-    searched = files | {assignment.file: uncut.encode(), assignment.notebook: b""}
+    searched = files | {assignment.notebook: b""}
+    for file, source in assignment.model_answers().items():
+        cut = {number for region in solution_regions(assignment, file) for number in region}
+        lines = enumerate(source.split("\n"), 1)
+        searched[file] = "\n".join("" if number in cut else line for number, line in lines).encode()
     if markers := [marker for name, data in searched.items() for marker in find_markers(name, data)]:
         raise GraderError(
             f"Students would get what is marked as secret in {assignment.folder}:\n"
             + "".join(f"  {marker}\n" for marker in markers[:20])
-            + f"Only lines between `# BEGIN SOLUTION` and `# END SOLUTION` in {assignment.file} are cut, and "
-            f"hidden tests belong in {HIDDEN_TESTS}. If a comment marks no secret, reword it."
+            + f"Only lines between `# BEGIN SOLUTION` and `# END SOLUTION` in the files that `file` names "
+            f"({', '.join(assignment.answer_files)}) are cut, and hidden tests belong in {HIDDEN_TESTS}. "
+            "If a comment marks no secret, reword it."
         )
 
 
@@ -44,7 +46,7 @@ def build(course: Course, names: list[str] | None = None, dry_run: bool = False)
     prepared = [(assignment, student_files(assignment)) for assignment in assignments]  # all or nothing
     total = Changes([], [])
     for assignment, files in prepared:
-        changes = install(files, assignment.workspace, stub_of(assignment), dry_run)
+        changes = install(files, assignment.workspace, stubs_of(assignment), dry_run)
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)
     return total

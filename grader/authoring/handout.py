@@ -9,7 +9,7 @@ from grader.authoring.leaks import find_leaks
 from grader.authoring.scaffold import TEMPLATES
 from grader.course.config import Assignment, Course, as_toml, read_text, settings_as_toml
 from grader.course.libraries import handout_requirements
-from grader.course.stubs import MANIFEST, stub_of
+from grader.course.stubs import MANIFEST, stubs_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
 
@@ -30,7 +30,9 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
 
     total = install(shared, folder)
     for assignment in assignments:
-        changes = install(own[assignment.name], folder / "assignments" / assignment.name, stub_of(assignment))
+        changes = install(
+            own[assignment.name], folder / "assignments" / assignment.name, stubs_of(assignment)
+        )
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)
     # What was there before goes to students too, such as a model answer that someone tried in it.

@@ -1,6 +1,7 @@
 """Writing generated files into a folder that people also edit."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,9 @@ class Changes(NamedTuple):
     """Edited by someone, and so left as they are."""
 
 
-def install(files: dict[str, bytes], folder: Path, stub: str = "", dry_run: bool = False) -> Changes:
+def install(
+    files: dict[str, bytes], folder: Path, stubs: Mapping[str, str] = {}, dry_run: bool = False
+) -> Changes:
     """Bring `folder` up to date with `files`. Only what the grader itself wrote is replaced or removed."""
     try:
         before = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
@@ -37,7 +40,9 @@ def install(files: dict[str, bytes], folder: Path, stub: str = "", dry_run: bool
             path.parent.mkdir(parents=True, exist_ok=True)
             save(path, files[name]) if name in files else path.unlink()
 
-    if (after := Manifest(hashes, stub)) != before:
+    others = dict(stubs)
+    first = others.pop(next(iter(others), ""), "")
+    if (after := Manifest(hashes, first, others)) != before:
         changes.written.append(folder / MANIFEST)
         if not dry_run:
             save(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(after)) + b"\n")

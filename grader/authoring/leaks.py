@@ -42,10 +42,11 @@ def find_leaks(course: Course, files: dict[str, bytes]) -> Iterator[str]:
 
 
 def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
-    lines = assignment.model_answer().split("\n")
-    for region in solution_regions(assignment):
-        where = f"solutions/{assignment.name}/{assignment.file}, line {region.start}"
-        yield f"the solution at {where}", _squeezed("\n".join(lines[region.start : region.stop - 2]))
+    for file, source in assignment.model_answers().items():
+        lines = source.split("\n")
+        for region in solution_regions(assignment, file):
+            where = f"solutions/{assignment.name}/{file}, line {region.start}"
+            yield f"the solution at {where}", _squeezed("\n".join(lines[region.start : region.stop - 2]))
     for file, prefix in (*((name, "test") for name in assignment.hidden_test_files), (MISTAKES, "")):
         if (path := assignment.folder / file).is_file():
             lines = (source := read_text(path)).split("\n")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, read_text
+from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, module_of, read_text
 from grader.course.libraries import handout_requirements, library_versions
 from grader.course.stubs import imported_modules, parse
 from grader.course.visibility import Visibility
@@ -22,10 +22,11 @@ def lint_assignment(assignment: Assignment) -> Iterator[str]:
         if (path := assignment.folder / name).is_file()
     ]
     imported = {module for path in suites for module in imported_modules(read_text(path))}
+    imported |= set(map(module_of, assignment.answer_files))
     for path in sorted(assignment.folder.glob("*.py")):
         if path in suites:
             yield from _idle_tests(path)
-        elif path.stem not in (*imported, assignment.module) and _HOLDS_TESTS.search(read_text(path)):
+        elif path.stem not in imported and _HOLDS_TESTS.search(read_text(path)):
             yield f"{path.name} holds tests, but is not run. Name it in a question's `tests`."
     for name, stated in _POINTS.findall(read_text(assignment.folder / SHEET)):
         if (question := assignment.questions.get(name)) and question.points != float(stated):
@@ -75,7 +76,8 @@ def _missing_requirements(assignment: Assignment) -> Iterator[str]:
     if any("[" in requirement for requirement in course.requires):  # an extra may bring anything
         return
     visibility = Visibility(course)
-    paths = [assignment.folder / name for name in (assignment.file, PUBLIC_TESTS, *assignment.given_files())]
+    names = (*assignment.answer_files, PUBLIC_TESTS, *assignment.given_files())
+    paths = [assignment.folder / name for name in names]
     for _, path in visibility.provided_paths():
         paths += [path, *path.rglob("*.py")]
     importers = {
@@ -85,7 +87,8 @@ def _missing_requirements(assignment: Assignment) -> Iterator[str]:
         for module in _unguarded_imports(parse(read_text(path), str(path)))
     }
     installed = library_versions((), (*handout_requirements(), *course.requires))
-    for module in sorted(importers.keys() - {"grader", *visibility.roots}):
+    own = {module_of(file).split(".")[0] for file in assignment.answer_files}
+    for module in sorted(importers.keys() - {"grader", *visibility.roots, *own}):
         library = next(iter(library_versions([module], ())), None)
         if library and library not in installed:
             yield (

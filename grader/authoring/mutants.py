@@ -19,6 +19,7 @@ _NAMES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 
 
 class Mutant(NamedTuple):
+    file: str
     line: int
     before: str
     after: str
@@ -28,10 +29,14 @@ class Mutant(NamedTuple):
 
 
 def mutants(assignment: Assignment) -> Iterator[Mutant]:
-    source = assignment.model_answer()
+    for file, source in assignment.model_answers().items():
+        yield from sorted(_mutants_of(assignment, file, source), key=lambda mutant: mutant.line)
+
+
+def _mutants_of(assignment: Assignment, file: str, source: str) -> Iterator[Mutant]:
     lines = source.split("\n")
-    code = question_code(assignment, source)
-    written = {line for region in solution_regions(assignment) for line in region}
+    code = question_code(assignment, source, file)
+    written = {line for region in solution_regions(assignment, file) for line in region}
     tree = ast.parse(source)
     for parent in list(ast.walk(tree)):
         for field, value in ast.iter_fields(parent):
@@ -49,7 +54,12 @@ def mutants(assignment: Assignment) -> Iterator[Mutant]:
                         [*value[:index], changed, *value[index + 1 :]] if children is value else changed,
                     )
                     yield Mutant(
-                        node.lineno, ast.unparse(node), ast.unparse(changed), ast.unparse(tree), question
+                        file,
+                        node.lineno,
+                        ast.unparse(node),
+                        ast.unparse(changed),
+                        ast.unparse(tree),
+                        question,
                     )
                 setattr(parent, field, value)
 

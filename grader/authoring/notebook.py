@@ -4,7 +4,7 @@ import ast
 import re
 
 from grader.course.config import Assignment, choices
-from grader.course.sheet import HOW_TO, check_cell, file_cell, sections_of
+from grader.course.sheet import HOW_TO, check_cell, file_cell, other_files_cell, package_cell, sections_of
 from grader.errors import GraderError
 
 _CELL_MARKER = re.compile(r"^# %%[ \t]*(.*?)[ \t]*\n", re.MULTILINE)
@@ -16,6 +16,10 @@ def make_notebook(assignment: Assignment, sheet: str, stub: str) -> str:
     code = question_code(assignment, stub)
     introduction, *sections = sections_of(sheet)
     cells = [("markdown", introduction), ("markdown", HOW_TO)]
+    if assignment.other_answers:
+        cells.append(("markdown", other_files_cell(assignment.other_answers)))
+    if assignment.package:
+        cells.append(("code", package_cell(assignment.package)))
     if "__file__" in stub:
         cells.append(("code", file_cell(assignment.file)))
     cells += _code_cells(code.pop(""), None)
@@ -46,14 +50,14 @@ def make_notebook(assignment: Assignment, sheet: str, stub: str) -> str:
     return f"{writes(notebook)}\n"
 
 
-def question_code(assignment: Assignment, source: str) -> dict[str, str]:
+def question_code(assignment: Assignment, source: str, file: str = "") -> dict[str, str]:
     """The code after each `# %% question` line. That before the first is under the empty name."""
     head, *rest = _CELL_MARKER.split(source)
     code = {"": head}
     for question, text in zip(rest[::2], rest[1::2], strict=True):
         if question not in assignment.questions:
             raise GraderError(
-                f"{assignment.folder / assignment.file}: `# %% {question}` names no question. "
+                f"{assignment.folder / (file or assignment.file)}: `# %% {question}` names no question. "
                 + choices(question, assignment.questions)
             )
         code[question] = code.get(question, "") + text

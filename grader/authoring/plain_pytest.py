@@ -16,27 +16,31 @@ from pathlib import Path
 
 import pytest
 
-from grader.course.config import PUBLIC_TESTS, Assignment
+from grader.course.config import PUBLIC_TESTS, Assignment, module_of
 from grader.sandbox.process.python import REPEATABLE, python_command
 
 _SECONDS = 120
 
 
-def plain_verdicts(assignment: Assignment, source: str, cases: Collection[str]) -> dict[str, bool]:
+def plain_verdicts(
+    assignment: Assignment, sources: dict[str, str], cases: Collection[str]
+) -> dict[str, bool]:
     """By each of these cases that ran, whether it passed."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for file, data in {**assignment.given_files(), assignment.file: source.encode()}.items():
+        answers = {file: source.encode() for file, source in sources.items()}
+        for file, data in (assignment.given_files() | answers).items():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_bytes(data)
         (folder / "cases.json").write_text(json.dumps(list(cases)), encoding="utf-8")
+        (folder / "answers.json").write_text(json.dumps(list(sources)), encoding="utf-8")
         (folder / "verdicts").touch()
         tests = [
             path
             for name in (PUBLIC_TESTS, *assignment.hidden_test_files)
             if (path := assignment.folder / name).is_file()
         ]
-        arguments = folder / assignment.file, assignment.course.root, assignment.folder, *tests
+        arguments = folder, assignment.course.root, assignment.folder, *tests
         environment = os.environ | REPEATABLE | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
         command = python_command(__name__, *map(str, arguments))
         with contextlib.suppress(subprocess.TimeoutExpired):  # the verdicts so far still count
@@ -49,10 +53,10 @@ def plain_verdicts(assignment: Assignment, source: str, cases: Collection[str]) 
         return verdicts
 
 
-def main(answer: str, course: str, home: str, *tests: str) -> None:
+def main(folder: str, course: str, home: str, *tests: str) -> None:
     sys.path.insert(0, course)
     sys.path.append(home)
-    plugin = _Plugin(Path(answer))
+    plugin = _Plugin(Path(folder))
     sys.meta_path.insert(0, plugin)
     options = [
         "-q",
@@ -66,15 +70,15 @@ def main(answer: str, course: str, home: str, *tests: str) -> None:
 
 
 class _Plugin:
-    def __init__(self, answer: Path) -> None:
-        self._answer = answer
-        self._cases = set(json.loads(answer.with_name("cases.json").read_bytes()))
-        self._verdicts = answer.with_name("verdicts").open("a", encoding="utf-8", buffering=1)
+    def __init__(self, folder: Path) -> None:
+        files = json.loads((folder / "answers.json").read_bytes())
+        self._answers = {module_of(file): folder / file for file in files}
+        self._cases = set(json.loads((folder / "cases.json").read_bytes()))
+        self._verdicts = (folder / "verdicts").open("a", encoding="utf-8", buffering=1)
 
     def find_spec(self, name: str, *context: object) -> ModuleSpec | None:
-        return (
-            importlib.util.spec_from_file_location(name, self._answer) if name == self._answer.stem else None
-        )
+        path = self._answers.get(name)
+        return importlib.util.spec_from_file_location(name, path) if path else None
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
         plain = (item for item in items if {"student", "script", "rng"}.isdisjoint(item.fixturenames))

@@ -12,7 +12,7 @@ from grader.authoring.mutants import mutants
 from grader.authoring.plain_pytest import plain_verdicts
 from grader.course.config import Assignment, find_course
 from grader.course.mistakes import KnownMistakes
-from grader.course.stubs import stub_of
+from grader.course.stubs import stubs_of
 from grader.errors import GraderError
 from grader.sandbox.process.confinement import obstacle
 from grader.sandbox.process.temporary import TemporaryFolder
@@ -95,21 +95,23 @@ def _model_faults(evaluation: Evaluation, where: str = "") -> Iterator[str]:
 
 def _failing_only_here(worker: Worker, model: Evaluation) -> Iterator[str]:
     failed = [result.case.id for result in model.results if not result.passed]
-    for case, passed in _plain(worker, worker.job.assignment.model_answer(), failed).items():
+    for case, passed in _plain(worker, worker.job.assignment.model_answers(), failed).items():
         if passed:
             yield f"Plain pytest passes {case}, so it needs something that cannot cross the boundary."
 
 
-def _passing_only_here(worker: Worker, subject: str, source: str, evaluation: Evaluation) -> Iterator[str]:
+def _passing_only_here(
+    worker: Worker, subject: str, sources: dict[str, str], evaluation: Evaluation
+) -> Iterator[str]:
     passed = [result.case.id for result in evaluation.results if result.passed]
-    for case, also_passed in _plain(worker, source, passed).items():
+    for case, also_passed in _plain(worker, sources, passed).items():
         if not also_passed:
             yield f"{subject} fails {case} under plain pytest, and passes it here."
 
 
-def _plain(worker: Worker, source: str, cases: list[str]) -> dict[str, bool]:
+def _plain(worker: Worker, sources: dict[str, str], cases: list[str]) -> dict[str, bool]:
     is_comparable = cases and worker.model and worker.model.is_imported
-    return plain_verdicts(worker.job.assignment, source, cases) if is_comparable else {}
+    return plain_verdicts(worker.job.assignment, sources, cases) if is_comparable else {}
 
 
 def _lending_faults(worker: Worker, seed: int) -> Iterator[str]:
@@ -123,12 +125,12 @@ def _lending_faults(worker: Worker, seed: int) -> Iterator[str]:
 
 def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
     assignment = worker.job.assignment
-    evaluation = worker.run(Task(Answer.of(assignment.file, stub_of(assignment)), seed=seed, diagnose=False))
+    evaluation = worker.run(Task(Answer.of_files(stubs_of(assignment)), seed=seed, diagnose=False))
     counted = scoring(worker.cases())
     faults = (
         note for note in evaluation.notes if note not in evaluation.flags
     )  # that it is the stub is none
-    yield from _passing_only_here(worker, "The stub", stub_of(assignment), evaluation)
+    yield from _passing_only_here(worker, "The stub", stubs_of(assignment), evaluation)
     yield from (f"The stub does not load cleanly: {note}" for note in faults)
     yield from (
         f"The untouched stub passes {r.case.id}. It must check something that `student` returns."
@@ -138,21 +140,20 @@ def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
 
 
 def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: list[str]) -> Iterator[str]:
-    assignment = worker.job.assignment
     counted = scoring(worker.cases())
     for mistake in known.all:
         evaluation = worker.run(
             Task(
-                Answer.of(assignment.file, known.source(mistake)),
+                Answer.of_files(known.sources(mistake)),
                 mistake.question,
                 seed,
-                lent=[mistake.wrong_name],
+                lent=[known.wrong_name(mistake)],
             )
         )
         failed = [result for result in evaluation.results if not result.passed and result.case in counted]
         hints = evaluation.mistakes.get(mistake.question, ())
         subject = f"The mistake {mistake.name}"
-        yield from _passing_only_here(worker, subject, known.source(mistake), evaluation)
+        yield from _passing_only_here(worker, subject, known.sources(mistake), evaluation)
         if evaluation.notes:
             yield f"{subject} does not load cleanly: {evaluation.notes[0]}"
         elif broken := [result for result in failed if result.kind in ("NameError", "ModuleNotFoundError")]:
@@ -194,13 +195,14 @@ def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Itera
 
 def _survivors(worker: Worker, faults: list[str]) -> Iterator[str]:
     assignment = worker.job.assignment
-    for mutant in sorted(mutants(assignment), key=lambda mutant: mutant.line):
-        answer = Answer.of(assignment.file, mutant.source)
+    for mutant in mutants(assignment):
+        sources = assignment.model_answers() | {mutant.file: mutant.source}
+        answer = Answer.of_files(sources)
         for question in dict.fromkeys((mutant.question, None)):
             evaluation = worker.run(Task(answer, question, diagnose=False, scoring_until_failure=True))
             if not all(result.passed for result in evaluation.results):
                 break
         else:
-            change = f"{assignment.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"
-            faults += _passing_only_here(worker, change, mutant.source, evaluation)
+            change = f"{mutant.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"
+            faults += _passing_only_here(worker, change, sources, evaluation)
             yield change

@@ -8,7 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from datetime import datetime, time
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -24,6 +24,7 @@ SHEET = "README.md"
 PUBLIC_TESTS = "test_public.py"
 HIDDEN_TESTS = "test_hidden.py"
 MISTAKES = "mistakes.py"
+PACKAGE_FILE = "__init__.py"
 RECORDED_MISTAKES = ".mistakes"
 RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
@@ -65,7 +66,7 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class AssignmentFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     title: str
-    file: str
+    file: str | Annotated[tuple[str, ...], Meta(min_length=1)]
     questions: dict[str, Question]
     order: float = math.inf
     files: tuple[str, ...] = ()
@@ -124,7 +125,10 @@ class Course(CourseFile, frozen=True, kw_only=True):
             raise GraderError(f"{self.masters} has no assignment {name!r}. {choices(name, self.names())}")
         path = self.masters / name / "assignment.toml"
         fields = read_toml(path, AssignmentFile)
-        assignment = Assignment(course=self._seeded_for(name), name=name, **msgspec.structs.asdict(fields))
+        first, *others = (fields.file,) if isinstance(fields.file, str) else fields.file
+        settings = msgspec.structs.asdict(fields)
+        settings.update(file=first, other_answers=tuple(others))
+        assignment = Assignment(course=self._seeded_for(name), name=name, **settings)
         _check(assignment, path)
         return assignment
 
@@ -140,6 +144,9 @@ class Course(CourseFile, frozen=True, kw_only=True):
 class Assignment(AssignmentFile, frozen=True, kw_only=True):
     course: Course
     name: str
+    file: str
+    """The first answer file: the one that `student` and the notebook stand for."""
+    other_answers: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -152,12 +159,31 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
         return self.course.root / "assignments" / self.name
 
     @property
+    def answer_files(self) -> tuple[str, ...]:
+        return (self.file, *self.other_answers)
+
+    @property
+    def package_files(self) -> list[str]:
+        """The `__init__.py` of each package that holds an answer file, unless it is one itself."""
+        folders = (folder for file in self.answer_files for folder in PurePosixPath(file).parents[:-1])
+        return sorted({f"{folder}/{PACKAGE_FILE}" for folder in folders} - set(self.answer_files))
+
+    @property
     def module(self) -> str:
-        return self.file.removesuffix(".py")
+        return module_of(self.file)
+
+    @property
+    def package(self) -> str:
+        """The one that holds the first answer file, if any."""
+        return self.file.rpartition("/")[0].replace("/", ".")
 
     @property
     def notebook(self) -> str:
-        return f"{self.module}.ipynb"
+        return f"{self.module.rpartition('.')[2]}.ipynb"
+
+    def qualified(self, file: str, name: str) -> str:
+        """What tests, lending and feedback call a name of an answer file's: `area`, but `ops.mul`."""
+        return name if file == self.file else f"{module_of(file)}.{name}"
 
     @property
     def max_score(self) -> float:
@@ -176,7 +202,7 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
             for path in self.folder.glob(pattern)
         )
         names = {path.relative_to(self.folder).as_posix() for path in paths}
-        return sorted(names - {PUBLIC_TESTS, self.file, MISTAKES})
+        return sorted(names - {PUBLIC_TESTS, *self.answer_files, MISTAKES})
 
     def question(self, name: str) -> Question:
         if name not in self.questions:
@@ -184,15 +210,21 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
             raise GraderError(f"{path} has no question {name!r}. {choices(name, self.questions)}")
         return self.questions[name]
 
-    def model_answer(self) -> str:
+    def model_answer(self, file: str = "") -> str:
+        """The text of one answer file, by default the first."""
         if self.course.is_handout:
             raise GraderError(f"{self.course.root} is a handout: it has no solutions/ folder.")
-        return read_text(self.folder / self.file)
+        return read_text(self.folder / (file or self.file))
+
+    def model_answers(self) -> dict[str, str]:
+        return {file: self.model_answer(file) for file in self.answer_files}
 
     def given_files(self) -> dict[str, bytes]:
-        """The files that `files` names, by their path in the assignment's folder."""
+        """The files that `files` names and the `package_files`, by their path in the assignment's folder."""
         paths = {path for pattern in self.files for path in self.folder.glob(pattern) if path.is_file()}
-        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in sorted(paths)}
+        paths |= {path for name in self.package_files if (path := self.folder / name).is_file()}
+        found = {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in sorted(paths)}
+        return dict.fromkeys(self.package_files, b"") | found
 
 
 def find_course(start: Path | None = None) -> Course:
@@ -285,9 +317,21 @@ def is_module_name(name: str) -> bool:
     return name.isidentifier() and not keyword.iskeyword(name)
 
 
+def module_of(file: str) -> str:
+    """`shop/cart.py` is imported as `shop.cart`, and `shop/__init__.py` as `shop`."""
+    return file.removesuffix(f"/{PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
+
+
 def _check(assignment: Assignment, path: Path) -> None:
-    if not (assignment.file.endswith(".py") and is_module_name(assignment.module)):
-        raise GraderError(f"{path}: `file` must be a module's name with .py, not {assignment.file!r}.")
+    for file in assignment.answer_files:
+        if not (file.endswith(".py") and all(map(is_module_name, file.removesuffix(".py").split("/")))):
+            raise GraderError(
+                f"{path}: `file` must be a module's name with .py, "
+                f"such as cart.py or shop/cart.py, not {file!r}."
+            )
+    modules = [module_of(file).lower() for file in (*assignment.answer_files, *assignment.package_files)]
+    if repeated := [module for module in modules if modules.count(module) > 1]:
+        raise GraderError(f"{path}: `file` names the module {repeated[0]} twice.")
     if not assignment.questions:
         raise GraderError(f"{path} has no question. Add a table such as [questions.first], with `points`.")
     if not math.isfinite(assignment.max_score):
@@ -300,6 +344,6 @@ def _check(assignment: Assignment, path: Path) -> None:
         }
         if not matches:
             raise GraderError(f"{path}: `files` has {pattern!r}, which matches no file.")
-        secrets = matches & {assignment.file, MISTAKES, *assignment.hidden_test_files}
+        secrets = matches & {*assignment.answer_files, MISTAKES, *assignment.hidden_test_files}
         if secrets and not assignment.course.is_handout:
             raise GraderError(f"{path}: {pattern!r} in `files` would give students {min(secrets)}.")

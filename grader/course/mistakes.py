@@ -5,8 +5,9 @@ import copy
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.course.config import MISTAKES, Assignment, choices, read_text
+from grader.course.config import MISTAKES, Assignment, choices, module_of, read_text
 from grader.course.stubs import parse
 from grader.errors import GraderError
 
@@ -18,11 +19,6 @@ class Mistake(Struct, frozen=True):
     question: str
     replaces: str
     hint: str
-
-    @property
-    def wrong_name(self) -> str:
-        """The function or class of the model answer's that it changes."""
-        return self.replaces.partition(".")[0]
 
 
 class KnownMistakes:
@@ -42,10 +38,20 @@ class KnownMistakes:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise GraderError(f"{self._path} defines {repeated[0]} twice. Give each mistake its own name.")
 
-    def source(self, mistake: Mistake) -> str:
+    def wrong_name(self, mistake: Mistake) -> str:
+        """The function or class of the model answer's that it changes."""
+        file, mistake = self._located(mistake)
+        return self._assignment.qualified(file, mistake.replaces.partition(".")[0])
+
+    def sources(self, mistake: Mistake) -> dict[str, str]:
         """The whole submission of a student who makes this mistake and no other."""
-        model = ast.parse(self._assignment.model_answer())
-        body, index = self._find(model, mistake)
+        return self._assignment.model_answers() | {self._located(mistake)[0]: self.source(mistake)}
+
+    def source(self, mistake: Mistake) -> str:
+        """The answer file that has the mistake."""
+        file, mistake = self._located(mistake)
+        model = ast.parse(self._assignment.model_answer(file))
+        body, index = self._find(model, mistake, file)
         right = body[index]
         assert isinstance(right, Definition)
         wrong, *helpers = copy.deepcopy(list(self._needed(mistake.name)))
@@ -57,7 +63,7 @@ class KnownMistakes:
         # Helpers get names of their own, so that they cannot replace more of the model answer.
         renamed = {node.name: f"{node.name}_helper" for node in helpers if isinstance(node, Definition)}
         renamed |= {mistake.name: right.name} if body is model.body else {}
-        borrowed = self._borrowed()
+        borrowed = self._borrowed(file)
         renamed |= {alias: f"{n}_right" if n == mistake.replaces else n for alias, n in borrowed.items()}
         for part in (part for node in (wrong, *helpers) for part in ast.walk(node)):
             if isinstance(part, ast.Name):
@@ -73,7 +79,8 @@ class KnownMistakes:
         top = (
             model.body.index(wrong) if kept else next(i for i, n in enumerate(model.body) if _body(n) is body)
         )
-        model.body[top:top] = [*kept, *self._imports(), *sorted(helpers, key=lambda node: node.lineno)]
+        imports = self._imports(file, [wrong, *helpers])
+        model.body[top:top] = [*kept, *imports, *sorted(helpers, key=lambda node: node.lineno)]
         return ast.unparse(model)
 
     def _read(self, node: Definition, mark: ast.expr) -> Mistake:
@@ -93,7 +100,26 @@ class KnownMistakes:
             )
         return mistake
 
-    def _find(self, model: ast.Module, mistake: Mistake) -> tuple[list[ast.stmt], int]:
+    def _located(self, mistake: Mistake) -> tuple[str, Mistake]:
+        """The answer file that `replaces` means, and the mistake without that module's name in front."""
+        models = self._assignment.model_answers()
+        top = mistake.replaces.partition(".")[0]
+        files = [
+            file
+            for file, text in models.items()
+            if any(isinstance(node, Definition) and node.name == top for node in parse(text, file).body)
+        ]
+        if len(files) > 1:
+            raise GraderError(
+                f"{self._path}: {mistake.name} replaces {mistake.replaces!r}, which {' and '.join(files)} "
+                f"define. Name the module, as in '{module_of(files[-1])}.{mistake.replaces}'."
+            )
+        for file in () if files else sorted(models, key=lambda file: -len(module_of(file))):
+            if mistake.replaces.startswith(prefix := f"{module_of(file)}."):
+                return file, replace(mistake, replaces=mistake.replaces.removeprefix(prefix))
+        return files[0] if files else self._assignment.file, mistake
+
+    def _find(self, model: ast.Module, mistake: Mistake, file: str) -> tuple[list[ast.stmt], int]:
         """The list of statements that holds the replaced definition, and its place there."""
         owner, _, name = mistake.replaces.rpartition(".")
         bodies = [_body(node) for node in model.body if owner in bound_names(node)] if owner else [model.body]
@@ -106,7 +132,7 @@ class KnownMistakes:
         known = [m for m in methods if m.endswith(f".{name}")] or [*(top.name for top in tops), *methods]
         raise GraderError(
             f"{self._path}: {mistake.name} replaces {mistake.replaces!r}, "
-            f"which {self._assignment.file} does not define. {choices(mistake.replaces, known)}"
+            f"which {file} does not define. {choices(mistake.replaces, known)}"
         )
 
     def _needed(self, name: str) -> Iterator[ast.stmt]:
@@ -119,18 +145,25 @@ class KnownMistakes:
                 if isinstance(part, ast.Name) and part.id in binding and binding[part.id] not in queue:
                     queue.append(binding[part.id])
 
-    def _borrowed(self) -> dict[str, str]:
-        """The names imported from the model answer, by their local name."""
+    def _borrowed(self, file: str) -> dict[str, str]:
+        """The names imported from this file of the model answer, by their local name."""
         return {
             alias.asname or alias.name: alias.name
             for node in self._body
-            if isinstance(node, ast.ImportFrom) and node.module == self._assignment.module
+            if isinstance(node, ast.ImportFrom) and node.module == module_of(file)
             for alias in node.names
         }
 
-    def _imports(self) -> list[ast.stmt]:
-        own = ("grader", "__future__", self._assignment.module)
-        return [node for node in self._body if _is_import(node) and getattr(node, "module", "") not in own]
+    def _imports(self, file: str, code: list[ast.stmt]) -> Iterator[ast.stmt]:
+        """Another answer file is imported only if the code uses it, since it may import this one."""
+        own = ("grader", "__future__", module_of(file))
+        others = {module_of(name).split(".")[0] for name in self._assignment.answer_files if name != file}
+        used = {part.id for node in code for part in ast.walk(node) if isinstance(part, ast.Name)}
+        for node in self._body:
+            if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "module", "") not in own:
+                top = (getattr(node, "module", "") or node.names[0].name).split(".")[0]
+                if top not in others or used & bound_names(node):
+                    yield node
 
 
 def bound_names(statement: ast.stmt) -> set[str]:

@@ -21,5 +21,17 @@ def file_cell(file: str) -> str:
     return f'# A notebook has none of its own.\n__file__ = "{file}"'
 
 
+def package_cell(package: str) -> str:
+    return f'# For relative imports.\n__package__ = "{package}"'
+
+
+def other_files_cell(files: tuple[str, ...]) -> str:
+    names = ", ".join(f"`{file}`" for file in files)
+    return (
+        f"Part of your answer belongs in {names}. Edit and save it there, and hand it in with this notebook. "
+        "The checks read what is saved; your own cells see a change once you restart the kernel."
+    )
+
+
 def check_cell(assignment: str, question: str) -> str:
     return f'from grader import check\n\ncheck("{assignment}", "{question}")'

@@ -20,16 +20,17 @@ _WRITTEN_ANSWER = (f"# {TODO}: write your answer between the quotes.", 'r"""', "
 _MARKER = re.compile(r"(\s*)#+\s*(BEGIN|END)[ _]+SOLUTION\b", re.IGNORECASE)
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
     """What the grader last wrote into a folder, so that it can tell a student's edits from its own."""
 
     hashes: dict[str, str] = {}
     stub: str = ""
+    other_stubs: dict[str, str] = {}
 
 
-def solution_regions(assignment: Assignment) -> list[range]:
+def solution_regions(assignment: Assignment, file: str) -> list[range]:
     """The line numbers of each region, its two markers included."""
-    return _regions(assignment.model_answer(), assignment.folder / assignment.file)
+    return _regions(assignment.model_answer(file), assignment.folder / file)
 
 
 def _regions(source: str, path: Path) -> list[range]:
@@ -81,11 +82,23 @@ def _is_prose(module: ast.Module, region: range) -> bool:
     return bool(inside) and all(isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant) for n in inside)
 
 
-def stub_of(assignment: Assignment) -> str:
-    """The stub, in a course or in a handout."""
+def stubs_of(assignment: Assignment) -> dict[str, str]:
+    """By answer file, in a course or in a handout."""
     if assignment.course.is_handout:
-        return msgspec.json.decode(read_text(assignment.folder / MANIFEST), type=Manifest).stub
-    return _cut(assignment.model_answer(), assignment.folder / assignment.file)
+        manifest = msgspec.json.decode(read_text(assignment.folder / MANIFEST), type=Manifest)
+        others = {file: manifest.other_stubs.get(file, "") for file in assignment.other_answers}
+        return {assignment.file: manifest.stub} | others
+    return {file: _cut(text, assignment.folder / file) for file, text in assignment.model_answers().items()}
+
+
+def stub_of(assignment: Assignment) -> str:
+    """That of the first answer file."""
+    return stubs_of(assignment)[assignment.file]
+
+
+def starter_code(assignment: Assignment) -> str:
+    """All stubs as one text, to tell the student's lines from those that were handed out."""
+    return "\n".join(stubs_of(assignment).values())
 
 
 def imported_modules(stub: str) -> list[str]:

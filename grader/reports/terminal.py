@@ -67,8 +67,9 @@ def show_course(title: str, graded: list[tuple[Assignment, Result]]) -> None:
     )
     if unfinished:
         is_new, _, assignment = min(unfinished)
+        files = " and ".join(assignment.answer_files)
         start = (
-            f"read {near(assignment.workspace / SHEET)}, fill in {assignment.file} beside it, and run"
+            f"read {near(assignment.workspace / SHEET)}, fill in {files} beside it, and run"
             if is_new
             else "see what is left with"
         )

@@ -29,6 +29,10 @@ class Compiler:
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._spent = 0.0
 
+    def begin_file(self) -> None:
+        """A `__future__` import holds for one file, or for all cells of a notebook."""
+        self._flags &= ~__future__.annotations.compiler_flag
+
     def statements(self, text: str, first_line: int = 1) -> list[tuple[ast.stmt, CodeType]]:
         """Each top-level statement with its code. Raises SyntaxError, whatever keeps it from compiling."""
         # The time grows with the square of a statement's length, and doubles with each nested `finally`.

@@ -10,12 +10,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
-from grader.course.stubs import stub_of
+from grader.course.stubs import starter_code, stub_of, stubs_of
 from grader.errors import MissingError, UnreadableError
-from grader.submissions.finding import MAX_CANDIDATES, by_content, by_name, check_size, unpacked
+from grader.submissions.finding import (
+    MAX_CANDIDATES,
+    by_content,
+    by_name,
+    check_size,
+    copies_of,
+    home_of,
+    is_other_answer,
+    unpacked,
+)
 from grader.submissions.listing import FileListing, ListedFile, is_zip, list_folder, printable, refuse_faults
-from grader.submissions.model import Answer, Submission, check_length
-from grader.submissions.naming import base_name, code_name, stem
+from grader.submissions.model import Answer, Source, Submission, check_length
+from grader.submissions.naming import code_name, stem
 from grader.submissions.notebooks import read_notebook
 from grader.submissions.staging import restored, stageable
 
@@ -34,6 +43,8 @@ def read_submission(assignment: Assignment, path: Path) -> Submission:
         name, entry = printable(path.name), ListedFile(path.stat().st_size, path.read_bytes)
         if is_zip(name):
             return gather(assignment, student, {name: entry}, str(path))
+        if is_other_answer(assignment, name):
+            raise MissingError(f"{path} is only a part of the answer. Name the folder that holds all of it.")
         return Submission(student, (read_answer(assignment, name, entry),))
 
 
@@ -56,9 +67,17 @@ def gather(
             f"{where} has neither {assignment.file} nor {assignment.notebook}.{_instead(files)}"
         )
 
+    taken = set(candidates)
+    for name, answer in candidates.items():
+        for file in assignment.other_answers:
+            copies = copies_of(assignment, file, home_of(assignment, name), files, exact)
+            taken.update(copies)
+            answer = replace(answer, sources=answer.sources + _other(assignment, files, file, copies, where))
+        candidates[name] = answer
+
     answers = []
     for name in _choose(assignment, files, candidates, where):
-        answer = _with_files(assignment, files, name, candidates, where)
+        answer = _with_files(assignment, files, name, candidates[name], taken, where)
         if name not in named:
             note = f"{name} was graded, since it holds the code that belongs in {answer.name}."
             answer = replace(answer, notes=(*answer.notes, note))
@@ -71,15 +90,19 @@ def with_work(assignment: Assignment, answers: list[Answer]) -> tuple[Answer, ..
     answers = sorted(answers, key=lambda answer: answer.name == assignment.notebook)
     if len(answers) == 1:
         return tuple(answers)
-    stub = stub_of(assignment)
-    return tuple(answer for answer in answers if holds_work(answer, stub)) or (answers[0],)
+    return tuple(answer for answer in answers if first_holds_work(assignment, answer)) or (answers[0],)
+
+
+def first_holds_work(assignment: Assignment, answer: Answer) -> bool:
+    """Whether the first file or the notebook does. The two share the other answer files."""
+    return holds_work(answer.without(assignment.other_answers), stub_of(assignment))
 
 
 def holds_work(answer: Answer, stub: str) -> bool:
     """Whether it has a line of code that the stub lacks, or something to tell the student."""
     given = {line.strip() for line in stub.split("\n")}
     lines = (line.strip() for source in answer.sources for line in source.text.split("\n"))
-    ours = ("#", "from grader import check", "check(", "__file__ = ")
+    ours = ("#", "from grader import check", "check(", "__file__ = ", "__package__ = ")
     return bool(answer.notes) or any(line not in given and not line.startswith(ours) for line in lines)
 
 
@@ -131,6 +154,21 @@ def _read_answers(
     return {name: read_answer(assignment, name, files[name]) for name in names}
 
 
+def _other(
+    assignment: Assignment, files: FileListing, file: str, copies: list[str], where: str
+) -> tuple[Source, ...]:
+    """An answer file but the first, if it is there. Equal copies and untouched stubs leave no doubt."""
+    answers = _read_answers(assignment, files, copies, where)
+    if notebooks := [name for name, answer in answers.items() if answer.name == assignment.notebook]:
+        raise UnreadableError(f"{notebooks[0]} is a notebook. Export it as a .py file.")
+    stub = stubs_of(assignment)[file]
+    written = [name for name in copies if holds_work(answers[name], stub)] or copies[:1]
+    texts = {answers[name].sources[0].text for name in written}
+    if len(texts) > 1:
+        raise _several(where, written)
+    return tuple(Source(file, text) for text in texts)
+
+
 def _or_misnamed(
     assignment: Assignment, files: FileListing, named: dict[str, Answer], where: str
 ) -> dict[str, Answer]:
@@ -150,8 +188,9 @@ def _choose(
     """At most one `.py` file and one notebook. Copies and untouched stubs leave no doubt."""
     if len(candidates) == 1:
         return list(candidates)
-    stub = stub_of(assignment)
-    written = [name for name, answer in candidates.items() if holds_work(answer, stub)]
+    stubs = starter_code(assignment)
+    written = [name for name, answer in candidates.items() if first_holds_work(assignment, answer)]
+    written = written or [name for name, answer in candidates.items() if holds_work(answer, stubs)]
     if not written:
         return [min(candidates, key=lambda name: candidates[name].name == assignment.notebook)]
     helpers = [name.rpartition("/")[0] for name in files if name not in candidates and code_name(name)]
@@ -165,19 +204,18 @@ def _choose(
 
 
 def _with_files(
-    assignment: Assignment, files: FileListing, path: str, candidates: dict[str, Answer], where: str
+    assignment: Assignment, files: FileListing, path: str, answer: Answer, taken: set[str], where: str
 ) -> Answer:
-    home = path.removesuffix(base_name(path))
+    home = home_of(assignment, path)
     handed_out = {SHEET, PUBLIC_TESTS, "assignment.toml"}
     beside = {
         name[len(home) :]: entry
         for name, entry in sorted(files.items())
-        if name.startswith(home) and name not in candidates and name[len(home) :] not in handed_out
+        if name.startswith(home) and name not in taken and name[len(home) :] not in handed_out
     }
-    answer = candidates[path]
     if not beside:
         return answer
-    given = [assignment.file, *answer.files, *assignment.given_files()]
+    given = [*assignment.answer_files, *answer.files, *assignment.given_files()]
     kept, notes = stageable(beside, given, where)
     check_size(assignment, files[path].size + sum(entry.size for entry in kept.values()))
     data = {name: entry.read() for name, entry in kept.items()}

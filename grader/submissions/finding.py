@@ -16,14 +16,48 @@ _DEFINED = re.compile(rb"(?:def|class) +(\w+)")
 
 
 def by_name(assignment: Assignment, names: Iterable[str], exact: bool = False) -> list[str]:
-    """The files that have the answer's name, or had it before an LMS or a browser changed it."""
-    wanted = (assignment.file.lower(), assignment.notebook.lower())
-    module = assignment.module.lower()
+    """The files that have the first answer file's name, or had it before an LMS or a browser changed it."""
+    wanted = (base_name(assignment.file).lower(), assignment.notebook.lower())
+    module = assignment.module.rpartition(".")[2].lower()
     found = sorted(n for n in names if module in n.lower() and original_name(n).lower() in wanted)
+    found = [name for name in found if not is_other_answer(assignment, name)]
     unchanged = [name for name in found if base_name(name).lower() in wanted]
     # In a copy of the whole course, the student's own is the one that `make grade` grades.
-    own = [name for name in unchanged if name.split("/")[-3:-1] == ["assignments", assignment.name]]
+    workspace = f"/assignments/{assignment.name}/"
+    own = [name for name in unchanged if f"/{home_of(assignment, name)}".endswith(workspace)]
     return own or (unchanged if exact else found)
+
+
+def home_of(assignment: Assignment, path: str) -> str:
+    """The folder that stands for the assignment's own, if the first answer file lies at `path`."""
+    folder, package = _folder(path), _folder(assignment.file)
+    return folder[: len(folder) - len(package)] if _ends_in(folder, package) else folder
+
+
+def is_other_answer(assignment: Assignment, path: str) -> bool:
+    """Whether it has the name of an answer file but the first. If two share a name, the folders decide."""
+    named = [f for f in assignment.answer_files if base_name(f).lower() == original_name(path).lower()]
+    placed = [file for file in named if _ends_in(_folder(path), _folder(file))]
+    return max(placed or named, key=len, default=assignment.file) != assignment.file
+
+
+def copies_of(assignment: Assignment, file: str, home: str, names: Iterable[str], exact: bool) -> list[str]:
+    """Those that may be this answer file: in its package or else, as an LMS keeps no folders, in `home`."""
+    if exact:
+        return [name for name in names if name == home + file]
+    wanted = base_name(file).lower()
+    named = sorted(name for name in names if original_name(name).lower() == wanted)
+    placed = [name for name in named if _folder(name).lower() == (home + _folder(file)).lower()]
+    is_unique = sum(base_name(each).lower() == wanted for each in assignment.answer_files) == 1
+    return placed or [name for name in named if is_unique and _folder(name) == home]
+
+
+def _folder(path: str) -> str:
+    return path.removesuffix(base_name(path))
+
+
+def _ends_in(folder: str, package: str) -> bool:
+    return f"/{folder}".lower().endswith(f"/{package}".lower())
 
 
 def by_content(assignment: Assignment, entries: FileListing, stub: str) -> list[str]:
@@ -32,7 +66,7 @@ def by_content(assignment: Assignment, entries: FileListing, stub: str) -> list[
     budget = assignment.submission_mb * MEGABYTE
     found = []
     for name, entry in sorted(entries.items()):
-        if asked and code_name(name) and entry.size <= budget:
+        if asked and code_name(name) and entry.size <= budget and not is_other_answer(assignment, name):
             budget -= entry.size
             if 2 * len(asked.intersection(_DEFINED.findall(entry.read()))) >= len(asked):
                 found.append(name)

@@ -15,7 +15,7 @@ from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
 from grader.sandbox.guest.handles import student_globals
-from grader.submissions.files import holds_work, read_submission
+from grader.submissions.files import first_holds_work, read_submission
 from grader.submissions.model import Answer, Source, Submission
 from grader.submissions.notes import told
 from grader.submissions.program import Program
@@ -55,10 +55,14 @@ def live_submission(assignment: Assignment, namespace: dict[str, Any], question_
     with contextlib.suppress(UnreadableError):
         saved = read_submission(assignment, assignment.workspace).answers
     notes += _when_graded(assignment, saved, namespace.get("_ih", []), _asked(question_code))
+    beside = dict(saved[0].files) if saved else {}
+    for source in saved[0].sources if saved else ():
+        if source.name in assignment.other_answers:
+            beside[source.name] = source.text.encode()
     answer = Answer(
         assignment.notebook,
         tuple(Source(name, "".join(entry[2])) for name, entry in cells.items()),
-        saved[0].files if saved else {},
+        beside,
         tuple(notes),
         _pickled((definitions, cells), namespace),
     )
@@ -76,8 +80,8 @@ def _when_graded(
 ) -> list[str]:
     """Notes on how the saved notebook will run. Until it holds work, the cells run so far stand for it."""
     notebook = next((answer for answer in saved if answer.name == assignment.notebook), None)
-    if notebook and holds_work(notebook, stub_of(assignment)):
-        program = Program(notebook)
+    if notebook and first_holds_work(assignment, notebook):
+        program = Program(notebook.without(assignment.other_answers))
         notes = program.notes
     else:
         numbers = {text: number for number, text in enumerate(history)}  # a cell may have run many times

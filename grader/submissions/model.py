@@ -1,6 +1,9 @@
 """A submission, held in memory: nothing downstream touches the files that it came from."""
 
+from collections.abc import Container
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import UnreadableError
 
@@ -20,7 +23,7 @@ class Source(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """The `.py` file or the notebook, with the files beside it."""
+    """The `.py` file or the notebook, then any other answer files, with the files beside them."""
 
     name: str
     sources: tuple[Source, ...]
@@ -33,6 +36,13 @@ class Answer(Struct, frozen=True):
     @classmethod
     def of(cls, name: str, text: str) -> "Answer":
         return cls(name, (Source(name, text),))
+
+    @classmethod
+    def of_files(cls, texts: dict[str, str]) -> "Answer":
+        return cls(next(iter(texts)), tuple(Source(name, text) for name, text in texts.items()))
+
+    def without(self, files: Container[str]) -> "Answer":
+        return replace(self, sources=tuple(source for source in self.sources if source.name not in files))
 
 
 class Submission(Struct, frozen=True):

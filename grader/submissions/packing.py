@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from grader.course.config import Assignment
-from grader.course.stubs import stub_of
+from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.saving import draft_of
 from grader.submissions.files import holds_work, read_submission, source_text
@@ -14,11 +14,13 @@ from grader.submissions.files import holds_work, read_submission, source_text
 def files_to_upload(assignment: Assignment) -> dict[str, bytes]:
     """The answers that hold work, and those of the files beside them that the code imports or names."""
     answers = read_submission(assignment, assignment.workspace).answers
-    if not holds_work(answers[0], stub_of(assignment)):
+    if not holds_work(answers[0], starter_code(assignment)):
         raise GraderError(
             f"{assignment.workspace / answers[0].name} is still the stub. Have you saved your work?"
         )
-    packed = {answer.name: (assignment.workspace / answer.name).read_bytes() for answer in answers}
+    names = [answer.name for answer in answers]
+    names += [source.name for source in answers[0].sources if source.name in assignment.other_answers]
+    packed = {name: (assignment.workspace / name).read_bytes() for name in names}
     given = assignment.given_files()
     others = {
         name: data
@@ -51,6 +53,8 @@ def _is_used(path: PurePosixPath, code: str) -> bool:
     top = re.escape(path.parts[0].removesuffix(".py"))
     if path.suffix == ".py":
         imports = rf"from +{top}\b|import +(\S+( as \w+)?, *)*{top}\b"
+        if inner := "|".join(map(re.escape, path.with_suffix("").parts[1:])):  # `from .taxes import vat`
+            imports += rf"|from +\.(\S* +import *\([^)]*|.*)\b({inner})\b"
         runs = rf"run\b.*\b{re.escape(path.stem)}\b"  # `%run helpers`, also as Jupyter exports it
         return path.name in code or bool(re.search(rf"\b({imports}|{runs})", code))
     return path.name in code or (len(path.parts) > 1 and bool(re.search(rf"""["']{top}["'/]""", code)))

@@ -6,15 +6,17 @@ import functools
 import inspect
 import marshal
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import PurePath
 from types import CodeType
 from typing import NamedTuple
 
+from grader.course.config import module_of
 from grader.course.stubs import UNWRITTEN
 from grader.sandbox.guest import shell
 from grader.submissions import ipython
 from grader.submissions.compiling import Compiler
+from grader.submissions.files import source_text
 from grader.submissions.model import Answer, Source
 from grader.submissions.notebooks import MAX_CELLS
 from grader.submissions.notes import Note, shell_note
@@ -32,6 +34,8 @@ class Statement(NamedTuple):
     ends_cell: bool = False
     in_event_loop: bool = False
     """IPython runs all of a cell there if any of it awaits."""
+    file: str = ""
+    """The file whose module it runs in, unless that is the first answer file."""
 
     @property
     def runs_nothing(self) -> bool:
@@ -48,7 +52,8 @@ class Statement(NamedTuple):
 
 
 class Program:
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, others: Sequence[str] = ()) -> None:
+        """`others` are the other answer files, and the `__init__.py` of the packages that hold any."""
         self.answer = answer
         self.statements: list[Statement] = []
         self.sources = list(answer.sources)
@@ -57,12 +62,17 @@ class Program:
         self._is_notebook = answer.name.endswith(".ipynb")
         self._has_shell = self._is_notebook
         self._compiler, self._translator = Compiler(), ipython.Translator()
-        self._defined: dict[str, Statement] = {}
+        self._file, self.others = "", others
+        self._defined: dict[str, dict[str, Statement]] = {file: {} for file in ("", *others)}
         self._shell_calls: list[tuple[str, int, str, list[str]]] = []
         self._python: dict[str, bytes] = {}
         self._written: dict[str, bytes] = {}
-        for source in () if answer.live else answer.sources:
+        self.missing: list[str] = []
+        """The answer files that were not handed in. Each is an empty module."""
+        for source in () if answer.live else answer.without(others).sources:
             self._add(source, self._is_notebook)
+        for file in others:
+            self._add_other(file)
 
     @functools.cached_property
     def files(self) -> dict[str, bytes]:
@@ -78,16 +88,21 @@ class Program:
             return self.files[file]
         if PurePath(file).stem != PurePath(self.answer.name).stem:
             raise FileNotFoundError(f"{file} is not among the answer's files")
-        return "\n".join(ast.unparse(statement.node) for statement in self.statements).encode()
+        return "\n".join(ast.unparse(statement.node) for statement in self._statements_of("")).encode()
 
     def packed(self, skipped: Container[int]) -> bytes:
         """What `sandbox.guest.loading` runs."""
-        statements = [
-            (index, s.source.name, s.code, not s.runs_nothing, s.ends_cell, s.in_event_loop)
-            for index, s in enumerate(self.statements)
-            if index not in skipped
-        ]
-        return marshal.dumps((statements, self._docstring(), self._has_shell, self.answer.live))
+
+        def module(file: str) -> tuple[list[tuple[object, ...]], str | None]:
+            statements: list[tuple[object, ...]] = [
+                (index, s.source.name, s.code, not s.runs_nothing, s.ends_cell, s.in_event_loop)
+                for index, s in enumerate(self.statements)
+                if s.file == file and index not in skipped
+            ]
+            return statements, self._docstring(file)
+
+        others = {module_of(file): (file, *module(file)) for file in self.others}
+        return marshal.dumps((module(""), others, self._has_shell, self.answer.live))
 
     @functools.cached_property
     def shell_notes(self) -> list[Note]:
@@ -95,8 +110,19 @@ class Program:
         return [
             Note(source, line, shell_note(command))
             for source, line, method, arguments in self._shell_calls
-            if (command := shell.left_out(method, arguments, own_magics=self._defined))
+            if (command := shell.left_out(method, arguments, own_magics=self._defined[""]))
         ]
+
+    def _add_other(self, file: str) -> None:
+        source = next((source for source in self.sources if source.name == file), None)
+        if source is None:
+            data = self.answer.files.get(file, self._written.get(file))
+            self.missing += [file] * (data is None)
+            source = Source(file, re.sub(r"\r\n?", "\n", source_text(data or b"")))
+            self.sources.append(source)
+        self._file = file
+        self._compiler.begin_file()
+        self._add(source, is_cell=False)
 
     def _add(self, source: Source, is_cell: bool) -> None:
         compiled, text, broken = self._compile(source, is_cell)
@@ -105,7 +131,7 @@ class Program:
         awaits = any(code.co_flags & inspect.CO_COROUTINE for _, code in compiled)
         names_shell = "get_ipython" in text
         for node, code in compiled:
-            statement = Statement(source, node, code, is_cell and node is compiled[-1][0], awaits)
+            statement = Statement(source, node, code, is_cell and node is compiled[-1][0], awaits, self._file)
             magic = None
             if names_shell:
                 magic = ipython.cell_magic(node)
@@ -155,7 +181,7 @@ class Program:
         if not isinstance(statement.node, _DEFINITIONS):
             return True
         name = statement.node.name
-        if earlier := self._defined.get(name):
+        if earlier := self._defined[self._file].get(name):
             is_scratch = statement.node.lineno in broken and not _unwritten(earlier)
             ignored = is_scratch or _unwritten(statement) > _unwritten(earlier)
             if ignored or not statement.node.decorator_list:  # overloads repeat a name on purpose
@@ -166,11 +192,14 @@ class Program:
                 )
             if ignored:
                 return False
-        self._defined[name] = statement
+        self._defined[self._file][name] = statement
         return True
 
-    def _docstring(self) -> str | None:
-        return ast.get_docstring(ast.Module([s.node for s in self.statements[:1]], []), clean=False)
+    def _statements_of(self, file: str) -> list[Statement]:
+        return [statement for statement in self.statements if statement.file == file]
+
+    def _docstring(self, file: str) -> str | None:
+        return ast.get_docstring(ast.Module([s.node for s in self._statements_of(file)[:1]], []), clean=False)
 
 
 def _unwritten(statement: Statement) -> int:

@@ -136,8 +136,9 @@ class Diagnosis:
         missing = [test for test in tests if test.case.id not in signature.observations]
         if mistake is None or not missing:
             return
-        answer = Answer.of(self._assignment.file, self._known.source(mistake))
-        observed = run_answer(answer, Plan(missing, self._seed, lent=[mistake.wrong_name])).observations
+        answer = Answer.of_files(self._known.sources(mistake))
+        plan = Plan(missing, self._seed, lent=[self._known.wrong_name(mistake)])
+        observed = run_answer(answer, plan).observations
         signature.observations |= observed
         for case, wrong in observed.items():
             if not wrong.passed:

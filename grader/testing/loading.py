@@ -6,12 +6,13 @@ the loading starts again. All tries together have a budget, and the student is f
 
 import difflib
 import functools
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from grader.course.config import Assignment
+from grader.course.config import Assignment, module_of
 from grader.course.mistakes import bound_names
-from grader.course.stubs import TODO, UNWRITTEN, stub_of
+from grader.course.stubs import TODO, UNWRITTEN, starter_code
 from grader.errors import GraderError
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.failures import Ended, Frames, Stopped, StudentError
@@ -36,8 +37,14 @@ ABANDON_AFTER = 50
 
 class Loading:
     def __init__(
-        self, assignment: Assignment, program: Program, scratch: Scratch, watchdog: Watchdog, loads: bool
+        self,
+        assignment: Assignment,
+        program: Program,
+        scratch: Scratch,
+        watchdog: Watchdog,
+        loads: Collection[str],
     ) -> None:
+        """`loads` names the answer files to load. The others are loaded if these import them."""
         self._assignment, self._program, self._scratch, self._watchdog = (
             assignment,
             program,
@@ -45,6 +52,7 @@ class Loading:
             watchdog,
         )
         self._statements = program.statements
+        self._wanted = sorted(map(module_of, loads))
         self._left_out: set[int] = set() if loads else set(range(len(self._statements)))
         self._over_budget: set[int] = set()
         """Those left out that did not get their whole time limit."""
@@ -56,6 +64,10 @@ class Loading:
         self._commands: list[Note] = []
         self._spent = 0.0
         self._running: int | None = None
+        self._latest: dict[str, int] = {}
+        """By file, the statement that began last."""
+        self._returns = 0
+        """How often a statement has gone on after importing an answer file."""
         self._is_hurried = False
 
     @property
@@ -68,14 +80,15 @@ class Loading:
                 (s.source.name, s.node.lineno) for i, s in enumerate(statements) if i in self._over_budget
             )
             about_statements.insert(0, f"The time for loading your code ran out, so it ran without {where}.")
-        return (*self._absent_work, *program.answer.notes, *about_statements)
+        return (*self._absent_work, *self._missing, *program.answer.notes, *about_statements)
 
     @property
     def flags(self) -> tuple[str, ...]:
         count = len(self._over_budget) + sum(TOO_SLOW in note.text for note in self._program.notes)
         if not count:
-            return self._absent_work
+            return (*self._absent_work, *self._missing)
         return (
+            *self._missing,
             f"Loading {self._program.answer.name} used up its time. Statements that may be sound were left "
             f"out ({count:,} in all), so the score may be too low.",
         )
@@ -83,9 +96,11 @@ class Loading:
     def run(self, conversation: Conversation, watch: Watch) -> list[str]:
         """Load the submission into a new process, and give the names of its functions."""
         conversation.on_reached = functools.partial(self._reach, watch)
-        self._running, assignment = None, self._assignment
-        path, packed = str(self._scratch.path / assignment.file), self._program.packed(self._left_out)
-        failures, commands, functions = conversation.ask("load", assignment.module, path, packed)
+        self._running, self._latest, self._returns = None, {}, 0
+        assignment, packed = self._assignment, self._program.packed(self._left_out)
+        failures, commands, functions = conversation.ask(
+            "load", assignment.module, str(self._scratch.path), assignment.file, packed, self._wanted
+        )
         for index, description in failures:
             self._note_failure(index, StudentError.parse(description))
         # A command that stands in the code is noted from there. These came from a file, or a string.
@@ -125,6 +140,9 @@ class Loading:
         """Why the module lacks a name that a test asked for."""
         if self._absent_work:
             return Stopped(Verdict.NOT_STARTED, "")
+        for file in self._program.missing:
+            if name.rpartition(".")[0] == module_of(file):
+                return Stopped(Verdict.ERROR, f"{file} was not handed in")
         for index in sorted({*self._problems, *self._awaiting_stub, *self._over_budget}):
             statement = self._statements[index]
             frames = [(statement.source.name, statement.node.lineno)]
@@ -163,7 +181,8 @@ class Loading:
 
         for source in program.sources:
             if is_named(source.name):
-                return "your cell" if program.answer.live else source.name, source.text.split("\n")
+                is_live = program.answer.live and source.name not in program.others
+                return "your cell" if is_live else source.name, source.text.split("\n")
         for name, data in program.files.items():
             if name.endswith(".py") and is_named(name):
                 return name, source_text(data).split("\n")
@@ -171,11 +190,19 @@ class Loading:
 
     @functools.cached_property
     def _bound(self) -> list[set[str]]:
-        return [bound_names(statement.node) for statement in self._statements]
+        assignment = self._assignment
+        return [
+            {assignment.qualified(s.file or assignment.file, name) for name in bound_names(s.node)}
+            for s in self._statements
+        ]
+
+    @property
+    def _missing(self) -> list[str]:
+        return [f"{file} was not handed in, so it counts as empty." for file in self._program.missing]
 
     @functools.cached_property
     def _stub(self) -> str:
-        return stub_of(self._assignment)
+        return starter_code(self._assignment)
 
     @functools.cached_property
     def _absent_work(self) -> tuple[str, ...]:
@@ -185,12 +212,21 @@ class Loading:
         is_known = index in self._finished or self._statements[index].runs_nothing
         return self._spent < (ABANDON_AFTER if is_known else END_AFTER)
 
+    def _is_due(self, index: int) -> bool:
+        """Each file's statements come in order. One comes again after each answer file that it has loaded."""
+        if not 0 <= index < len(self._statements) or index in self._left_out:
+            return False
+        file = self._statements[index].file
+        latest, self._latest[file] = self._latest.get(file, -1), index
+        self._returns += index == latest
+        return index >= latest and self._returns <= len(self._program.others)
+
     def _reach(self, watch: Watch, index: int) -> None:
         """The process waits to begin a statement, so whatever went wrong until now was in the one before."""
         if self._scratch.is_overfull():
             raise self._watchdog.out_of_space()
         previous = -1 if self._running is None else self._running
-        if not previous < index < len(self._statements) or index in self._left_out:
+        if not self._is_due(index):
             raise Stopped(Verdict.ERROR, "it disturbed the loading")
         timeout = self._assignment.timeout
         is_hurried = self._spent >= HURRY_AFTER and index not in self._finished

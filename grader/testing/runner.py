@@ -97,18 +97,20 @@ class CaseRunner:
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
         if plan.is_model:
             check_forbidden_names(self._assignment)
-        program = Program(replace(answer, files=answer.files | self._given))
+        assignment, imported = self._assignment, self._suite.imported_answers
+        others = (*assignment.other_answers, *assignment.package_files)
+        program = Program(replace(answer, files=answer.files | self._given), others)
         # A program's top level reads its input, so it runs only when a test gives it some.
         is_program = all(
             "script" in t.item.fixturenames and "student" not in t.item.fixturenames
             for t in self._suite.tests
         )
         student = StudentProcess(
-            self._assignment,
+            assignment,
             program,
             self._launcher,
             self._watchdog,
-            loads=not is_program or self._suite.imports_answer,
+            loads={assignment.file, *imported} if imported or not is_program else (),
         )
         self._learner, self._check = KindLearner(), KindCheck()
         self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)

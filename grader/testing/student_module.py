@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import importlib.machinery
 import inspect
 import sys
@@ -12,9 +13,9 @@ from typing import Any
 
 import pytest
 
-from grader.course.config import Assignment
+from grader.course.config import Assignment, module_of
 from grader.course.mistakes import bound_names
-from grader.course.stubs import stub_of
+from grader.course.stubs import stubs_of
 from grader.sandbox.boundary.conversation import Call, Conversation
 from grader.sandbox.boundary.imported import Imported, NoStudentError
 from grader.sandbox.boundary.proxies import Method
@@ -40,11 +41,13 @@ class Access:
         """The helpers that the test offered to lend, and that stayed the student's own."""
         self.assigns = False
         """Whether it offered one by plain assignment, which may be meant to take chance out of it."""
+        self.takes_student = False
         self._by_import: bool | None = None
         self._is_passing = False
 
     def look_up(self, name: str, by_import: bool) -> Any:
-        self._check_way(by_import)
+        # A test that takes `student` has only `import` to reach the other answer files with.
+        self._check_way(by_import and not ("." in name and self.takes_student))
         self.uses.add(name)
         try:
             return getattr(self.conversation.module, name)
@@ -76,8 +79,11 @@ class Access:
     def lend(self, name: str, helper: object) -> None:
         if self._keeps_own(name):
             self.kept.add(name)
-        else:
-            self.conversation.replace(name, helper)
+            return
+        # Whether the student wrote `import ops` or `from ops import mul` must not matter.
+        aliases = self.conversation.ask("aliases", name) if self._program.others else []
+        for each in (*map(str, aliases), name):
+            self.conversation.replace(each, helper)
 
     def _check_way(self, by_import: bool) -> None:
         if self._by_import not in (None, by_import):
@@ -92,31 +98,32 @@ class StudentModule:
     """Stands for the student's module in whichever test is running."""
 
     _current: Callable[[], Access | None]
+    _qualified: Callable[[str], str]
     _by_import = False
 
-    def __init__(self, current: Callable[[], Access | None]) -> None:
-        vars(self)["_current"] = current
+    def __init__(self, current: Callable[[], Access | None], qualified: Callable[[str], str] = str) -> None:
+        vars(self).update(_current=current, _qualified=qualified)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self._access(name).look_up(name, self._by_import)
+        return self._access(name).look_up(self._qualified(name), self._by_import)
 
     def __setattr__(self, name: str, value: object) -> None:
         if inspect.isclass(value) or (inspect.isfunction(value) and not value.__closure__):
             self._access(name).assigns = True
             self._lend(name, value)
         else:
-            self._access(name).conversation.replace(name, value)
+            self._access(name).conversation.replace(self._qualified(name), value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(self._access(name).conversation.module, name)
+        delattr(self._access(name).conversation.module, self._qualified(name))
 
     def __repr__(self) -> str:
         return "student"
 
     def _lend(self, name: str, helper: object) -> None:
-        self._access(name).lend(name, helper)
+        self._access(name).lend(self._qualified(name), helper)
 
     def _access(self, name: str) -> Access:
         if (access := self._current()) is None:
@@ -134,26 +141,36 @@ class _ImportedModule(StudentModule, types.ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or (name.startswith(("pytest", "_pytest")) and not self._current()):
             raise AttributeError(name)
+        if importlib.machinery.PathFinder.find_spec(name, vars(self).get("__path__", [])):
+            return importlib.import_module(f"{self.__name__}.{name}")
         look_up = super().__getattr__
         return look_up(name) if self._current() else Imported(name, lambda: look_up(name))
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name.startswith("__"):  # the import system's own notes
+        is_submodule = isinstance(value, types.ModuleType) and value.__name__ == f"{self.__name__}.{name}"
+        if name.startswith("__") or is_submodule:  # the import system's own notes
             vars(self)[name] = value
         else:
-            self._access(name).conversation.replace(name, value)
+            self._access(name).conversation.replace(self._qualified(name), value)
 
 
 class AnswerImporter:
-    """Gives the student's module for any import that would find the answer's file, under whatever name."""
+    """Gives the student's module for any import that would find an answer file, under whatever name."""
 
     def __init__(self, assignment: Assignment, current: Callable[[], Access | None]) -> None:
         self._assignment, self._current = assignment, current
-        self._files: Container[Path] = {
-            (folder / assignment.file).resolve() for folder in (assignment.folder, assignment.workspace)
+        self._files = {
+            (folder / file).resolve(): file
+            for folder in (assignment.folder, assignment.workspace)
+            for file in assignment.answer_files
         }
-        self.is_used = False
+        self._names = {module_of(file).rpartition(".")[2] for file in assignment.answer_files}
+        self.imported: set[str] = set()
         self._bindings: list[tuple[dict[str, Any], str, Imported]] = []
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.imported)
 
     def find_bindings(self) -> None:
         """Once the tests are collected: the variables of the course's modules that hold an imported name."""
@@ -167,8 +184,10 @@ class AnswerImporter:
         """Give those variables this student's classes and values. A function is looked up when called."""
         for namespace, key, imported in self._bindings:
             namespace[key] = imported
+            # `student.total` is no use of the `total` that a package's `__init__.py` has imported.
+            is_used = key in mentioned and not (access.takes_student and "__path__" in namespace)
             with contextlib.suppress(AttributeError):  # it fails the tests that use it
-                value = imported._grader_find() if key in mentioned else access.in_passing(imported)
+                value = imported._grader_find() if is_used else access.in_passing(imported)
                 namespace[key] = imported if type(value) is Method else value
 
     def install(self) -> None:
@@ -177,19 +196,24 @@ class AnswerImporter:
     def find_spec(
         self, name: str, path: Any = None, target: Any = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name.rpartition(".")[2] != self._assignment.module:
+        if name.rpartition(".")[2] not in self._names:
             return None
         found = importlib.machinery.PathFinder.find_spec(name, path)
-        is_answer = found and found.origin and Path(found.origin).resolve() in self._files
-        return importlib.machinery.ModuleSpec(name, self) if is_answer else None  # type: ignore[arg-type]
+        if not (found and found.origin and (file := self._files.get(Path(found.origin).resolve()))):
+            return None
+        spec = importlib.machinery.ModuleSpec(name, self, loader_state=file)  # type: ignore[arg-type]
+        spec.submodule_search_locations = found.submodule_search_locations
+        return spec
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> object:
-        self.is_used = True
-        return _ImportedModule(self._current)
+        self.imported.add(spec.loader_state)
+        qualified = functools.partial(self._assignment.qualified, spec.loader_state)
+        return _ImportedModule(self._current, qualified)
 
     def exec_module(self, module: Any) -> None:
         assignment = self._assignment
-        source = stub_of(assignment) if assignment.course.is_handout else assignment.model_answer()
+        sources = stubs_of(assignment) if assignment.course.is_handout else assignment.model_answers()
+        source = sources[module.__spec__.loader_state]
         statements = [node for node in ast.parse(source).body if not isinstance(node, ast.If)]
         own = (node for node in statements if not isinstance(node, ast.Import | ast.ImportFrom))
         module.__all__ = sorted(name for node in own for name in bound_names(node) if name[0] != "_")

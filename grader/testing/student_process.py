@@ -3,6 +3,7 @@
 import gc
 import re
 import signal
+from collections.abc import Collection
 
 import msgspec
 
@@ -34,7 +35,7 @@ class StudentProcess:
         program: Program,
         launcher: Launcher,
         watchdog: Watchdog,
-        loads: bool = True,
+        loads: Collection[str],
     ) -> None:
         self._assignment, self.program, self._launcher, self._watchdog = (
             assignment,

@@ -89,6 +89,7 @@ class Suite:
         self.seed = stable_hash(test.case.id, seed if test.case.hidden else None)
         fix_randomness(self.seed)
         item = test.item
+        access.takes_student = "student" in item.fixturenames
         if test.parameters:
             item.callspec.params.update(copy.deepcopy(test.parameters))
         conversation = access.conversation
@@ -116,6 +117,10 @@ class Suite:
     @property
     def imports_answer(self) -> bool:
         return self._importer.is_used
+
+    @property
+    def imported_answers(self) -> set[str]:
+        return self._importer.imported
 
     def run_script(self, file: str, text: str, arguments: list[str]) -> tuple[int, str, str]:
         assert self.access
@@ -216,7 +221,7 @@ class Suite:
         fix_randomness(stable_hash(file, None if file == PUBLIC_TESTS else self._assignment.course.seed))
 
     def _bind_imports(self, item: pytest.Function, access: Access) -> None:
-        if "student" not in item.fixturenames:
+        if not access.takes_student:
             access.conversation.follow_plain_pytest()
         code = getattr(inspect.unwrap(item.function), "__code__", None)
         self._importer.bind(access, code.co_names if code else ())

@@ -22,7 +22,7 @@ def run_answers(worker: Worker, answers: Iterable[Answer], question: str | None 
 
 
 def model_as_answer(assignment: Assignment) -> Answer:
-    return Answer.of(assignment.file, assignment.model_answer())
+    return Answer.of_files(assignment.model_answers())
 
 
 def prove_model_answer(worker: Worker) -> Evaluation:

@@ -98,9 +98,7 @@ class Worker:
         """Every answer is held to what the model answer does. A handout has that on record."""
         assignment = self.job.assignment
         if not assignment.course.is_handout and (self.model is None or self.model.seed != self._seed(seed)):
-            self._run_model(
-                Task(Answer.of(assignment.file, assignment.model_answer()), seed=seed, is_model=True)
-            )
+            self._run_model(Task(Answer.of_files(assignment.model_answers()), seed=seed, is_model=True))
 
     def _run_model(self, task: Task) -> Evaluation:
         reply = self._run(task)

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from grader.course.config import Assignment, Course
-from grader.course.stubs import stub_of
+from grader.course.stubs import stubs_of
 from grader.errors import GraderError, MissingError, UnreadableError
 from grader.results.scores import QuestionScore, Result, Status, ungraded
 from grader.submissions.files import ListedFile, gather, read_submission, student_name
@@ -80,7 +80,8 @@ def grade_all(course: Course) -> list[tuple[Assignment, Result]]:
 def is_untouched(assignment: Assignment) -> bool:
     with contextlib.suppress(UnreadableError):
         answers = read_submission(assignment, assignment.workspace).answers
-        return [source.text for answer in answers for source in answer.sources] == [stub_of(assignment)]
+        texts = [source.text for answer in answers for source in answer.sources]
+        return texts == list(stubs_of(assignment).values())
     return False
 
 
@@ -91,7 +92,7 @@ def current(course: Course) -> Assignment:
         raise GraderError(f"{course.root} has no assignments yet.")
 
     def last_saved(assignment: Assignment) -> float:
-        paths = (assignment.workspace / name for name in (assignment.file, assignment.notebook))
+        paths = (assignment.workspace / name for name in (*assignment.answer_files, assignment.notebook))
         return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
 
     return max((a for a in assignments if not is_untouched(a)), key=last_saved, default=assignments[0])
@@ -105,7 +106,9 @@ def implied_assignment(course: Course, submission: Path | None) -> Assignment:
         raise MissingError(f"There is no file or folder {submission}.")
     assignments = course.assignments()
     names = {path.name.lower() for path in (submission, *submission.glob("*"))}
-    matching = [a for a in assignments if names & {a.file.lower(), a.notebook.lower(), zip_name(a).lower()}]
+    matching = [
+        a for a in assignments if names & {n.lower() for n in (*a.file.split("/"), a.notebook, zip_name(a))}
+    ]
     matching = matching or assignments
     if len(matching) != 1:
         raise GraderError(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.course.config import Assignment
-from grader.course.stubs import stub_of
+from grader.course.stubs import starter_code
 from grader.lms.feedback_zips import write_feedback_zip
 from grader.lms.handins import Lms, Receipt
 from grader.reports.appeal import describe
@@ -58,7 +58,7 @@ def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Writt
         records, strays = AssignmentRecords(book, assignment), book.strays(assignment)
         grades = records.grades()
         students = read_students(book, assignment, grades)
-    stub, reader = stub_of(assignment), WritingReader(book, assignment)
+    stub, reader = starter_code(assignment), WritingReader(book, assignment)
     mistakes, concerns = common_mistakes(assignment, students, Stub(stub)), overview.concerns(students)
     similar = _similar(students, stub)
     pairs_of, decisions_of = defaultdict(list), defaultdict(list)

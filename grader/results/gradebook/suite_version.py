@@ -18,7 +18,7 @@ from grader.results.gradebook.file_hashes import HASH_LENGTH, FileHashes
 SEED = "`seed`"
 _NO_VERDICT_DEPENDS_ON = frozenset(
     {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires"}
-    | {"root", "course", "name", "questions", "depends_on"}  # covered in other ways
+    | {"root", "course", "name", "questions", "depends_on", "other_answers"}  # covered in other ways
 )
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",
@@ -41,6 +41,7 @@ class SuiteVersion:
             "the grader": digest(b"".join(path.read_bytes() for path in grader)),
             **{storable(name): self._hashes.of(path) for name, path in self._files.items()},
             **_settings(assignment),
+            "`file`": ", ".join(map(repr, assignment.answer_files)),
             **_settings(assignment.course),
             **{f"the version of {name}": version for name, version in installed_versions().items()},
             "the list of questions": repr(tested),

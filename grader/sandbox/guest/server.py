@@ -66,6 +66,7 @@ class Server:
     def __init__(self, requests: BinaryIO, replies: BinaryIO, log: Log, result_bytes: int) -> None:
         self._requests, self._replies, self._log, self._result_bytes = requests, replies, log, result_bytes
         self._module = types.ModuleType("submission")
+        self._loader = loading.Loader(self._module, self._announce, _describe)
         self._token = 0
         self._watch = UseWatch(self._module)
         self._turn = threading.RLock()
@@ -106,6 +107,7 @@ class Server:
 
     def method(self, owner: object, name: str) -> Any:
         """The student's own, also after the test has replaced it: a spy calls what it wraps."""
+        owner, name = self._loader.located(owner, name)
         replaced = self._replaced.get((id(owner), name))
         return replaced.found if replaced else getattr(owner, name)
 
@@ -168,8 +170,12 @@ class Server:
 
     def _perform(self, operation: str, target: Any, *details: Any) -> object:
         if operation == "load":
-            path, program = details
-            return (loading.load(self._module, target, path, program, self._announce, _describe),)
+            return (self._loader.load(target, *details),)
+        if operation == "aliases":
+            return (self._loader.aliases(target),)
+        if operation in ("getattr", "setattr", "delattr"):
+            target, name = self._loader.located(target, details[0])
+            details = (name, *details[1:])
         if operation == "has drawn":
             return (has_drawn(self._token),)
         if operation == "raised":

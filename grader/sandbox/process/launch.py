@@ -16,7 +16,7 @@ from typing import IO
 import msgspec
 
 from grader.course.config import MEGABYTE, Assignment
-from grader.course.stubs import imported_modules, stub_of
+from grader.course.stubs import imported_modules, starter_code
 from grader.course.visibility import Visibility, site_folders
 from grader.errors import GraderError
 from grader.sandbox.guest import wire
@@ -116,7 +116,7 @@ class Launcher(ABC):
             provided_roots={top: str(root) for top, root in self.visibility.roots.items()},
             provided=list(course.provided),
             preload=list(preload),
-            likely_imports=imported_modules(stub_of(assignment)),
+            likely_imports=imported_modules(starter_code(assignment)),
             many=bool(preload),
             scratch=str(self.scratch.path),
             memory_bytes=int(assignment.memory_mb * MEGABYTE),
