@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from grader.course.config import Assignment, choices
+from grader.course.config import Assignment, choices, module_of
 from grader.course.mistakes import bound_names
-from grader.course.stubs import stub_of
+from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.failures import Frames, Stopped
@@ -93,15 +93,16 @@ class Forbidding:
             place = next(iter(self._places([(file, line)])), None)
             code = self._statements(file) or self._statements(place.source) if place else []
             at = line, column
-            is_excused = names_a_type(code, at) or is_given(code, at, stub_of(self._assignment))
+            is_excused = names_a_type(code, at) or is_given(code, at, starter_code(self._assignment))
             self._counting[file, line, column] = None if is_excused else place
         return self._counting[file, line, column]
 
     def _binding(self, name: str) -> tuple[str, int, int] | None:
         """Where the answer last sets a name."""
         for source in reversed(self._program.sources):
+            file = source.name if source.name in self._program.others else self._assignment.file
             for node in reversed(self._statements(source.name)):
-                if name in bound_names(node):
+                if name in (self._assignment.qualified(file, bound) for bound in bound_names(node)):
                     return source.name, node.lineno, node.col_offset
         return None
 
@@ -148,7 +149,7 @@ def _fault_in(entry: str, assignment: Assignment) -> str:
     advice = 'Write names in full, such as "sorted", "list.sort", "numpy.sort" or "scipy.integrate".'
     if not all(part.isidentifier() for part in parts):
         return f"which is not a name. {advice}"
-    if parts[0] == assignment.module:
+    if parts[0] in (module_of(file).split(".")[0] for file in assignment.answer_files):
         return "which is the student's own code."
     prefix = "builtins." if hasattr(builtins, parts[0]) else ""
     value = None

@@ -63,10 +63,14 @@ class Loader:
             (importlib.import_module(module), attribute) if module and owner is self._first else (owner, name)
         )
 
+    def value_of(self, name: str) -> object:
+        """What such a name is bound to, or None. This runs none of the student's code."""
+        module, _, attribute = name.rpartition(".")
+        return getattr(sys.modules.get(module) if module else self._first, "__dict__", {}).get(attribute)
+
     def aliases(self, name: str) -> list[str]:
         """The names under which the answer's other files have imported this function or class."""
-        owner, name = self.located(self._first, name)
-        helper = getattr(owner, name, None)
+        helper, (owner, _) = self.value_of(name), self.located(self._first, name)
         return [
             f"{prefix}{key}"
             for prefix, module in self._loaded.items()

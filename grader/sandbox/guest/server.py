@@ -68,7 +68,7 @@ class Server:
         self._module = types.ModuleType("submission")
         self._loader = loading.Loader(self._module, self._announce, _describe)
         self._token = 0
-        self._watch = UseWatch(self._module)
+        self._watch = UseWatch(self._module, self._loader.value_of)
         self._turn = threading.RLock()
         self._replaced: dict[tuple[int, str], _Replaced] = {}
         self._numbers: dict[int, int] = {}
@@ -212,7 +212,7 @@ class Server:
     def _begin_test(self, token: int) -> None:
         """Expire the handles, undo what the last test set, and start the randomness afresh."""
         self._token = token
-        self._watch = UseWatch(self._module)
+        self._watch = UseWatch(self._module, self._loader.value_of)
         for (_, name), replaced in self._replaced.items():
             if isinstance(replaced.owner, types.ModuleType | type):
                 self._take_back(name, replaced)

@@ -24,8 +24,8 @@ Tracer = Callable[[types.FrameType, str, Any], Any]
 
 
 class UseWatch:
-    def __init__(self, module: types.ModuleType) -> None:
-        self._module = module
+    def __init__(self, module: types.ModuleType, value_of: Callable[[str], object]) -> None:
+        self._module, self._value_of = module, value_of
         self._entries: tuple[str, ...] = ()
 
     def perform(self, perform: Callable[..., object], request: tuple[Any, ...]) -> object:
@@ -65,13 +65,13 @@ class UseWatch:
 
     def _spare(self, name: str) -> None:
         """A helper that the test offers to lend counts as the test's, even if the student keeps theirs."""
-        helper = vars(self._module).get(name)
+        helper, name = self._value_of(name), name.rpartition(".")[2]
         self._spared |= {name, getattr(helper, "__qualname__", name)}
         self._passed.add(id(underlying(helper)))
 
     def _report(self, asked: list[str]) -> tuple[list[tuple[str, str, int, int]], list[tuple[str, str]]]:
         """Each use as (entry, file, line, column), and as (entry, name) each answer that is a mere alias."""
-        found = {name: self._forbidden(vars(self._module).get(name), name) for name in asked}
+        found = {name: self._forbidden(self._value_of(name), name.rpartition(".")[2]) for name in asked}
         return list(self._uses), [(routine.entry, name) for name, routine in found.items() if routine]
 
     def _on_call(self, frame: types.FrameType, event: str, argument: object) -> Tracer | None:

@@ -197,6 +197,15 @@ def test_a_check_cell_reads_the_saved_second_file(worker, shop):
     assert len(passed(worker.run(Task(answer)))) == 6
 
 
+def test_forbid_watches_the_second_file(tmp_path):
+    settings = SETTINGS.format(json.dumps(list(RIGHT)), 10).replace("points", 'forbid = ["abs"]\n    points')
+    with Worker(Job(shop_in(tmp_path, **{"assignment.toml": settings}))) as worker:
+        for prices in (PRICES.replace("price / 4", "abs(price) / 4"), f"{PRICES}vat = abs\n"):
+            evaluation = run(worker, RIGHT | {"shop/prices.py": prices})
+            first = evaluation.results[0]
+            assert "abs" in first.kind and first.place.source == "shop/prices.py"
+
+
 def test_the_package_itself_may_be_an_answer_file(tmp_path):
     package = (
         "from .cart import total\ndef name():\n    # BEGIN SOLUTION\n    return 'x'\n    # END SOLUTION\n"
