@@ -31,7 +31,8 @@ def by_name(assignment: Assignment, names: Iterable[str], exact: bool = False) -
 def home_of(assignment: Assignment, path: str) -> str:
     """The folder that stands for the assignment's own, if the first answer file lies at `path`."""
     folder, package = _folder(path), _folder(assignment.file)
-    return folder[: len(folder) - len(package)] if _ends_in(folder, package) else folder
+    is_inside = _ends_in(folder, package) and not original_name(path).lower().endswith(".ipynb")
+    return folder[: len(folder) - len(package)] if is_inside else folder
 
 
 def is_other_answer(assignment: Assignment, path: str) -> bool:

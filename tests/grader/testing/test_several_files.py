@@ -185,7 +185,7 @@ def test_a_notebook_stands_for_the_first_file(worker, shop):
     notebook = json.loads(student_files(shop)["cart.ipynb"])
     notebook["cells"].append({"cell_type": "code", "source": CART})
     files = stubs_of(shop) | {"cart.ipynb": json.dumps(notebook), "shop/prices.py": PRICES}
-    evaluation = run(worker, files)
+    evaluation = run(worker, {f"shop/{name}": text for name, text in files.items()})  # in a folder so named
     assert evaluation.answer == "cart.ipynb" and len(passed(evaluation)) == 6
 
 
