@@ -19,8 +19,9 @@ _MADV_COLLAPSE = 25
 
 def rehearse() -> None:
     """Do what every fork will do, so that Python fills its caches and rewrites its bytecode only once."""
-    nothing = marshal.dumps(([(0, "", compile("pass", "", "exec"), False, False, False)], None, False, b""))
-    requests: list[object] = [("load", "rehearsal", "rehearsal", nothing)]
+    statement = 0, "", compile("pass", "", "exec"), False, False, False
+    nothing = marshal.dumps((([statement], None), {}, False, b""))
+    requests: list[object] = [("load", "rehearsal", "", "rehearsal.py", nothing, [])]
     requests += [
         ("call", dict, "", (), {"value": value}, [], {})
         for value in (*_library_values(), [1.0, (2, "three")])
