@@ -18,7 +18,7 @@ import sympy
 
 from grader.sandbox.boundary.inbound import Decoder
 from grader.sandbox.guest import wire
-from grader.sandbox.guest.autograd import Link
+from grader.sandbox.guest.autograd import GraphLink
 from grader.sandbox.guest.codecs import codec_of, objects_in
 from grader.sandbox.guest.codecs.frames import has_columns
 from grader.sandbox.guest.encode import Encoder
@@ -33,7 +33,7 @@ _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, fractions.Fr
 class Context:
     def __init__(self):
         self.texts = {}
-        self.tensor = Link(+1, None).receive
+        self.tensor = GraphLink(+1, None).receive
 
     def remote(self, *details):
         return HANDLE

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.authoring.build import student_files
-from grader.authoring.install import Changes, install
+from grader.authoring.install import FileChanges, install
 from grader.authoring.leaks import find_leaks
 from grader.authoring.scaffold import TEMPLATES
 from grader.course.config import Assignment, Course, as_toml, read_text, settings_as_toml
 from grader.course.libraries import handout_requirements
-from grader.course.stubs import MANIFEST, stub_of
+from grader.course.stubs import MANIFEST, stubs_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
 
 
-def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder: Path) -> Changes:
+def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder: Path) -> FileChanges:
     """`recorded` has, for each assignment to hand out, what `record_for_handout` gives."""
     _check_target(course, folder)
     assignments = [course.assignment(name) for name in recorded]
@@ -30,7 +30,9 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
 
     total = install(shared, folder)
     for assignment in assignments:
-        changes = install(own[assignment.name], folder / "assignments" / assignment.name, stub_of(assignment))
+        changes = install(
+            own[assignment.name], folder / "assignments" / assignment.name, stubs_of(assignment)
+        )
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)
     # What was there before goes to students too, such as a model answer that someone tried in it.

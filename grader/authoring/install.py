@@ -1,6 +1,7 @@
 """Writing generated files into a folder that people also edit."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,20 +11,22 @@ from grader.course.stubs import MANIFEST, Manifest
 from grader.saving import save
 
 
-class Changes(NamedTuple):
+class FileChanges(NamedTuple):
     written: list[Path]
     kept: list[Path]
     """Edited by someone, and so left as they are."""
 
 
-def install(files: dict[str, bytes], folder: Path, stub: str = "", dry_run: bool = False) -> Changes:
+def install(
+    files: dict[str, bytes], folder: Path, stubs: Mapping[str, str] = {}, dry_run: bool = False
+) -> FileChanges:
     """Bring `folder` up to date with `files`. Only what the grader itself wrote is replaced or removed."""
     try:
         before = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):
         before = Manifest()
     hashes = {name: _digest(data) for name, data in sorted(files.items())}
-    changes = Changes([], [])
+    changes = FileChanges([], [])
     for name in sorted(files.keys() | before.hashes.keys()):
         path = folder / name
         present = _digest(path.read_bytes()) if path.is_file() else None
@@ -37,7 +40,9 @@ def install(files: dict[str, bytes], folder: Path, stub: str = "", dry_run: bool
             path.parent.mkdir(parents=True, exist_ok=True)
             save(path, files[name]) if name in files else path.unlink()
 
-    if (after := Manifest(hashes, stub)) != before:
+    others = dict(stubs)
+    first = others.pop(next(iter(others), ""), "")
+    if (after := Manifest(hashes, first, others)) != before:
         changes.written.append(folder / MANIFEST)
         if not dry_run:
             save(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(after)) + b"\n")

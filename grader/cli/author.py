@@ -9,7 +9,7 @@ import click
 from grader.cli.options import FOLDER, jobs_option
 
 if TYPE_CHECKING:
-    from grader.authoring.install import Changes
+    from grader.authoring.install import FileChanges
 
 
 @click.command()
@@ -130,7 +130,7 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
 
 
-def _report(changes: "Changes") -> None:
+def _report(changes: "FileChanges") -> None:
     from grader.reports.terminal import near, say
 
     say(f"Wrote {len(changes.written)} files." if changes.written else "Nothing needed writing.")

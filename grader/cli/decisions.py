@@ -69,13 +69,13 @@ def override(
 
     STUDENT is any of their ids, their name, or the name of a group.
     """
-    from grader.results.gradebook import Kind
+    from grader.results.gradebook import DecisionKind
 
     _either("SCORE", score, undo)
     with editor_of(assignment) as editor:
         students = editor.find(student)
         if score is None:
-            decisions = editor.withdrawals(students, Kind.MARK, question, reason)
+            decisions = editor.withdrawals(students, DecisionKind.MARK, question, reason)
         else:
             decisions = editor.about(students, editor.mark(question, score, reason))
         _record(editor, decisions + (editor.about(students, editor.comment(question, text)) if text else []))
@@ -140,12 +140,14 @@ def extend(
     assignment: str, student: str, until: date | None, days: float | None, reason: str, undo: bool
 ) -> None:
     """Give a student or a group a later deadline."""
-    from grader.results.gradebook import Decision, Kind
+    from grader.results.gradebook import Decision, DecisionKind
 
     _either("--until, --days", until or days, undo)
     with editor_of(assignment) as editor:
         decision = (
-            Decision(kind=Kind.EXTENSION, reason=reason) if undo else editor.extension(until, days, reason)
+            Decision(kind=DecisionKind.EXTENSION, reason=reason)
+            if undo
+            else editor.extension(until, days, reason)
         )
         _decide(editor, student, decision, undo)
 
@@ -176,12 +178,12 @@ def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool, ove
 @undo_option
 def handed_in(assignment: str, student: str, time: date | None, reason: str, undo: bool) -> None:
     """Say when work came in, where the download does not."""
-    from grader.results.gradebook import Decision, Kind
+    from grader.results.gradebook import Decision, DecisionKind
 
     _either("TIME", time, undo)
     with editor_of(assignment) as editor:
         local = editor.records.calendar.local(time) if time else None
-        _decide(editor, student, Decision(kind=Kind.HANDED_IN, time=local, reason=reason), undo)
+        _decide(editor, student, Decision(kind=DecisionKind.HANDED_IN, time=local, reason=reason), undo)
 
 
 @click.command()
@@ -191,10 +193,10 @@ def handed_in(assignment: str, student: str, time: date | None, reason: str, und
 @undo_option
 def excuse(assignment: str, student: str, reason: str, undo: bool) -> None:
     """Excuse a student: the assignment does not count for them."""
-    from grader.results.gradebook import Decision, Kind
+    from grader.results.gradebook import Decision, DecisionKind
 
     with editor_of(assignment) as editor:
-        _decide(editor, student, Decision(kind=Kind.EXCUSE, reason=reason), undo)
+        _decide(editor, student, Decision(kind=DecisionKind.EXCUSE, reason=reason), undo)
 
 
 @click.command()
@@ -204,14 +206,16 @@ def excuse(assignment: str, student: str, reason: str, undo: bool) -> None:
 @undo_option
 def remove(assignment: str, student: str, reason: str, undo: bool) -> None:
     """Leave a row that is no student's out of reports and exports."""
-    from grader.results.gradebook import Decision, Kind
+    from grader.results.gradebook import Decision, DecisionKind
 
     with editor_of(assignment) as editor:
         if undo:
             students = [student] if student in editor.records.hand_ins else editor.find(student)
-            _record(editor, editor.withdrawals(students, Kind.REMOVAL, "", reason))
+            _record(editor, editor.withdrawals(students, DecisionKind.REMOVAL, "", reason))
         else:
-            _record(editor, editor.about(editor.find(student), Decision(kind=Kind.REMOVAL, reason=reason)))
+            _record(
+                editor, editor.about(editor.find(student), Decision(kind=DecisionKind.REMOVAL, reason=reason))
+            )
 
 
 @click.command()

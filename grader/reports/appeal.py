@@ -10,7 +10,7 @@ from grader.reports.student_writing import WritingReader
 from grader.reports.terminal import say
 from grader.results.gradebook.deadlines import Calendar, show_time
 from grader.results.gradebook.grades import AssignmentRecords
-from grader.results.gradebook.records import Decision, Grade, Kind
+from grader.results.gradebook.records import Decision, DecisionKind, Grade
 from grader.submissions.model import Source
 from grader.verdicts import CaseResult, scoring
 
@@ -65,13 +65,13 @@ def _show_sources(sources: Iterable[Source]) -> None:
 
 def describe(decision: Decision, calendar: Calendar) -> str:
     what = f"{decision.kind} for {decision.topic}" if decision.topic else str(decision.kind)
-    if decision.kind is Kind.DROP:
+    if decision.kind is DecisionKind.DROP:
         what = f"{decision.topic} {'counts again' if decision.withdrawn else 'dropped'}"
     elif decision.withdrawn:
         what += ": undone"
-    elif decision.kind is Kind.MARK:
+    elif decision.kind is DecisionKind.MARK:
         what += f": {decision.score:g} / {decision.out_of:g}"
-    elif decision.kind is Kind.COMMENT:
+    elif decision.kind is DecisionKind.COMMENT:
         what += f": {decision.text}"
     elif decision.time:
         what += f": {show_time(calendar.local(decision.time))}"

@@ -15,7 +15,9 @@ _ADVICE = "Import the answer, or use the `student` or `script` fixture. `inspect
 
 def guard_model_answer(assignment: Assignment) -> None:
     files = {
-        str((folder / assignment.file).resolve()) for folder in (assignment.folder, assignment.workspace)
+        str((folder / file).resolve())
+        for folder in (assignment.folder, assignment.workspace)
+        for file in assignment.answer_files
     }
     names = tuple({os.path.basename(file) for file in files})  # noqa: PTH119
 

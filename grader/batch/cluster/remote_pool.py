@@ -56,7 +56,7 @@ class RemotePool:
         return self._running().size
 
     def run_queued(self, submissions: bytes) -> bytes:
-        """Chores and outcomes stay pickled on their way, so the scheduler needs no grader installed."""
+        """Tasks and outcomes stay pickled on their way, so the scheduler needs no grader installed."""
         processes = self._running()
         worker = processes.idle.get()
         try:

@@ -5,6 +5,6 @@ It stores those facts and never changes one. Grades are worked out from them whe
 
 from grader.results.gradebook.book import Gradebook
 from grader.results.gradebook.grades import read_grades
-from grader.results.gradebook.records import Decision, Grade, Kind
+from grader.results.gradebook.records import Decision, DecisionKind, Grade
 
-__all__ = ["Decision", "Grade", "Gradebook", "Kind", "read_grades"]
+__all__ = ["Decision", "DecisionKind", "Grade", "Gradebook", "read_grades"]

@@ -14,7 +14,7 @@ from grader.lms.values import group_spelling
 from grader.results.gradebook.book import Packed, pack
 from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.grades import AssignmentRecords
-from grader.results.gradebook.records import Decision, Kind, StoredHandIn
+from grader.results.gradebook.records import Decision, DecisionKind, StoredHandIn
 from grader.results.gradebook.uploads import with_uploads
 from grader.submissions.model import Unreadable
 
@@ -139,7 +139,9 @@ def _handed_down(records: AssignmentRecords, hand_ins: list[StoredHandIn]) -> It
             yield from (replace(decision, student=heir) for decision in inherited)
         if heirs:
             reason = f"Now listed as {', '.join(heirs)}."
-            yield Decision(kind=Kind.REMOVAL, student=student, reason=reason, submission=old.submission)
+            yield Decision(
+                kind=DecisionKind.REMOVAL, student=student, reason=reason, submission=old.submission
+            )
 
 
 def _handed_in(hand_in: StoredHandIn) -> bool:

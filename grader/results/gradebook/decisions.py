@@ -14,7 +14,7 @@ from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.drops import Drop, function_of
 from grader.results.gradebook.grades import AssignmentRecords, emptied_questions
 from grader.results.gradebook.moves import Move, note_moves
-from grader.results.gradebook.records import Decision, Kind
+from grader.results.gradebook.records import Decision, DecisionKind
 from grader.verdicts import Case
 
 MAX_DAYS = 3650
@@ -45,7 +45,7 @@ class DecisionEditor:
         if members := self.groups.get(group_spelling(text)):
             return members
         if text in self.records.hand_ins:
-            reason = self.records.standing[text][Kind.REMOVAL, ""].reason
+            reason = self.records.standing[text][DecisionKind.REMOVAL, ""].reason
             raise GraderError(f"{text} was removed from {self.assignment.name}. The reason given: {reason}")
         return [self.roster.find(text).id]
 
@@ -60,12 +60,14 @@ class DecisionEditor:
         points = self.assignment.question(question).points
         if not 0 <= score <= points:
             raise GraderError(f"A mark for {question} must lie between 0 and {points:g}, not {score:g}.")
-        return Decision(kind=Kind.MARK, topic=question, score=score + 0.0, out_of=points, reason=reason)
+        return Decision(
+            kind=DecisionKind.MARK, topic=question, score=score + 0.0, out_of=points, reason=reason
+        )
 
     def comment(self, question: str, text: str) -> Decision:
         if question:
             self.assignment.question(question)
-        return Decision(kind=Kind.COMMENT, topic=question, text=text)
+        return Decision(kind=DecisionKind.COMMENT, topic=question, text=text)
 
     def extension(self, until: date | None, days: float | None, reason: str) -> Decision:
         calendar = self.records.calendar
@@ -74,7 +76,7 @@ class DecisionEditor:
         if days is not None and not 0 < days <= MAX_DAYS:
             raise GraderError(f"An extension lasts more than 0 and at most {MAX_DAYS} days, not {days:g}.")
         time = calendar.local(until) if until and calendar.deadline else None
-        decision = Decision(kind=Kind.EXTENSION, time=time, days=days or 0, reason=reason)
+        decision = Decision(kind=DecisionKind.EXTENSION, time=time, days=days or 0, reason=reason)
         extended = calendar.extended(decision)
         if calendar.deadline and extended < calendar.deadline:
             raise GraderError(
@@ -82,7 +84,9 @@ class DecisionEditor:
             )
         return decision
 
-    def withdrawals(self, students: Iterable[str], kind: Kind, topic: str, reason: str) -> list[Decision]:
+    def withdrawals(
+        self, students: Iterable[str], kind: DecisionKind, topic: str, reason: str
+    ) -> list[Decision]:
         students = list(students)
         holders = [student for student in students if (kind, topic) in self.records.standing.get(student, ())]
         if not holders:
@@ -129,7 +133,7 @@ class DecisionEditor:
 
 def _drop_of(case: Case, reason: str) -> Decision:
     return Decision(
-        kind=Kind.DROP,
+        kind=DecisionKind.DROP,
         topic=case.id,
         parameters=case.parameters,
         code=case.code,

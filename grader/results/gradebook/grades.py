@@ -11,13 +11,13 @@ from grader.errors import GraderError
 from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.drops import Drop, follow
-from grader.results.gradebook.records import Decision, Grade, Kind, Run, StoredHandIn
+from grader.results.gradebook.records import Decision, DecisionKind, Grade, Run, StoredHandIn
 from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
 from grader.results.gradebook.suite_version import SuiteVersion, data_of, files_differ
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
 from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
 
-InForce = dict[tuple[Kind, str], Decision]
+InForce = dict[tuple[DecisionKind, str], Decision]
 """By kind and topic."""
 
 
@@ -72,7 +72,7 @@ class AssignmentRecords:
 
     def is_removed(self, student: str) -> bool:
         """New work under a removed id counts again."""
-        removal = self.standing.get(student, {}).get((Kind.REMOVAL, ""))
+        removal = self.standing.get(student, {}).get((DecisionKind.REMOVAL, ""))
         return removal is not None and not has_changed_after(removal, self.hand_ins[student])
 
     def grades(self, students: Iterable[str] | None = None) -> list[Grade]:
@@ -110,14 +110,16 @@ class AssignmentRecords:
         marks = {
             topic: d
             for (kind, topic), d in decided.items()
-            if kind is Kind.MARK and topic in assignment.questions
+            if kind is DecisionKind.MARK and topic in assignment.questions
         }
         questions = self._questions(automatic, marks, has_run=run is not None)
         unmarked = tuple(n for n, q in assignment.questions.items() if q.manual and n not in questions)
         status, problem = self._status(hand_in, decided, questions, run is not None)
 
         late = self.calendar.judge(
-            hand_in.receipt, decided.get((Kind.EXTENSION, "")), decided.get((Kind.HANDED_IN, ""))
+            hand_in.receipt,
+            decided.get((DecisionKind.EXTENSION, "")),
+            decided.get((DecisionKind.HANDED_IN, "")),
         )
         if status is Status.EXCUSED:
             late = Lateness(late.handed_in, late.deadline)
@@ -146,7 +148,7 @@ class AssignmentRecords:
             automatic=automatic,
             marks=marks,
             unmarked=unmarked if status is Status.UNMARKED else (),
-            comments={topic: d.text for (kind, topic), d in decided.items() if kind is Kind.COMMENT},
+            comments={topic: d.text for (kind, topic), d in decided.items() if kind is DecisionKind.COMMENT},
             dropped=dropped,
             flags=tuple(flags),
             stale=self._staleness(hand_in, run) if needs_tests else "",
@@ -210,7 +212,7 @@ class AssignmentRecords:
     def _status(
         self, hand_in: StoredHandIn, decided: InForce, questions: Collection[str], has_run: bool
     ) -> tuple[Status, str]:
-        if (Kind.EXCUSE, "") in decided:
+        if (DecisionKind.EXCUSE, "") in decided:
             return Status.EXCUSED, "This work does not count."
         if not (lacking := [name for name in self.assignment.questions if name not in questions]):
             return Status.GRADED, ""
@@ -242,10 +244,10 @@ class AssignmentRecords:
         if hand_in.problem and (earlier := self.run_of(history)):
             points = total(score_questions(self.assignment, self._counted(earlier)[0]))
             yield f"An earlier hand-in could be read, and the tests gave it {round(points, 2):g}."
-        has_time = any(decision.kind is Kind.HANDED_IN for decision in decisions)
+        has_time = any(decision.kind is DecisionKind.HANDED_IN for decision in decisions)
         yield from succession_flags(history, needs_time=bool(self.calendar.deadline) and not has_time)
         for decision in decisions:
-            if decision.kind not in (Kind.MARK, Kind.COMMENT, Kind.HANDED_IN):
+            if decision.kind not in (DecisionKind.MARK, DecisionKind.COMMENT, DecisionKind.HANDED_IN):
                 continue
             what = f"{decision.kind} for `{decision.topic}`" if decision.topic else decision.kind
             question = self.assignment.questions.get(decision.topic)
@@ -253,7 +255,7 @@ class AssignmentRecords:
                 yield f"The {what} does not apply: that question is gone."
             elif has_changed_after(decision, history):
                 yield f"The submission changed after the {what} was given. It still applies."
-            if question and decision.kind is Kind.MARK and decision.out_of != question.points:
+            if question and decision.kind is DecisionKind.MARK and decision.out_of != question.points:
                 yield f"The {what} was {decision.score:g} of {decision.out_of:g}. It is scaled."
 
 

@@ -11,7 +11,7 @@ from grader.results.scores import Result, Status
 from grader.verdicts import CaseResult, Evaluation
 
 
-class Kind(StrEnum):
+class DecisionKind(StrEnum):
     MARK = "mark"
     COMMENT = "comment"
     EXTENSION = "extension"
@@ -24,7 +24,7 @@ class Kind(StrEnum):
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One act of the instructor's. The latest of a kind, student and topic holds, and all are kept."""
 
-    kind: Kind
+    kind: DecisionKind
     student: str = ""
     """Empty for a dropped test, which concerns everyone."""
     topic: str = ""

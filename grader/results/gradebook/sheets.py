@@ -13,7 +13,7 @@ from grader.lms.tables import Row, Table, read_table
 from grader.lms.values import folded, group_spelling
 from grader.results.gradebook.database import storable
 from grader.results.gradebook.decisions import DecisionEditor
-from grader.results.gradebook.records import Decision, Kind
+from grader.results.gradebook.records import Decision, DecisionKind
 
 _SCORE = ("mark", "marks", "points", "score", "grade")
 _COMMENT = ("comment", "comments", "feedback")
@@ -89,7 +89,7 @@ def read_extensions(editor: DecisionEditor, path: Path, reason: str, skip_unknow
         if time or count:
             yield editor.extension(time, count or None, reason)
         if excused is not None and _is_yes(row[excused]):
-            yield Decision(kind=Kind.EXCUSE, reason=reason)
+            yield Decision(kind=DecisionKind.EXCUSE, reason=reason)
 
     notes = [
         f"The rows on {name!r} were left out: this is {editor.assignment.name}." for name in sorted(foreign)
@@ -140,7 +140,7 @@ def _read(
     notes: list[str],
 ) -> Sheet:
     why, who = table.column("reason"), table.column("student")
-    found: dict[tuple[str, Kind, str], tuple[Decision, Row]] = {}
+    found: dict[tuple[str, DecisionKind, str], tuple[Decision, Row]] = {}
     for row in student_rows(table, lms_of(table)):
         try:
             decisions = list(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grader.lms.handins import Lms, Receipt
 from grader.results.gradebook.deadlines import show_time
-from grader.results.gradebook.records import Decision, Kind, StoredHandIn
+from grader.results.gradebook.records import Decision, DecisionKind, StoredHandIn
 
 
 def succession_flags(history: list[StoredHandIn], needs_time: bool) -> Iterator[str]:
@@ -28,10 +28,10 @@ def succession_flags(history: list[StoredHandIn], needs_time: bool) -> Iterator[
 
 
 def without_outdated_time(
-    decided: dict[tuple[Kind, str], Decision], history: list[StoredHandIn]
-) -> dict[tuple[Kind, str], Decision]:
+    decided: dict[tuple[DecisionKind, str], Decision], history: list[StoredHandIn]
+) -> dict[tuple[DecisionKind, str], Decision]:
     """A time that was set by hand does not pass to other work for which the LMS gives a new time."""
-    corrected, latest = decided.get((Kind.HANDED_IN, "")), history[-1]
+    corrected, latest = decided.get((DecisionKind.HANDED_IN, "")), history[-1]
     if corrected and corrected.submission and latest.receipt.handed_in:
         work = _work_of(corrected, history)
         times = {each.receipt.handed_in for each in history if each.is_same_work(work)}

@@ -21,7 +21,7 @@ _MAX_DRAWS = 2**24
 
 class Training:
     def __init__(self, peer: Peer) -> None:
-        self.link = autograd.Link(+1, lambda *details: peer.ask("gradients", *details, label="backward"))
+        self.link = autograd.GraphLink(+1, lambda *details: peer.ask("gradients", *details, label="backward"))
         self._gradients = self.link.gradients  # one object, and so one handle
         self._random_state: bytes | None = None
         """As the student's process has it."""

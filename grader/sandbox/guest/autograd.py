@@ -1,4 +1,4 @@
-"""Makes PyTorch's gradients and training work across the boundary. Each side has one `Link` for a test.
+"""Makes PyTorch's gradients and training work across the boundary. Each side has one `GraphLink` for a test.
 
 A parameter, or any other leaf that requires a gradient, is *shared*: it has a twin on the other side, and
 each message is preceded by the *news* of what has changed. The test's modules, optimisers and schedulers
@@ -44,7 +44,7 @@ class _Sent(NamedTuple):
     """The leaves that the other side must not see."""
 
 
-class Link:
+class GraphLink:
     def __init__(self, sign: int, ask: Callable[..., Any]) -> None:
         """`ask` calls the other side's `gradients`."""
         self.ask = ask
@@ -222,7 +222,7 @@ def _bridge() -> Any:
 
     class Bridge(torch.autograd.Function):  # type: ignore[name-defined]
         @staticmethod
-        def forward(node: Any, link: Link, number: int, anchor: Any, *sources: Any) -> Any:
+        def forward(node: Any, link: GraphLink, number: int, anchor: Any, *sources: Any) -> Any:
             node.link, node.number, node.count = link, number, len(sources)
             return anchor.clone()
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox.guest import classes, wire
-from grader.sandbox.guest.autograd import Link, is_tracked
+from grader.sandbox.guest.autograd import GraphLink, is_tracked
 from grader.sandbox.guest.codecs import codec_of
 from grader.sandbox.guest.handles import Handle
 from grader.sandbox.guest.library_classes import nearest_library_class
@@ -38,7 +38,7 @@ class Encoder:
         keep: Callable[[object], int],
         arguments: Mapping[int, int] = {},
         whole: Container[type] = (),
-        link: Link | None = None,
+        link: GraphLink | None = None,
     ) -> None:
         """`arguments` has the numbers of the test's own containers, by id. Objects of `whole` stay here."""
         self._keep, self._arguments, self._whole, self._link = keep, arguments, whole, link

@@ -7,7 +7,7 @@ from typing import Any
 from grader.sandbox.guest import autograd, randomness
 from grader.sandbox.guest.codecs.tensors import pytorch
 
-link: autograd.Link
+link: autograd.GraphLink
 _shares_randomness = False
 _draws = b""
 _own_dtype: object = None
@@ -16,7 +16,7 @@ _own_dtype: object = None
 
 def begin_test() -> None:
     global link, _shares_randomness, _own_dtype
-    link = autograd.Link(-1, lambda *details: None)  # `computed` brings the way to ask
+    link = autograd.GraphLink(-1, lambda *details: None)  # `computed` brings the way to ask
     if torch := sys.modules.get("torch"):
         torch.set_grad_enabled(True)
         torch.set_default_dtype(_own_dtype or torch.get_default_dtype())

@@ -17,7 +17,7 @@ from grader.reports.class_report.folder import MANIFEST, page_names
 from grader.reports.class_report.mistakes import common_mistakes
 from grader.reports.class_report.students import read_students
 from grader.reports.pages import grade_page
-from grader.results.gradebook import Decision, Gradebook, Kind, read_grades
+from grader.results.gradebook import Decision, DecisionKind, Gradebook, read_grades
 from grader.results.scores import Status
 from grader.similarity.winnowing import Stub
 
@@ -79,9 +79,9 @@ def original(tmp_path_factory):
     for who, files in CLASS.items():
         write(root / "download" / folder_of(who), files)
     run_grader("batch", "stats", "download", "--roster", "roster.csv", "-j1", "--unconfined", cwd=root)
-    decide(assignment, "bo", Kind.MARK, topic="mean", score=3.5, out_of=4)
-    decide(assignment, "bo", Kind.COMMENT, topic="mean", text=f"Nearly. {MARKUP}")
-    decide(assignment, "bo", Kind.COMMENT, text="Come and see me.")
+    decide(assignment, "bo", DecisionKind.MARK, topic="mean", score=3.5, out_of=4)
+    decide(assignment, "bo", DecisionKind.COMMENT, topic="mean", text=f"Nearly. {MARKUP}")
+    decide(assignment, "bo", DecisionKind.COMMENT, text="Come and see me.")
     (root / "output.txt").write_text(run_grader("report", "stats", "--out", "report", cwd=root))
     return root
 
@@ -180,7 +180,7 @@ def test_a_dropped_test_is_shown_as_such_and_told_without_its_id(assignment):
     case = next(
         r.case for r in students_of(assignment)["di"].grade.evaluation.results if "negative" in r.case.id
     )
-    decide(assignment, "", Kind.DROP, topic=case.id)
+    decide(assignment, "", DecisionKind.DROP, topic=case.id)
     report(assignment)
     assert f"hidden, dropped · {case.id}" in text(assignment.course.root, "index.html")
     page = text(assignment.course.root, "feedback/di.html")
@@ -223,7 +223,7 @@ def test_a_question_that_waits_for_its_mark(assignment):
     with (assignment.folder / "assignment.toml").open("a") as file:
         file.write("\n[questions.essay]\npoints = 5\nmanual = true\n")
     assignment = assignment.course.assignment("stats")
-    decide(assignment, "ada", Kind.MARK, topic="essay", score=4, out_of=5)
+    decide(assignment, "ada", DecisionKind.MARK, topic="essay", score=4, out_of=5)
     written, root = report(assignment), assignment.course.root
     assert "Score: 14 / 15" in text(root, "feedback/ada.html")
     assert "essay <span>no mark yet" in text(root, "feedback/bo.html")
@@ -239,7 +239,8 @@ def test_the_zip_has_each_final_page_in_its_own_folder(original):
 
 
 @pytest.mark.parametrize(
-    ("student", "kind", "personal"), [("kim", Kind.COMMENT, ["kim", "lee"]), ("lee", Kind.EXCUSE, ["kim"])]
+    ("student", "kind", "personal"),
+    [("kim", DecisionKind.COMMENT, ["kim", "lee"]), ("lee", DecisionKind.EXCUSE, ["kim"])],
 )
 def test_a_group_does_not_get_one_members_page(assignment, student, kind, personal):
     decide(assignment, student, kind, text="Between us.")
@@ -284,7 +285,7 @@ def test_a_rerun_removes_its_stale_pages_and_nothing_else(assignment):
         "similar/a": b"2",
     }
     write(folder, mine)
-    decide(assignment, "jo", Kind.REMOVAL)
+    decide(assignment, "jo", DecisionKind.REMOVAL)
     report(assignment)
     report(assignment, "fresh")
     files = files_in(folder)
