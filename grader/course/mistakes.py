@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -104,11 +105,7 @@ class KnownMistakes:
         """The answer file that `replaces` means, and the mistake without that module's name in front."""
         models = self._assignment.model_answers()
         top = mistake.replaces.partition(".")[0]
-        files = [
-            file
-            for file, text in models.items()
-            if any(isinstance(node, Definition) and node.name == top for node in parse(text, file).body)
-        ]
+        files = [file for file, text in models.items() if top in _definitions(text, file)]
         if len(files) > 1:
             raise GraderError(
                 f"{self._path}: {mistake.name} replaces {mistake.replaces!r}, which {' and '.join(files)} "
@@ -177,6 +174,11 @@ def bound_names(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.alias):
             names.add((node.asname or node.name).split(".")[0])
     return names
+
+
+@functools.lru_cache(maxsize=32)
+def _definitions(source: str, file: str) -> set[str]:
+    return {node.name for node in parse(source, file).body if isinstance(node, Definition)}
 
 
 def _body(node: ast.stmt) -> list[ast.stmt]:

@@ -110,7 +110,7 @@ class Mirrors:
 
     def _known(self, described: ClassDescription) -> type | None:
         module, name = described.module, described.name
-        kind = vars(sys.modules[module]).get(name) if self._offers(module) else None
+        kind = vars(sys.modules[module]).get(name) if module in sys.modules and self._offers(module) else None
         if (
             type(kind) is not type
             or name.startswith("_")
