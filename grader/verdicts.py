@@ -79,12 +79,25 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     def passed(self) -> bool:
         return self.verdict is Verdict.PASSED
 
+    @property
+    def is_searchable(self) -> bool:
+        """Whether an edit of the student's code might mend it."""
+        return self.verdict in (Verdict.WRONG, Verdict.ERROR, Verdict.TIMEOUT, Verdict.LIMIT)
+
     def for_student(self) -> "CaseResult":
         """A hidden case is rebuilt from the allowed fields, so a new field stays out by default."""
         if not self.case.hidden:
             return self
         case = Case("", self.case.question, True, self.case.label, self.case.weight)
         return CaseResult(case, self.verdict, self.kind, self.place, self.hint)
+
+
+class Suspect(Struct, frozen=True):
+    """A line at which a question's bug is likely to be."""
+
+    question: str
+    place: Place
+    advice: str
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):
@@ -100,10 +113,12 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     """By failed question, a digest that is equal for students who gave the same outputs."""
     flags: tuple[str, ...] = ()
     """What the instructor should check before trusting the score. Students do not see these."""
+    suspects: tuple[Suspect, ...] | None = None
+    """None if they were not searched for. They come from the public tests alone."""
 
     def for_student(self) -> "Evaluation":
         results = tuple(result.for_student() for result in self.results)
-        return Evaluation(self.answer, results, self.notes, self.mistakes)
+        return Evaluation(self.answer, results, self.notes, self.mistakes, suspects=self.suspects)
 
 
 def doubt_flag(question: str, kind: str) -> str:

@@ -1,5 +1,6 @@
 """The commands that grade a class, and explain a grade."""
 
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 )
 @click.option("--regrade", is_flag=True, help="Run the tests again, even where nothing has changed.")
 @click.option(
+    "--suspects", is_flag=True, help="Then search each failing submission for its faulty lines, for feedback."
+)
+@click.option(
     "--scheduler",
     "address",
     metavar="ADDRESS",
@@ -37,6 +41,7 @@ def batch(
     source: Path | None,
     roster: Path | None,
     regrade: bool,
+    suspects: bool,
     address: str | None,
     jobs: int | None,
     json_file: Path | None,
@@ -49,6 +54,8 @@ def batch(
     """
     from grader.course.config import find_course
 
+    if suspects and address:
+        raise GraderError("--suspects runs on this machine. After this batch, run one with --suspects alone.")
     course = find_course()
     chosen = seeded(course, assignment)
     with _scheduler(chosen, source or course.root, unconfined, jobs, address) as scheduler:
@@ -66,10 +73,27 @@ def batch(
     if json_file:
         write_grades(summary.grades, json_file)
     show_batch(chosen, summary)
+    if suspects:
+        _add_suspects(scheduler, {grade.student for grade in summary.grades}, json_file)
     if summary.failed:
         raise GraderError(
             f"The grader failed on {len(summary.failed)} of the submissions. Run the batch again."
         )
+
+
+def _add_suspects(scheduler: "Scheduler", students: set[str], json_file: Path | None) -> None:
+    from grader.batch.suspects import search_class
+    from grader.reports.class_summary import with_progress
+    from grader.reports.json_results import write_grades
+    from grader.reports.terminal import say
+    from grader.results.gradebook import Gradebook, read_grades
+
+    count = search_class(scheduler.job, scheduler.size, functools.partial(with_progress, doing="Searching"))
+    say(f"Submissions searched for faulty lines: {count}.")
+    if json_file:
+        assignment = scheduler.job.assignment
+        with Gradebook(assignment.course) as book:
+            write_grades([g for g in read_grades(book, assignment) if g.student in students], json_file)
 
 
 def _scheduler(

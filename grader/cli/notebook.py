@@ -1,15 +1,18 @@
 """A notebook's check cell."""
 
+import functools
 import sys
+from collections.abc import Callable
 
 from grader.authoring.notebook import question_code
-from grader.course.config import nearest_course
+from grader.course.config import Assignment, nearest_course
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
 from grader.reports.pages import feedback_fragment
-from grader.reports.terminal import say, show_assignment
+from grader.reports.terminal import say, show_assignment, show_suspects
+from grader.results.scores import Result
 from grader.submissions.live import live_submission
-from grader.workers.grading import grade
+from grader.workers.grading import OnScore, grade
 from grader.workers.jobs import Job
 from grader.workers.pool import Worker
 
@@ -22,13 +25,21 @@ def check_live(name: str, question: str | None) -> None:
         with Worker(Job(assignment)) as worker:
             stub = stub_of(assignment)
             checked = question_code(assignment, stub).get(question, stub) if question else stub
-            result = grade(
-                worker, live_submission(assignment, vars(sys.modules["__main__"]), checked), question
-            )
+            submission = live_submission(assignment, vars(sys.modules["__main__"]), checked)
+            show: OnScore
+            finish: OnScore
+            if "ipykernel" in sys.modules:
+                output = sys.modules["IPython.display"].DisplayHandle()
+                show, finish = (
+                    functools.partial(_as_html, method, assignment)
+                    for method in (output.display, output.update)
+                )
+            else:
+                show, finish = functools.partial(show_assignment, assignment, advise=False), show_suspects
+            finish(grade(worker, submission, question, on_score=show))
     except GraderError as error:
         say(f"Error: {error}", err=True)
-        return
-    if "ipykernel" in sys.modules:
-        sys.modules["IPython.display"].display({"text/html": feedback_fragment(assignment, result)}, raw=True)
-    else:
-        show_assignment(assignment, result, advise=False)
+
+
+def _as_html(display: Callable[..., object], assignment: Assignment, result: Result) -> None:
+    display({"text/html": feedback_fragment(assignment, result)}, raw=True)

@@ -1,5 +1,6 @@
 """The commands that a student runs."""
 
+import functools
 from pathlib import Path
 
 import click
@@ -36,7 +37,7 @@ def grade(
 
     course = find_course()
     if assignment is None and not any((question, submission, html_file, details, pytest_json)):
-        graded = workspace.grade_all(course)
+        graded = workspace.grade_all(course, searches=json_file is not None)
         terminal.show_course(course.title, graded)
         results = [result for _, result in graded]
     else:
@@ -44,9 +45,12 @@ def grade(
             course.assignment(assignment) if assignment else workspace.implied_assignment(course, submission)
         )
         chosen = seeded(course, chosen.name) if submission else chosen
+        show = functools.partial(
+            terminal.show_assignment, chosen, for_instructor=details, advise=submission is None
+        )
         with pytest_report(pytest_json) as report:
-            result = workspace.grade_one(chosen, question, submission, unconfined, report)
-        terminal.show_assignment(chosen, result, for_instructor=details, advise=submission is None)
+            result = workspace.grade_one(chosen, question, submission, unconfined, report, on_score=show)
+        terminal.show_suspects(result)
         results = [result]
         if html_file:
             from grader.reports.pages import feedback_page

@@ -8,7 +8,8 @@ import watchfiles
 
 from grader.course.config import Assignment, Course
 from grader.errors import GraderError, MissingError
-from grader.reports.terminal import say, show_assignment
+from grader.reports.terminal import say, show_assignment, show_suspects
+from grader.results.scores import Result
 from grader.workers.jobs import Job
 from grader.workers.pool import Worker
 from grader.workers.workspace import current, grade_path
@@ -42,13 +43,16 @@ def watch_saves(course: Course, name: str | None) -> None:
 
 def _regrade(worker: Worker) -> None:
     assignment = worker.job.assignment
+
+    def show(result: Result) -> None:
+        click.clear()
+        show_assignment(assignment, result)
+
     try:
-        result = grade_path(worker, assignment.workspace)
+        show_suspects(grade_path(worker, assignment.workspace, on_score=show))
     except MissingError as error:  # some editors save by removing the file first
         say(error, "red")
         return
-    click.clear()
-    show_assignment(assignment, result)
     say("Watching for your next save. Ctrl-C stops.")
 
 

@@ -22,15 +22,13 @@ T = TypeVar("T")
 _FAULTS = (Status.UNREADABLE, Status.GRADER_FAILED, Status.PENDING)
 
 
-def with_progress(results: Iterable[T], total: int) -> Iterable[T]:
+def with_progress(results: Iterable[T], total: int, doing: str = "Grading") -> Iterable[T]:
     if not sys.stderr.isatty():
         return results
     from rich.console import Console
     from rich.progress import track
 
-    return track(
-        results, "Grading", total, console=Console(stderr=True), transient=True, refresh_per_second=4
-    )
+    return track(results, doing, total, console=Console(stderr=True), transient=True, refresh_per_second=4)
 
 
 def show_batch(assignment: Assignment, summary: Summary) -> None:

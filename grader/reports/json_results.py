@@ -48,7 +48,12 @@ def _write(entries: list[dict[str, object]], path: Path) -> None:
 def _entry(result: Result) -> dict[str, object]:
     """Of the tests, only what the student may see: such a file is easily passed on."""
     entry = {name: getattr(result, name) for name in Result.__struct_fields__}
-    if evaluation := entry.pop("evaluation"):
+    evaluation = entry.pop("evaluation")
+    entry["suspects"] = [
+        {"question": suspect.question, "file": suspect.place.source, "line": suspect.place.line}
+        for suspect in (evaluation and evaluation.suspects) or ()
+    ]
+    if evaluation:
         entry |= {"file": evaluation.answer, "notes": evaluation.notes, "mistakes": evaluation.mistakes}
         entry["tests"] = [
             {

@@ -106,6 +106,14 @@ def show_assignment(
         say(f"Next: {_next_step(assignment, questions)}")
 
 
+def show_suspects(result: Result) -> None:
+    for suspect in (result.evaluation and result.evaluation.suspects) or ():
+        say()
+        say(f"For `{suspect.question}`, look first at {suspect.place}:", "yellow", bold=True)
+        say(f"    {suspect.place.code}")
+        say(f"  {suspect.advice}")
+
+
 def _show_total(score: float, max_score: float, estimate: bool) -> None:
     if estimate:
         say(f"Estimated score: {points(score)} / {points(max_score)}", bold=True)

@@ -1,7 +1,8 @@
 """Runs tests on one submission, and turns what happens into results."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -49,6 +50,8 @@ class Plan(NamedTuple):
     """The arguments that the model answer leaves alone are copies."""
     none_for_empty: bool = False
     """An empty result that would fail its test arrives as None."""
+    trial_timeout: float | None = None
+    """Set in a trial, whose failures nobody reads."""
 
 
 class ObservedRun(NamedTuple):
@@ -74,6 +77,7 @@ class _Outcome(NamedTuple):
     must_lend: Collection[str] = ()
     assigns: bool = False
     has_unexpected_change: bool = False
+    error: BaseException | None = None
 
 
 class CaseRunner:
@@ -98,30 +102,14 @@ class CaseRunner:
         self.expect({})
 
     def expect(self, expectations: dict[str, Expectation]) -> None:
-        self._expectations = expectations
+        self.expectations = expectations
         cases = [test.case for test in self._suite.tests]
         self._lending = Lending(cases, list(self._assignment.questions), expectations)
 
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
         if plan.is_model:
             check_forbidden_names(self._assignment)
-        assignment, imported = self._assignment, self._suite.imported_answers
-        others = (*assignment.other_answers, *assignment.package_files)
-        program = Program(replace(answer, files=answer.files | self._given), others)
-        # A program's top level reads its input, so it runs only when a test gives it some.
-        is_program = all(
-            "script" in t.item.fixturenames and "student" not in t.item.fixturenames
-            for t in self._suite.tests
-        )
-        student = StudentProcess(
-            assignment,
-            program,
-            self._launcher,
-            self._watchdog,
-            loads={assignment.file, *imported} if imported or not is_program else (),
-        )
-        self._learner, self._check = KindLearner(), KindCheck(plan.none_for_empty)
-        self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
+        student = self._start(answer, plan)
         wanted = {test.case.id for test in plan.tests}
         needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted
         outcomes: dict[str, _Outcome] = {}
@@ -166,6 +154,43 @@ class CaseRunner:
             any(outcome.doubt == NOTHING for outcome in outcomes.values()),
         )
 
+    @contextlib.contextmanager
+    def trials(
+        self, answer: Answer, plan: Plan, passed: set[str]
+    ) -> Iterator[tuple[StudentProcess, Callable[[Test, float], BaseException | None]]]:
+        """For running tests again and again, each with a time limit, to learn only what they fail of."""
+
+        def run(test: Test, timeout: float) -> BaseException | None:
+            keeps_own = self._keeps_own(test.case, plan, passed)
+            return self._run_one(student, test, plan._replace(trial_timeout=timeout), keeps_own).error
+
+        student = self._start(answer, plan)
+        try:
+            yield student, run
+        finally:
+            self._suite.finish()
+            student.stop()
+
+    def _start(self, answer: Answer, plan: Plan) -> StudentProcess:
+        assignment, imported = self._assignment, self._suite.imported_answers
+        others = (*assignment.other_answers, *assignment.package_files)
+        program = Program(replace(answer, files=answer.files | self._given), others)
+        # A program's top level reads its input, so it runs only when a test gives it some.
+        is_program = all(
+            "script" in t.item.fixturenames and "student" not in t.item.fixturenames
+            for t in self._suite.tests
+        )
+        student = StudentProcess(
+            assignment,
+            program,
+            self._launcher,
+            self._watchdog,
+            loads={assignment.file, *imported} if imported or not is_program else (),
+        )
+        self._learner, self._check = KindLearner(), KindCheck(plan.none_for_empty)
+        self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
+        return student
+
     def _keeps_own(self, case: Case, plan: Plan, passed: set[str]) -> Callable[[str], bool]:
         if plan.is_model:
             return lambda name: not plan.probes and (case.id, name) not in plan.always_lends
@@ -182,24 +207,27 @@ class CaseRunner:
         keeps_own = self._forbidding.sparing(test.case, conversation, keeps_own)
         access = Access(conversation, student.program, self._launcher.scratch, keeps_own)
         access.probe = Probe() if plan.probes else None
-        expected = self._expectations.get(test.case.id)
+        expected = self.expectations.get(test.case.id)
         learner, check = self._learner, self._check
         learner.begin_test()
         check.begin_test(expected.kind if expected else Kind(), test.may_be_empty, test.item.fixturenames)
         conversation.follow_kinds(learner if plan.is_model else check)
         with self._watchdog.watching(student.pid) as watch:
+            watch.timeout = plan.trial_timeout
             with self._forbidding.watching(test.case, conversation, access.uses):
                 error = self._suite.run(test, access, plan.seed)
             is_random = test.is_stochastic or conversation.is_random
             must_lend = self._must_lend(access, bool(error), is_random) if plan.is_model else set()
             conversation.closed = True
             error = conversation.failure or error
-            detail = (
-                self._describe(error or AssertionError(), conversation) if error or check.fault else Detail()
-            )
-        error = student.conclude(conversation, watch, error)
+            is_explained = (error or check.fault) and not plan.trial_timeout
+            detail = self._describe(error or AssertionError(), conversation) if is_explained else Detail()
+        error = student.conclude(conversation, watch, error, is_trial=bool(plan.trial_timeout))
         if conversation.kept and not student.is_running:  # the wider fixtures' objects have gone with it
             self._suite.finish()
+        if plan.trial_timeout:
+            error = error or (AssertionError(check.fault) if check.fault else None)
+            return _Outcome(CaseResult(test.case, Verdict.WRONG if error else Verdict.PASSED), error=error)
 
         if error is not None:
             result = self._failure(student, test, error, detail, conversation.prints)

@@ -73,11 +73,11 @@ class StudentProcess:
         return self._latest
 
     def conclude(
-        self, conversation: Conversation, watch: Watch, error: BaseException | None
+        self, conversation: Conversation, watch: Watch, error: BaseException | None, is_trial: bool = False
     ) -> BaseException | None:
         """What the test failed of, once the limits and the way that the process ended are known.
 
-        Raises MachineError if the failure may be the machine's.
+        Raises MachineError if the failure may be the machine's, unless it is only a trial's.
         """
         conversation.closed = True
         error = watch.breach or conversation.failure or error
@@ -87,7 +87,7 @@ class StudentProcess:
             raise KilledError(_KILLED)
         if not watch.breach and self._launcher.scratch.is_overfull():
             error, conversation.spent = self._watchdog.out_of_space(), True
-        if error is not None and getattr(error, "verdict", None) is not Verdict.LIMIT:
+        if error is not None and not is_trial and getattr(error, "verdict", None) is not Verdict.LIMIT:
             self._launcher.machine.check(error, f"{student_error} {self.notes}", self.pid)
         if isinstance(error, MemoryError):
             error = self._watchdog.out_of_memory()

@@ -1,6 +1,8 @@
 """From a submission to its result, and the proof that the tests can be passed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.errors import GraderError
@@ -10,11 +12,25 @@ from grader.verdicts import CaseResult, Evaluation, scoring
 from grader.workers.jobs import Task
 from grader.workers.pool import Worker
 
+OnScore = Callable[[Result], object]
 
-def grade(worker: Worker, submission: Submission, question: str | None = None) -> Result:
+
+def grade(
+    worker: Worker, submission: Submission, question: str | None = None, on_score: OnScore | None = None
+) -> Result:
+    """With `on_score`, which gets the result at once, the faulty lines are searched for afterwards."""
     assignment = worker.job.assignment
     best = best_evaluation(assignment, run_answers(worker, submission.answers, question))
-    return score(assignment, submission.student, best, question)
+    result = score(assignment, submission.student, best, question)
+    if on_score is None:
+        return result
+    on_score(result)
+    return replace(result, evaluation=with_suspects(worker, submission.answers, best))
+
+
+def with_suspects(worker: Worker, answers: Iterable[Answer], evaluation: Evaluation) -> Evaluation:
+    answer = next(answer for answer in answers if answer.name == evaluation.answer)
+    return replace(evaluation, suspects=worker.find_suspects(answer, evaluation))
 
 
 def run_answers(worker: Worker, answers: Iterable[Answer], question: str | None = None) -> list[Evaluation]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from grader.course.config import Assignment
 from grader.submissions.model import Answer
-from grader.verdicts import Evaluation
+from grader.verdicts import CaseResult, Evaluation
 
 PROGRESS = "progress"
 """The file in which a worker keeps the index of the test that it is running, or -1."""
@@ -75,6 +75,16 @@ class Reply(Struct, frozen=True):
     """A test failed only because a result was empty."""
     assigns: bool = False
     """Whether a test lends by plain assignment."""
+
+
+class FindSuspects(Struct, frozen=True):
+    """The reply is the suspects, and whether the worker is spent."""
+
+    answer: Answer
+    results: tuple[CaseResult, ...]
+    """Those of the public tests."""
+    deadline: float
+    """By `time.time`."""
 
 
 class RecordForHandout(Struct, frozen=True):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self, TypeVar
@@ -18,13 +19,14 @@ from grader.errors import GraderError, KilledError
 from grader.sandbox.process.launch import can_fork
 from grader.sandbox.process.temporary import TemporaryFolder
 from grader.submissions.model import Answer
-from grader.verdicts import Case, Evaluation, Verdict
-from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
+from grader.verdicts import Case, Evaluation, Suspect, Verdict
+from grader.workers.jobs import PROGRESS, FindSuspects, Job, RecordForHandout, Reply, Task
 from grader.workers.second_looks import passed_both, unless_ignored
 from grader.workers.spawning import spawn_worker
 
 T = TypeVar("T")
 R = TypeVar("R")
+SEARCH_SECONDS = 3.0
 _MAX_RESTARTS = 50
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
 
@@ -91,6 +93,29 @@ class Worker:
             on_copies = self._run(replace(task, only_expected_changes=True, diagnose=False))
             evaluation = passed_both(evaluation, on_copies.evaluation)
         return evaluation
+
+    def find_suspects(self, answer: Answer, evaluation: Evaluation) -> tuple[Suspect, ...]:
+        """Takes at most `SEARCH_SECONDS`. It is only advice, so whatever goes wrong gives none."""
+        public = tuple(result for result in evaluation.results if not result.case.hidden)
+        if not any(result.is_searchable for result in public):
+            return ()
+        if self.job.pytest_json:  # another run would write over pytest's report
+            return ()
+        self._know_model(None)
+        timer = threading.Timer(SEARCH_SECONDS, self._stop)
+        timer.start()
+        try:
+            suspects, is_spent = self._request(
+                FindSuspects(answer, public, time.time() + 0.9 * SEARCH_SECONDS)
+            )
+        except (_Died, GraderError):
+            suspects, is_spent = (), True
+        finally:
+            timer.cancel()
+            timer.join()
+        if is_spent:
+            self._replace()
+        return tuple(suspects)
 
     def record_for_handout(self) -> dict[str, bytes]:
         self._know_model(None)
@@ -171,7 +196,7 @@ class Worker:
             with contextlib.suppress(_Died):
                 self._send(self.job)
 
-    def _request(self, request: Task | RecordForHandout) -> Any:
+    def _request(self, request: Task | FindSuspects | RecordForHandout) -> Any:
         self.cases()
         news = self.model.data if self.model and not self._has_model else b""
         self._has_model = True

@@ -5,6 +5,7 @@ Where there is no `fork`, the worker runs one answer and is replaced.
 """
 
 import contextlib
+import functools
 import gc
 import pickle
 import sys
@@ -30,9 +31,9 @@ from grader.testing.expectations import Expectation
 from grader.testing.once_cache import OnceCache
 from grader.testing.runner import CaseRunner, ObservedRun, Plan
 from grader.testing.suite import Suite
-from grader.verdicts import Evaluation, scoring
+from grader.verdicts import Evaluation, Suspect, scoring
 from grader.workers.forking import in_fork
-from grader.workers.jobs import PROGRESS, Job, RecordForHandout, Reply, Task
+from grader.workers.jobs import PROGRESS, FindSuspects, Job, RecordForHandout, Reply, Task
 from grader.workers.warming import libraries_since, warm_up
 
 T = TypeVar("T")
@@ -87,6 +88,8 @@ class Service:
                 self._adopt(pickle.loads(model))
             if isinstance(request, RecordForHandout):
                 self._reply(self._apart(self._record))
+            elif isinstance(request, FindSuspects):
+                self._reply((self._apart(functools.partial(self._suspects, request)), self._is_spent))
             else:
                 self._reply(self._learn(request) if request.is_model else self._grade(request))
             if self._job.stay_warm:
@@ -147,6 +150,13 @@ class Service:
         # A known mistake has yet to run, and needs a process in which no test has.
         reply, self._diagnosis.signatures = self._apart(diagnose)
         return reply
+
+    def _suspects(self, request: FindSuspects) -> list[Suspect]:
+        from grader.suspects.search import find_suspects
+
+        plan = Plan(self._suite.tests, self._assignment.course.seed)
+        self._suite.reporting = False
+        return find_suspects(self._assignment, self._runner, plan, *msgspec.structs.astuple(request))
 
     def _record(self) -> dict[str, bytes]:
         public = [test for test in self._suite.tests if not test.case.hidden]

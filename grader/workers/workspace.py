@@ -8,7 +8,7 @@ from grader.course.stubs import stubs_of
 from grader.errors import GraderError, MissingError, UnreadableError
 from grader.results.scores import QuestionScore, Result, Status, ungraded
 from grader.submissions.files import ListedFile, gather, read_submission, student_name
-from grader.workers.grading import grade
+from grader.workers.grading import OnScore, grade
 from grader.workers.jobs import Job, job_for_others
 from grader.workers.pool import Worker, each_in_parallel
 
@@ -23,6 +23,7 @@ def grade_one(
     path: Path | None = None,
     unconfined: bool = False,
     pytest_json: Path | None = None,
+    on_score: OnScore | None = None,
 ) -> Result:
     """The work at `path` is someone else's, and so is confined."""
     if question is not None:
@@ -32,10 +33,12 @@ def grade_one(
         job_for_others(assignment, path, unconfined, report) if path else Job(assignment, pytest_json=report)
     )
     with Worker(job) as worker:
-        return grade_path(worker, path or assignment.workspace, question)
+        return grade_path(worker, path or assignment.workspace, question, on_score)
 
 
-def grade_path(worker: Worker, path: Path, question: str | None = None) -> Result:
+def grade_path(
+    worker: Worker, path: Path, question: str | None = None, on_score: OnScore | None = None
+) -> Result:
     assignment = worker.job.assignment
     try:
         submission = read_submission(assignment, path)
@@ -45,8 +48,11 @@ def grade_path(worker: Worker, path: Path, question: str | None = None) -> Resul
         )
         raise MissingError(f"{error}{remedy}") from None
     except UnreadableError as error:
-        return ungraded(assignment, student_name(path), Status.UNREADABLE, str(error))
-    return grade(worker, submission, question)
+        result = ungraded(assignment, student_name(path), Status.UNREADABLE, str(error))
+        if on_score:
+            on_score(result)
+        return result
+    return grade(worker, submission, question, on_score)
 
 
 def grade_files(assignment: Assignment, files: dict[str, bytes]) -> Result:
@@ -55,7 +61,7 @@ def grade_files(assignment: Assignment, files: dict[str, bytes]) -> Result:
         return grade(worker, gather(assignment, assignment.name, entries, "The upload"))
 
 
-def grade_all(course: Course) -> list[tuple[Assignment, Result]]:
+def grade_all(course: Course, searches: bool = False) -> list[tuple[Assignment, Result]]:
     def result_for(assignment: Assignment) -> Result:
         if is_untouched(assignment):  # it earns nothing, as `grader verify` proves, so nothing need run
             nothing = {name: QuestionScore(0.0, float(q.points)) for name, q in assignment.questions.items()}
@@ -69,7 +75,7 @@ def grade_all(course: Course) -> list[tuple[Assignment, Result]]:
                 estimate=course.is_handout,
             )
         try:
-            return grade_one(assignment)
+            return grade_one(assignment, on_score=(lambda result: None) if searches else None)
         except MissingError as error:
             return ungraded(assignment, assignment.name, Status.UNREADABLE, str(error))
 

@@ -235,6 +235,11 @@ class Gradebook:
             solved = ((name, submission) for submission in runs)
             self._write("DELETE FROM failures WHERE assignment = ? AND submission = ?", solved)
 
+    def amend_run(self, key: RunKey, evaluations: list[Evaluation]) -> None:
+        """For advice that is found later. The verdicts must be those that are stored."""
+        packed = zlib.compress(encode(evaluations).encode(), 1)
+        self._write("UPDATE runs SET attempts = ? WHERE id = ?", [(packed, key.id)])
+
     def add_failures(self, assignment: Assignment, problems: dict[str, str]) -> None:
         rows = ((assignment.name, submission, storable(text)) for submission, text in problems.items())
         self._write("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", rows)

@@ -81,13 +81,13 @@ class AssignmentRecords:
 
     def is_graded(self, submission: str, confined: bool) -> bool:
         """Code that ran unconfined could have read the tests, so a confined batch runs it again."""
-        key = self._key(submission)
+        key = self.key(submission)
         is_fresh = key is not None and not self.changes_since(key.suite) and key.confined >= confined
         return is_fresh and submission not in self.failures
 
     def run_of(self, hand_ins: Iterable[StoredHandIn]) -> Run | None:
         """The results of the latest of these hand-ins that has any."""
-        keys = (self._key(hand_in.submission) for hand_in in reversed(list(hand_ins)) if hand_in.submission)
+        keys = (self.key(hand_in.submission) for hand_in in reversed(list(hand_ins)) if hand_in.submission)
         return next((self._read_run(key) for key in keys if key), None)
 
     def sample_run(self) -> Run | None:
@@ -157,7 +157,7 @@ class AssignmentRecords:
             upload=hand_in.upload,
         )
 
-    def _key(self, submission: str) -> RunKey | None:
+    def key(self, submission: str) -> RunKey | None:
         """The latest run with the present tests, or else the latest."""
         return max(self._keys.get(submission, ()), key=self._preference, default=None)
 

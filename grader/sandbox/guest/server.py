@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgspec
 
-from grader.sandbox.guest import classes, figures, loading, patches, scripts, twins, wire
+from grader.sandbox.guest import classes, editing, figures, loading, patches, scripts, twins, wire
 from grader.sandbox.guest.changes import Changes
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
@@ -171,6 +171,8 @@ class Server:
     def _perform(self, operation: str, target: Any, *details: Any) -> object:
         if operation == "load":
             return (self._loader.load(target, *details),)
+        if operation == "edit":
+            return (editing.perform(target, *details),)
         if operation == "aliases":
             return (self._loader.aliases(target),)
         if operation in ("getattr", "setattr", "delattr"):

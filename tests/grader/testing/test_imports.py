@@ -93,3 +93,12 @@ def test_a_question_may_reach_the_answer_through_a_shared_fixture(tmp_path):
     """
     with Worker(Job(course_with(tmp_path, tests, questions=("mean", "second")))) as worker:
         assert all(result.passed for result in prove_model_answer(worker).results)
+
+
+def test_an_error_of_a_provided_class_arrives_though_the_tests_never_import_it(tmp_path):
+    model = "from toolbox.given import Empty\ndef mean(numbers): raise Empty"
+    tests = "def test_it(student):\n with pytest.raises(ValueError): student.mean([])"
+    assignment = course_with(tmp_path, tests, model=model)
+    (tmp_path / "toolbox/given.py").write_text("class Empty(ValueError): pass")
+    with Worker(Job(assignment)) as worker:
+        assert passes(worker, model) == {"it": True}
