@@ -1,4 +1,8 @@
-"""What students receive: a course of its own, with nothing secret in it."""
+"""What students receive: a course of its own, with nothing secret in it.
+
+It holds none of the files that they edit, so that it can be unpacked or pulled over their work. Their own
+commands write those: see `grader.updates`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,8 +34,12 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
 
     total = install(shared, folder)
     for assignment in assignments:
+        files, edited = own[assignment.name], (*assignment.answer_files, assignment.notebook)
         changes = install(
-            own[assignment.name], folder / "assignments" / assignment.name, stubs_of(assignment)
+            {name: data for name, data in files.items() if name not in edited},
+            folder / "assignments" / assignment.name,
+            stubs_of(assignment),
+            editable={name: files[name].decode() for name in edited},
         )
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)
@@ -52,6 +60,8 @@ def _check_target(course: Course, folder: Path) -> None:
         raise GraderError(f"{folder} holds solutions/. {advice}")
     if any(folder.is_relative_to(course.root / name) for name in ("solutions", "assignments")):
         raise GraderError(f"{folder} lies among the course's assignments. {advice}")
+    if folder.is_relative_to(course.terms):
+        raise GraderError(f"{folder} lies among the earlier terms. {advice}")
     is_handout = (folder / MANIFEST).is_file() and (folder / "course.toml").is_file()
     # A new repository may have a README and a licence.
     if not is_handout and any(not p.name.startswith((".", "README", "LICEN")) for p in folder.glob("*")):
@@ -79,6 +89,7 @@ def _shared_files(course: Course) -> dict[str, bytes]:
         "pyproject.toml": _project(course),
         "Makefile": f"{read_text(TEMPLATES / 'environment.mk')}\n{read_text(TEMPLATES / 'student.mk')}",
         "README.md": read_text(TEMPLATES / "handout" / "README.md").replace("TITLE", course.title),
+        "hatch_build.py": read_text(TEMPLATES / "handout" / "hatch_build.py.txt"),
         ".gitignore": read_text(TEMPLATES / "course" / "gitignore"),
     }
     return files | {name: text.encode() for name, text in texts.items()}
@@ -105,6 +116,8 @@ dependencies = {as_toml([*handout_requirements(), *course.requires])}
 
 [project.scripts]
 grader = "grader.__main__:main"
+
+[tool.hatch.build.hooks.custom]
 
 [tool.hatch.build.targets.wheel]
 packages = ["grader"]

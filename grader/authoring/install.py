@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.course.stubs import MANIFEST, Manifest
+from grader.course.stubs import MANIFEST, RELEASE, Manifest
 from grader.saving import save
 
 
@@ -18,18 +18,23 @@ class FileChanges(NamedTuple):
 
 
 def install(
-    files: dict[str, bytes], folder: Path, stubs: Mapping[str, str] = {}, dry_run: bool = False
+    files: dict[str, bytes],
+    folder: Path,
+    stubs: Mapping[str, str] = {},
+    dry_run: bool = False,
+    editable: Mapping[str, str] = {},
 ) -> FileChanges:
-    """Bring `folder` up to date with `files`. Only what the grader itself wrote is replaced or removed."""
-    try:
-        before = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (FileNotFoundError, msgspec.DecodeError):
-        before = Manifest()
-    hashes = {name: _digest(data) for name, data in sorted(files.items())}
+    """Bring `folder` up to date with `files`. Only what the grader itself wrote is replaced or removed.
+
+    With `editable` it is a release: those files go into its manifest, and are never written or removed.
+    """
+    manifest = folder / (RELEASE if editable else MANIFEST)
+    before = read_manifest(manifest if manifest.exists() else folder / MANIFEST)
+    hashes = {name: digest(data) for name, data in sorted(files.items())}
     changes = FileChanges([], [])
-    for name in sorted(files.keys() | before.hashes.keys()):
+    for name in sorted((files.keys() | before.hashes.keys()) - editable.keys()):
         path = folder / name
-        present = _digest(path.read_bytes()) if path.is_file() else None
+        present = digest(path.read_bytes()) if path.is_file() else None
         if present == hashes.get(name) or not path.resolve().is_relative_to(folder.resolve()):
             continue
         if present not in (None, before.hashes.get(name)):
@@ -42,12 +47,19 @@ def install(
 
     others = dict(stubs)
     first = others.pop(next(iter(others), ""), "")
-    if (after := Manifest(hashes, first, others)) != before:
-        changes.written.append(folder / MANIFEST)
+    if (after := Manifest(hashes, first, others, dict(editable))) != before:
+        changes.written.append(manifest)
         if not dry_run:
-            save(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(after)) + b"\n")
+            save(manifest, msgspec.json.format(msgspec.json.encode(after)) + b"\n")
     return changes
 
 
-def _digest(data: bytes) -> str:
+def read_manifest(path: Path) -> Manifest:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Manifest)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return Manifest()
+
+
+def digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]  # git on Windows changes line ends

@@ -29,7 +29,9 @@ def find_leaks(course: Course, files: dict[str, bytes]) -> Iterator[str]:
     for name, data in searchable(files):
         path = PurePosixPath(name)
         is_ours = path.parts[0] == "grader"
-        if not is_ours and {HIDDEN_TESTS, MISTAKES, "solutions", ".git"} & set(path.parts):
+        if not is_ours and {HIDDEN_TESTS, MISTAKES, "solutions", ".git", course.gradebook.name} & set(
+            path.parts
+        ):
             yield f"{name} is the instructor's."
         if not is_ours:
             yield from find_markers(name, data)

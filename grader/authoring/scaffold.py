@@ -4,6 +4,7 @@ import importlib.util
 import re
 import shutil
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from grader.authoring.build import build
@@ -14,7 +15,7 @@ from grader.errors import GraderError
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def init_course(folder: Path, empty: bool) -> Course:
+def init_course(folder: Path, empty: bool, names: Collection[str] = ()) -> Course:
     if folder.exists() and (
         not folder.is_dir() or any(path.name not in (".git", ".venv") for path in folder.iterdir())
     ):
@@ -27,9 +28,13 @@ def init_course(folder: Path, empty: bool) -> Course:
         raise GraderError("This copy of the grader has no bundled course. Use --empty.")
     seed = f"seed = {draw_seed()}"
     if bundled and not empty:
-        shutil.copytree(
-            bundled / "solutions", folder / "solutions", ignore=shutil.ignore_patterns("__pycache__", ".*")
-        )
+        source = find_course(bundled)
+        if names and str(folder) in source.names():  # or that one would be left out, unnoticed
+            raise GraderError(f"{folder} is an assignment. Name the folder first: grader init DIR {folder}")
+        chosen = {source.assignment(name).name for name in names or source.names()}
+        clutter = shutil.ignore_patterns("__pycache__", ".*")
+        for name in chosen:
+            shutil.copytree(source.masters / name, folder / "solutions" / name, ignore=clutter)
         settings = re.sub(r"(?m)^seed\b.*", seed, read_text(bundled / "course.toml"))
     else:
         (folder / "solutions").mkdir(parents=True)

@@ -21,6 +21,7 @@ from grader.lms.roster import Roster, read_roster
 from grader.results.gradebook.admission import admit
 from grader.results.gradebook.book import Gradebook
 from grader.results.gradebook.drops import Drop
+from grader.results.gradebook.early import unmatched_notes
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.moves import Move, note_moves
 from grader.results.gradebook.records import Grade
@@ -46,6 +47,8 @@ class Summary(NamedTuple):
     drops: list[Drop]
     lms: Lms | None
     strays: list[Stray]
+    unmatched: list[str]
+    """A sentence on each extension or excuse that names no one student yet."""
 
 
 def run_batch(
@@ -152,6 +155,7 @@ def _summary(records: AssignmentRecords, download: Download | None, ran: set[str
         drops=records.drops_in(run) if records.drops and (run := records.sample_run()) else [],
         lms=download.lms if download else None,
         strays=download.strays if download else [],
+        unmatched=unmatched_notes(records.unmatched),
     )
 
 

@@ -14,14 +14,20 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("assignments", nargs=-1)
 @click.option("--empty", is_flag=True, help="Start without the bundled assignments.")
-def init(folder: Path, empty: bool) -> None:
-    """Start a course from the bundled one."""
+def init(folder: Path, assignments: tuple[str, ...], empty: bool) -> None:
+    """Start a course from the bundled assignments: all, or those named."""
+    from grader.authoring.pins import write_pins
     from grader.authoring.scaffold import init_course
     from grader.reports.terminal import say
 
-    course = init_course(folder, empty)
+    if empty and assignments:
+        raise click.UsageError("Give assignments or --empty, not both.")
+    course = init_course(folder, empty, assignments)
+    pins = write_pins(course)
     say(f"Started a course with {len(course.names())} assignments in {folder}.")
+    say(f"{pins.name} has the libraries' versions, for colleagues who grade too.")
     say(f"Next: go into it, and run `{'grader new NAME' if empty else 'grader grade'}`.")
 
 
@@ -116,9 +122,12 @@ def verify(
 def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     """Write what students receive: all assignments, or those named."""
     from grader.authoring.handout import record_for_handout, write_handout
+    from grader.authoring.leftovers import clear_leftovers, first_stubs
     from grader.course.config import find_course
+    from grader.course.releases import note_released
+    from grader.course.stubs import starter_code
     from grader.errors import GraderError
-    from grader.reports.terminal import say
+    from grader.reports.terminal import near, say
     from grader.workers.pool import each_in_parallel
 
     course = find_course()
@@ -127,6 +136,16 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     chosen = [course.assignment(name) for name in assignments] or course.assignments()
     recorded = dict(zip((a.name for a in chosen), each_in_parallel(record_for_handout, chosen), strict=True))
     _report(write_handout(course, recorded, folder.resolve()))
+    for each in chosen:
+        note_released(each, [first_stubs(folder, each.name), starter_code(each)])
+    in_git, edited = clear_leftovers(folder.resolve())
+    for paths, advice in (
+        (edited, "Move these edited files away"),
+        (in_git, "Git has these, so release by git"),
+    ):
+        if paths:
+            say(f"{advice}. A zip of this folder would overwrite the students' own:", "yellow")
+            say("\n".join(f"  {near(path)}" for path in paths))
     say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
 
 

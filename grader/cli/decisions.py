@@ -143,7 +143,7 @@ def extend(
     from grader.results.gradebook import Decision, DecisionKind
 
     _either("--until, --days", until or days, undo)
-    with editor_of(assignment) as editor:
+    with editor_of(assignment, early=True) as editor:
         decision = (
             Decision(kind=DecisionKind.EXTENSION, reason=reason)
             if undo
@@ -165,7 +165,7 @@ def extensions(assignment: str, file: Path, reason: str, skip_unknown: bool, ove
     """
     from grader.results.gradebook.sheets import read_extensions
 
-    with editor_of(assignment) as editor:
+    with editor_of(assignment, early=True) as editor:
         editor.records.book.add_class_files(file)
         _record_sheet(editor, read_extensions(editor, file, reason, skip_unknown), overwrite)
 
@@ -195,7 +195,7 @@ def excuse(assignment: str, student: str, reason: str, undo: bool) -> None:
     """Excuse a student: the assignment does not count for them."""
     from grader.results.gradebook import Decision, DecisionKind
 
-    with editor_of(assignment) as editor:
+    with editor_of(assignment, early=True) as editor:
         _decide(editor, student, Decision(kind=DecisionKind.EXCUSE, reason=reason), undo)
 
 
@@ -236,16 +236,19 @@ def rename(old: str, new: str) -> None:
 
 
 @contextlib.contextmanager
-def editor_of(assignment: str) -> Iterator["DecisionEditor"]:
+def editor_of(assignment: str, early: bool = False) -> Iterator["DecisionEditor"]:
+    """An `early` decision may come before the first batch."""
     from grader.course.config import find_course
     from grader.results.gradebook.book import Gradebook
     from grader.results.gradebook.decisions import DecisionEditor
+    from grader.results.gradebook.early_editor import EarlyEditor
     from grader.results.gradebook.grades import AssignmentRecords
 
     course = find_course()
     chosen = course.assignment(assignment)
-    with Gradebook(course) as book:
-        yield DecisionEditor(AssignmentRecords(book, chosen))
+    with Gradebook(course, create=early and not course.is_handout) as book:
+        records = AssignmentRecords(book, chosen, may_be_empty=early)
+        yield EarlyEditor(records) if early else DecisionEditor(records)
 
 
 def _either(name: str, value: object, undo: bool) -> None:
@@ -273,7 +276,9 @@ def _record(editor: "DecisionEditor", decisions: list["Decision"]) -> None:
         say(f"... and {len(decisions) - _MAX_LISTED} more.")
     show_moves(moves)
     if not moves:
-        say("No score moved.")
+        say(
+            "No score moved." if editor.records.hand_ins else "The first batch will match it to the students."
+        )
 
 
 def _record_sheet(editor: "DecisionEditor", sheet: "Sheet", overwrite: bool) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import FILE
+from grader.cli.options import FILE, without_option
 from grader.errors import GraderError
 
 
@@ -12,11 +12,12 @@ from grader.errors import GraderError
 @click.argument("assignment", required=False)
 @click.option("--out", type=FILE, required=True, help="The file to write.")
 @click.option("--into", type=FILE, help="The LMS's own grade export. A copy of it is filled in.")
-@click.option("--column", help="Its column to fill.  [default: the one with the assignment's title]")
-@click.option("--scale", is_flag=True, help="Scale the scores to that column's maximum.")
 @click.option(
-    "--without", metavar="NAME", multiple=True, help="Leave this assignment out of the course's total."
+    "--column", help="Its column to fill.  [default: the one with the assignment's title, or 'Course grade']"
 )
+@click.option("--scale", is_flag=True, help="Scale the scores to that column's maximum.")
+@without_option
+@click.option("--so-far", is_flag=True, help="Fill in course grades that are not final, too.")
 def export(
     assignment: str | None,
     out: Path,
@@ -24,15 +25,17 @@ def export(
     column: str | None,
     scale: bool,
     without: tuple[str, ...],
+    so_far: bool,
 ) -> None:
     """Write grades: plain CSV, or the LMS's own export filled in.
 
-    Without ASSIGNMENT, the CSV is of the whole course.
+    Without ASSIGNMENT, they are those of the whole course.
     """
     from grader.course.config import find_course
     from grader.reports.exports.common import course_grades, fresh_grades, to_check
-    from grader.reports.exports.filling import filled_export
+    from grader.reports.exports.filling import WholeCourse, filled_export
     from grader.reports.exports.plain import assignment_csv, course_csv
+    from grader.reports.exports.standings import Standings
     from grader.reports.terminal import say
     from grader.results.gradebook import Gradebook
     from grader.results.gradebook.renaming import without_folder
@@ -42,11 +45,13 @@ def export(
         raise click.UsageError("--without goes with the whole course, not with an ASSIGNMENT.")
     if into is None and (column or scale):
         raise click.UsageError("--column and --scale go with --into.")
-    if into and assignment is None:
-        raise click.UsageError("--into needs an ASSIGNMENT.")
+    if so_far and (assignment or into is None):
+        raise click.UsageError("--so-far goes with --into, for the whole course.")
     if out.suffix.lower() == ".xlsx":
         raise click.UsageError("The export is text, not a workbook. Give --out a name that ends in .csv.")
     course = find_course()
+    if into and assignment is None and not course.grade:
+        raise click.UsageError("--into needs an ASSIGNMENT, or [grade] tables in course.toml.")
     for kept in (into, course.gradebook):
         if kept and kept.resolve() == out.resolve():
             raise GraderError(f"That would overwrite {kept}. Give --out another name.")
@@ -55,7 +60,12 @@ def export(
         book.add_class_files(into, out)
         if assignment is None:
             graded = course_grades(book, course, without)
-            made = course_csv(graded)
+            standings = Standings(book, course, graded, without) if course.grade else None
+            made = course_csv(graded, standings)
+            if into and standings:
+                filled = filled_export(WholeCourse(), standings.as_grades(so_far), into, column, scale)
+                made = filled._replace(lists=made.lists | filled.lists)
+            made.lists.update(standings.lists() if standings else {})
             doubts = [f"{each.name}: {line}" for each, grades in graded for line in to_check(each, grades)]
             unbatched = sorted(set(course.names()) - book.assignments())
             made.lists["Not in the total, as they have had no batch"] = unbatched

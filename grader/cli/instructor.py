@@ -73,6 +73,8 @@ def batch(
     if json_file:
         write_grades(summary.grades, json_file)
     show_batch(chosen, summary)
+    for note in summary.unmatched:
+        say(note, "yellow")
     if suspects:
         _add_suspects(scheduler, {grade.student for grade in summary.grades}, json_file)
     if summary.failed:

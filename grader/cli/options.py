@@ -16,6 +16,12 @@ json_option = click.option("--json", "json_file", type=FILE, help="Write the res
 unconfined_option = click.option(
     "--unconfined", is_flag=True, help="Let other people's code run with all your rights. Not safe."
 )
+without_option = click.option(
+    "--without",
+    metavar="NAME",
+    multiple=True,
+    help="Leave this assignment out of the course's total and grade.",
+)
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1, 512), help="Processes to use.  [default: all cores]"
 )

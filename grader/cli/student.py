@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from grader.cli.options import ANY_PATH, FILE, json_option, seeded, unconfined_option
+from grader.cli.update import catch_up, update
 
 
 @click.command()
@@ -36,6 +37,7 @@ def grade(
     from grader.workers import workspace
 
     course = find_course()
+    catch_up(course)
     if assignment is None and not any((question, submission, html_file, details, pytest_json)):
         graded = workspace.grade_all(course, searches=json_file is not None)
         terminal.show_course(course.title, graded)
@@ -69,7 +71,8 @@ def watch(assignment: str | None) -> None:
     from grader.cli.watching import watch_saves
     from grader.course.config import find_course
 
-    watch_saves(find_course(), assignment)
+    catch_up(course := find_course())
+    watch_saves(course, assignment)
 
 
 @click.command()
@@ -84,6 +87,7 @@ def hint(assignment: str | None, question: str | None) -> None:
     from grader.workers import workspace
 
     course = find_course()
+    catch_up(course)
     is_unknown = assignment and not question and assignment not in course.names()
     if is_unknown and assignment in workspace.current(course).questions:  # as from `make hint Q=ID`
         assignment, question = None, assignment
@@ -112,6 +116,7 @@ def submit(assignment: str | None, out: Path | None) -> None:
     from grader.workers import workspace
 
     course = find_course()
+    catch_up(course)
     chosen = course.assignment(assignment) if assignment else workspace.current(course)
     files = packing.files_to_upload(chosen)
     result = workspace.grade_files(chosen, files)
@@ -129,4 +134,4 @@ def submit(assignment: str | None, out: Path | None) -> None:
     terminal.say(f"Upload {terminal.near(out)}. It holds {', '.join(files)}.", bold=True)
 
 
-COMMANDS = (grade, watch, hint, submit)
+COMMANDS = (grade, watch, hint, submit, update)

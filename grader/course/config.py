@@ -41,6 +41,25 @@ class LatePolicy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     zero_after_days: Annotated[int, Meta(ge=0)] | None = None
 
 
+class CourseLatePolicy(LatePolicy, frozen=True, kw_only=True):
+    slip_days: Annotated[int, Meta(ge=0, le=365)] = 0
+    """The days late that each student is forgiven in the course grade, over the whole term."""
+    slip_days_per_assignment: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Category(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A part of the course grade."""
+
+    assignments: Annotated[tuple[str, ...], Meta(min_length=1)]
+    weight: Limit
+    drop_lowest: Annotated[int, Meta(ge=0)] = 0
+    bonus: bool = False
+    """Its weight is then percentage points on top of the others."""
+    bonus_questions: tuple[str, ...] = ()
+    """Each as ASSIGNMENT.QUESTION. Their points count, but are not part of the maximum."""
+    allow_slip_days: bool = True
+
+
 class CourseFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     title: str
     seed: int = 0
@@ -49,7 +68,10 @@ class CourseFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     provided: tuple[ModuleName, ...] = ()
     timezone: str = ""
     """Such as Europe/Copenhagen. It is that of every time that names none."""
-    late: LatePolicy | None = None
+    late: CourseLatePolicy | None = None
+    grade: dict[str, Category] = {}
+    letters: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}
+    """The least percent that earns each."""
 
 
 class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -94,6 +116,15 @@ class Course(CourseFile, frozen=True, kw_only=True):
     @property
     def gradebook(self) -> Path:
         return self.root / "gradebook.sqlite"
+
+    @property
+    def terms(self) -> Path:
+        """Each of its subfolders is an earlier term, with that term's gradebook."""
+        return self.root / "terms"
+
+    def is_archived(self, path: Path) -> bool:
+        """A course may also have a package or data of its own that is called `terms`."""
+        return path.is_relative_to(self.terms) and any(self.terms.glob(f"*/{self.gradebook.name}"))
 
     @property
     def state(self) -> Path:
@@ -280,13 +311,15 @@ def read_toml(path: Path, schema: type[T]) -> T:
     except tomllib.TOMLDecodeError as error:
         raise GraderError(f"{path}: {error}") from None
     # One table at a time, since msgspec does not say in which question a fault lies.
-    questions = table.get("questions")
-    for name, question in questions.items() if isinstance(questions, dict) else ():
-        _convert(question, Question, f"{path}, [questions.{name}]", schema)
+    for key, kind in (("questions", Question), ("grade", Category)):
+        for name, part in table[key].items() if isinstance(table.get(key), dict) else ():
+            _convert(part, kind, f"{path}, [{key}.{name}]", schema)
     if re.fullmatch(r"\d{4}-\d\d-\d\d", str(table.get("deadline"))):
         table["deadline"] = f"{table['deadline']}T{END_OF_DAY}"
     if "late" in table:
-        _convert(table["late"], LatePolicy, f"{path}, [late]", schema)
+        _convert(
+            table["late"], CourseLatePolicy if schema is CourseFile else LatePolicy, f"{path}, [late]", schema
+        )
     return _convert(table, schema, str(path), schema)
 
 

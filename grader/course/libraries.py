@@ -26,10 +26,16 @@ def installed_versions() -> dict[str, str]:
         text = library.read_text("METADATA") or library.read_text("PKG-INFO") or ""
         name, version = (re.search(rf"(?m)^{field}: *(\S+)", text) for field in ("Name", "Version"))
         if name and version:
-            files = library.read_text("direct_url.json") and library.read_text("RECORD")
+            files = library.read_text("direct_url.json") and _own_files(library.read_text("RECORD") or "")
             build = f" {hashlib.sha256(files.encode()).hexdigest()[:12]}" if files else ""
             versions.setdefault(_key(name[1]), version[1] + build)
     return versions
+
+
+def _own_files(record: str) -> str:
+    """The names and hashes of a library's files, less those that depend on where and how it was installed."""
+    by_installer = re.compile(r"\.\./|[^,]*(\.dist-info/|\.pyc,|\.pth,)")
+    return "\n".join(sorted(line for line in record.splitlines() if not by_installer.match(line)))
 
 
 def library_versions(modules: Iterable[str], requirements: Iterable[str]) -> dict[str, str]:
@@ -57,6 +63,11 @@ def needed_by(library: str, extra: str = "") -> "list[Requirement]":
             requirement.marker = None
         needed.append(requirement)
     return needed
+
+
+def is_from_an_index(library: importlib.metadata.Distribution) -> bool:
+    """If not, it must not be asked for by name: an index may hold a stranger's package of that name."""
+    return not library.read_text("direct_url.json") or "conda" in (library.read_text("INSTALLER") or "")
 
 
 def grader_distribution() -> str:

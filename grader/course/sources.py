@@ -44,6 +44,7 @@ def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict
             for path in files_in(match)
             if not (
                 path.name.startswith(course.gradebook.name)
+                or course.is_archived(path)
                 or is_among(name_from(course.root, path), class_files)
             )
         ]
@@ -64,7 +65,11 @@ def other_files(assignment: Assignment, class_files: Collection[str]) -> dict[st
         name = path.name.lower()
         is_paperwork = name.endswith(_PAPERWORK) or name.startswith(course.gradebook.stem)
         if path.is_dir():
-            return path in skipped or any((path / marker).exists() for marker in _OTHER_PROJECTS)
+            return (
+                path in skipped
+                or course.is_archived(path)
+                or any((path / marker).exists() for marker in _OTHER_PROJECTS)
+            )
         is_text = name.endswith(_DOCUMENTS) or name in SETTINGS
         return path in skipped or is_text or (is_paperwork and path.parent == course.root)
 

@@ -16,6 +16,8 @@ BROKEN = "this definition has a syntax error"
 """How the message begins of the SyntaxError that stands in for such a definition."""
 UNWRITTEN = f'raise NotImplementedError("{TODO}'
 MANIFEST = ".generated.json"
+RELEASE = ".release.json"
+"""The manifest of an assignment in a handout. Release 0.1 gave it the other name."""
 _WRITTEN_ANSWER = (f"# {TODO}: write your answer between the quotes.", 'r"""', "", '"""')
 _MARKER = re.compile(r"(\s*)#+\s*(BEGIN|END)[ _]+SOLUTION\b", re.IGNORECASE)
 
@@ -26,6 +28,8 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     hashes: dict[str, str] = {}
     stub: str = ""
     other_stubs: dict[str, str] = {}
+    editable: dict[str, str] = {}
+    """In a handout, the text that each of the student's own files starts from."""
 
 
 def solution_regions(assignment: Assignment, file: str) -> list[range]:
@@ -85,7 +89,10 @@ def _is_prose(module: ast.Module, region: range) -> bool:
 def stubs_of(assignment: Assignment) -> dict[str, str]:
     """By answer file, in a course or in a handout."""
     if assignment.course.is_handout:
-        manifest = msgspec.json.decode(read_text(assignment.folder / MANIFEST), type=Manifest)
+        path = assignment.folder / RELEASE
+        manifest = msgspec.json.decode(
+            read_text(path if path.exists() else path.with_name(MANIFEST)), type=Manifest
+        )
         others = {file: manifest.other_stubs.get(file, "") for file in assignment.other_answers}
         return {assignment.file: manifest.stub} | others
     return {file: _cut(text, assignment.folder / file) for file, text in assignment.model_answers().items()}

@@ -41,6 +41,8 @@ class Visibility:
         for name in self.course.provided:
             parts = name.split(".")
             root = self.roots[parts[0]]
+            if self.course.is_archived(root / parts[0]):
+                raise GraderError(f"{self.course.root / 'course.toml'}: `provided` names the earlier terms.")
             for depth in range(1, len(parts)):
                 if (package := root.joinpath(*parts[:depth], "__init__.py")).is_file():
                     yield root, package

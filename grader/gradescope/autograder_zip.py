@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from grader.batch.portable_course import PortableCourse, grader_code
 from grader.course.config import Assignment, read_text
-from grader.course.libraries import grader_distribution, library_versions, needed_by
+from grader.course.libraries import grader_distribution, is_from_an_index, library_versions, needed_by
 from grader.errors import GraderError
 from grader.gradescope.container import SETTINGS, Container
 from grader.gradescope.results_file import not_graded
@@ -73,8 +73,7 @@ def _requirements(assignment: Assignment, portable: PortableCourse) -> list[str]
 
 
 def _refuse_unpublished(library: importlib.metadata.Distribution) -> None:
-    """An index may hold a stranger's package of the same name."""
-    if library.read_text("direct_url.json") and "conda" not in (library.read_text("INSTALLER") or ""):
+    if not is_from_an_index(library):
         raise GraderError(
             f"{library.name} was not installed from a package index, so Gradescope cannot install it. In "
             f'course.toml, name its modules in `provided`, or add "{library.name} @ URL" to `requires`.'

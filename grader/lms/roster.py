@@ -92,7 +92,7 @@ class Roster:
 
     def named_in(self, row: Row) -> Person:
         """The person whom a row of another table is about."""
-        person = _layout(row.table).person(row)
+        person = person_in(row)
         try:
             if list(person.ids) in ([], ["id"]):
                 found = self.find(person.id)
@@ -200,6 +200,10 @@ def read_roster(path: Path) -> Roster:
     if not people:
         raise GraderError(f"{path} lists nobody.")
     return Roster(people.values())
+
+
+def person_in(row: Row) -> Person:
+    return _layout(row.table).person(row)
 
 
 def people_in(table: Table) -> list[tuple[Person, Row]]:

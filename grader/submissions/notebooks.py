@@ -13,7 +13,7 @@ _DEFINITION = re.compile(r"^[ \t]*+(?:def|class) (\w++).*:[ \t]*+\n\s++\S", re.M
 
 
 def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
-    cells = _cells(name, text)
+    cells = cells_in(name, text)
     check_length(name, sum(len(code) for kind, code in cells if kind == "code"))
     sources = [
         Source(f"{assignment.notebook}, cell {number}", code)
@@ -32,7 +32,7 @@ def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
     return Answer(assignment.notebook, tuple(sources), notes=tuple(notes))
 
 
-def _cells(name: str, text: str) -> list[tuple[str, str]]:
+def cells_in(name: str, text: str) -> list[tuple[str, str]]:
     try:
         raw = json.loads(text)  # not validated: duplicate or missing ids must not cost a grade
         if "worksheets" in raw:

@@ -1,4 +1,4 @@
-.PHONY: grade watch hint submit
+.PHONY: grade watch hint submit update
 
 ifneq ($(wildcard assignments/$(word 2,$(MAKECMDGOALS))/assignment.toml),)
 $(error Write it as: make $(word 1,$(MAKECMDGOALS)) A=$(word 2,$(MAKECMDGOALS)))
@@ -15,3 +15,6 @@ hint: $(READY)
 
 submit: $(READY)
 	@$(GRADER) submit $(A)
+
+update: $(READY)
+	@$(GRADER) update $(A)

@@ -35,8 +35,9 @@ def course_grades(
 ) -> list[tuple[Assignment, list[Grade]]]:
     """Of every assignment that has had a batch. None drops out of the total unless it is named."""
     names = book.assignments()
-    for name in set(without) - names:
-        raise GraderError(f"The gradebook has no assignment {name!r}. {choices(name, sorted(names))}")
+    known = names.union(*(category.assignments for category in course.grade.values()))
+    for name in set(without) - known:
+        raise GraderError(f"The gradebook has no assignment {name!r}. {choices(name, sorted(known))}")
     for name in without_folder(book, course):
         if name not in without:
             raise GraderError(

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,8 +23,20 @@ Lists = dict[str, list[str]]
 UNMATCHED = "Not matched to a row, so not exported"
 
 
+class WholeCourse(NamedTuple):
+    """What is exported in place of an assignment."""
+
+    name: str = "the course grade"
+    title: str = "Course grade"
+    max_score: float = 100
+
+
 def filled_export(
-    assignment: Assignment, grades: list[Grade], path: Path, column: str | None = None, scale: bool = False
+    item: Assignment | WholeCourse,
+    grades: list[Grade],
+    path: Path,
+    column: str | None = None,
+    scale: bool = False,
 ) -> Export:
     """The row of a student who has no score stays as it is: blank is not 0."""
     table = read_table(path)
@@ -34,15 +47,15 @@ def filled_export(
             f"{path} is not a grade export of Canvas, Brightspace or Blackboard, nor Moodle's grading "
             f"worksheet for points. Its columns are: {table.listed_headers}."
         )
-    target = _find_column(assignment, table, grade_columns(table, lms), column)
-    factor = _factor(assignment, table, target, scale)
+    target = _find_column(item, table, grade_columns(table, lms), column)
+    factor = _factor(item, table, target, scale)
 
     rows = people_in(table)
     lists: Lists = defaultdict(list)
     owners = _owners(grades, Roster({person.id: person for person, _ in rows}.values()), lms, lists)
     if not owners:
         raise GraderError(
-            f"None of the students of {assignment.name} is in {path}. Is it the export of this "
+            f"None of the students of {item.name} is in {path}. Is it the export of this "
             f"{'assignment' if lms is Lms.MOODLE else 'course'}? If so, add it to the batch: --roster {path}"
         )
     sheet = worksheet_of(table)
@@ -63,19 +76,19 @@ def filled_export(
         elif row[target.position]:
             lists["No score here, so the LMS's stays"].append(f"{label}: {row[target.position]}")
     if target.maximum is None:
-        lists["Not checked"].append(f"{path} gives no maximum. Ours is {assignment.max_score:g}.")
-    scaled = f", scaled from {assignment.max_score:g} to {target.maximum:g}" if factor != 1 else ""
+        lists["Not checked"].append(f"{path} gives no maximum. Ours is {item.max_score:g}.")
+    scaled = f", scaled from {item.max_score:g} to {target.maximum:g}" if factor != 1 else ""
     summary = f"{len(values)} of {len(rows)} rows filled in under {table.headers[target.position]!r}{scaled}"
     return Export(table.filled(target.position, values), summary, without_score(grades) | lists)
 
 
 def _find_column(
-    assignment: Assignment, table: Table, columns: list[GradeColumn], name: str | None
+    item: Assignment | WholeCourse, table: Table, columns: list[GradeColumn], name: str | None
 ) -> GradeColumn:
     headers = {column: table.headers[column.position] for column in columns}
     if name is None and [column.title for column in columns] == [""]:
         return columns[0]
-    for title in [assignment.title, assignment.name] if name is None else [name]:
+    for title in [item.title, item.name] if name is None else [name]:
         found = [c for c in columns if title in (headers[c], c.title)] or [
             c for c in columns if folded(title) in {folded(headers[c]), folded(c.title)} - {""}
         ]
@@ -88,11 +101,11 @@ def _find_column(
     advice = (
         f"Name one with --column: {titles}." if columns else "Make the item in the LMS, and export again."
     )
-    raise GraderError(f"{table.path} has no column of points for {name or assignment.title!r}. {advice}")
+    raise GraderError(f"{table.path} has no column of points for {name or item.title!r}. {advice}")
 
 
-def _factor(assignment: Assignment, table: Table, column: GradeColumn, scale: bool) -> float:
-    ours, theirs = assignment.max_score, column.maximum
+def _factor(item: Assignment | WholeCourse, table: Table, column: GradeColumn, scale: bool) -> float:
+    ours, theirs = item.max_score, column.maximum
     if theirs is None and scale:
         raise GraderError(f"{table.path} gives no maximum to scale to.")
     if theirs is None or math.isclose(ours, theirs, abs_tol=0.005):
@@ -101,7 +114,7 @@ def _factor(assignment: Assignment, table: Table, column: GradeColumn, scale: bo
         advice = "Change one of them" + ", or add --scale" * (ours > 0 < theirs)
         raise GraderError(
             f"{table.headers[column.position]!r} in {table.path} is out of {theirs:g}, "
-            f"but {assignment.name} is out of {ours:g}. {advice}."
+            f"but {item.name} is out of {ours:g}. {advice}."
         )
     return theirs / ours
 

@@ -19,6 +19,14 @@ class Graded(NamedTuple):
     grades: dict[str, Grade]
     """By assignment."""
 
+    @property
+    def receipt(self) -> Receipt:
+        """With all their ids that outlast an assignment."""
+        receipts = sorted((grade.receipt for grade in self.grades.values()), key=lambda r: bool(r.person))
+        ids = {kind: value for r in receipts for kind, value in r.ids.items() if kind != "moodle"}
+        last = receipts[-1]
+        return Receipt(student=self.id, lms=last.lms, name=self.name, ids=ids, person=last.person)
+
 
 def join_people(assignments: list[list[Grade]]) -> tuple[list[Graded], list[str]]:
     """Everyone, and those for whom it took their name, as Moodle's ids last for one assignment only."""

@@ -6,13 +6,15 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from grader.course.config import Assignment
+from grader.course.config import Assignment, Course
 from grader.reports.exports.common import Export, decimal, who, without_score
 from grader.reports.exports.people import join_people
+from grader.reports.exports.standings import Standing, Standings
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
 
 Cell = str | float | None
+_GRADE_COLUMNS = ("percent", "letter", "not_final", "slip_days")
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 """Where a spreadsheet would start one. In much of Europe it also splits a line at each semicolon."""
 
@@ -35,7 +37,7 @@ def assignment_csv(assignment: Assignment, grades: list[Grade]) -> Export:
     return Export(content, f"{len(rows)} students, {scored} with a score", without_score(grades))
 
 
-def course_csv(graded: list[tuple[Assignment, list[Grade]]]) -> Export:
+def course_csv(graded: list[tuple[Assignment, list[Grade]]], standings: Standings | None = None) -> Export:
     """Work that was not handed in adds nothing to the total, and excused work nothing to its maximum.
 
     The total is blank while any of a student's work waits for the instructor.
@@ -60,12 +62,26 @@ def course_csv(graded: list[tuple[Assignment, list[Grade]]]) -> Export:
         waiting += [] if is_settled else [f"{person.id}: {remarks}"]
         if lacking := [name for name in states if name not in person.grades]:
             unknown.append(f"{who(person.id, person.name)}: {', '.join(lacking)}")
-    header = _header(["student", "name"], (a.name for a, _ in graded), ["total", "max_total", "remarks"])
+    taken = _GRADE_COLUMNS if standings else ()
+    names = (f"{a.name} (points)" if a.name in taken else a.name for a, _ in graded)
+    header = _header(["student", "name"], names, ["total", "max_total", "remarks"])
     lists = {"No total yet": waiting, "Joined across assignments by name alone": by_name}
     lists["Counted as not handed in, but may be there under another id"] = unknown
+    if standings:
+        course = standings.course
+        header += [*_GRADE_COLUMNS, *(f"{name} (%)" for name in course.grade)]
+        rows = [row + _grade_cells(course, each) for row, each in zip(rows, standings.all, strict=True)]
     return Export(
         _csv(header, rows), f"{len(rows)} students, in {', '.join(a.name for a, _ in graded)}", lists
     )
+
+
+def _grade_cells(course: Course, standing: Standing) -> list[Cell]:
+    if (grade := standing.grade) is None:
+        return [None, None, standing.remark, None, *(None for _ in course.grade)]
+    means = (float(100 * grade.means[name]) if name in grade.means else None for name in course.grade)
+    letter = grade.letter if standing.is_final else None
+    return [float(grade.percent), letter, standing.remark, sum(grade.slip_days.values()), *means]
 
 
 def _header(before: list[str], names: Iterable[str], after: list[str]) -> list[str]:

@@ -58,12 +58,16 @@ class Calendar:
         if minute.timestamp() <= due.timestamp() + 60 * policy.grace_minutes:
             return Lateness(handed_in, deadline)
         days = max(1, math.ceil((minute - due) / DAY))  # by the clock, so summer time moves no boundary
-        is_void = policy.zero_after_days is not None and days > policy.zero_after_days
-        share = 1 if is_void else min(1, days * policy.percent_per_day / 100)
         flags: tuple[str, ...] = () if self._policy else ("It is late, and the course has no late policy.",)
         if receipt.extension and not extension:
             flags += (f"It counts as late, but Moodle has {receipt.extension!r}. See `grader extend`.",)
-        return Lateness(handed_in, deadline, days, round(share * self._assignment.max_score, 9), flags)
+        return Lateness(handed_in, deadline, days, self.deduction(days), flags)
+
+    def deduction(self, days_late: int) -> float:
+        policy = self._policy or LatePolicy()
+        is_void = policy.zero_after_days is not None and days_late > policy.zero_after_days
+        share = 1 if is_void else min(1, days_late * policy.percent_per_day / 100)
+        return round(share * self._assignment.max_score, 9)
 
 
 def untimed(assignment: Assignment, grades: list[Grade]) -> list[str]:

@@ -7,10 +7,13 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
+from grader.course.releases import EarlierStubs
 from grader.errors import GraderError
+from grader.lms.roster import Roster
 from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.drops import Drop, follow
+from grader.results.gradebook.early import addressed, unmatched_notes
 from grader.results.gradebook.records import Decision, DecisionKind, Grade, Run, StoredHandIn
 from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
 from grader.results.gradebook.suite_version import SuiteVersion, data_of, files_differ
@@ -60,6 +63,12 @@ class AssignmentRecords:
         self.suite = suite or SuiteVersion(assignment, book.class_files())
         self.calendar = Calendar(assignment)
         self.standing = in_force(self.decisions)
+        self.unmatched: list[Decision] = []
+        """Those from before the first batch that name no one student yet."""
+        if self.standing.keys() - self.hand_ins.keys() - {""}:
+            roster = Roster.of(self.hand_ins[student][-1].receipt for student in self.students())
+            self.decisions, self.unmatched = addressed(self.decisions, roster, self.hand_ins)
+            self.standing = in_force(self.decisions)
         self.drops = list(self.standing.get("", {}).values())
         self.parts_of = functools.cache(book.suite_parts)
         self.changes_since = functools.cache(lambda suite: self.suite.changes_since(self.parts_of(suite)))
@@ -127,6 +136,7 @@ class AssignmentRecords:
         penalty = min(raw_score or 0.0, late.deduction)
         flags += evaluation.flags if evaluation else ()
         flags += [*hand_in.receipt.notes, *late.flags, *self._doubts(history, run, decided.values())]
+        flags += [f"{note} Is it theirs?" for note in unmatched_notes(self.unmatched) if penalty]
         by_tests = any(not q.manual and name not in marks for name, q in assignment.questions.items())
         needs_tests = by_tests and hand_in.submission and status is not Status.EXCUSED
         return Grade(
@@ -235,12 +245,22 @@ class AssignmentRecords:
             return "the submission changed"
         return self.changes_since(run.suite)
 
+    @functools.cached_property
+    def _earlier_stubs(self) -> EarlierStubs:
+        return EarlierStubs(self.assignment)
+
+    def _outdated(self, submission: str) -> Iterable[str]:
+        answers = self.book.answers(submission, with_files=False)
+        return filter(None, (self._earlier_stubs.flag(a.name, (s.text for s in a.sources)) for a in answers))
+
     def _doubts(
         self, history: list[StoredHandIn], run: Run | None, decisions: Collection[Decision]
     ) -> Iterable[str]:
         hand_in = history[-1]
         if run and hand_in.submission in self.failures:
             yield f"The grader failed, so the earlier result stands. {self.failures[hand_in.submission]}"
+        if hand_in.submission and self._earlier_stubs:
+            yield from self._outdated(hand_in.submission)
         if hand_in.problem and (earlier := self.run_of(history)):
             points = total(score_questions(self.assignment, self._counted(earlier)[0]))
             yield f"An earlier hand-in could be read, and the tests gave it {round(points, 2):g}."

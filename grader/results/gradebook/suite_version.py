@@ -17,7 +17,7 @@ from grader.results.gradebook.file_hashes import HASH_LENGTH, FileHashes
 
 SEED = "`seed`"
 _NO_VERDICT_DEPENDS_ON = frozenset(
-    {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires"}
+    {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires", "grade", "letters"}
     | {"root", "course", "name", "questions", "depends_on", "other_answers"}  # covered in other ways
 )
 _VERDICT_CODE = (
