@@ -40,6 +40,15 @@ def query(term, statement):
         return connection.execute(statement).fetchall()
 
 
+def in_process(folder, line):
+    """The output of a command that runs in this process."""
+    with contextlib.chdir(folder):
+        result = CliRunner().invoke(grader, shlex.split(line), catch_exceptions=False)
+    if result.exit_code:
+        raise GraderError(result.output)
+    return result.output
+
+
 class Term:
     def __init__(self, folder):
         self.folder, self.root = folder, write(folder / "course", STATISTICS)
@@ -60,7 +69,7 @@ class Term:
             attempts.append(next(found for code, found in recorded().items() if text.startswith(code)))
         return Outcome(queued.submission, attempts)
 
-    def run(self, line):
+    def run(self, line, assignment="stats"):
         """The output of a command, whose first argument, the assignment, is left out."""
         term, self.ran, self.started = self, 0, 0
 
@@ -75,14 +84,10 @@ class Term:
 
         verb, *arguments = shlex.split(line)
         with (
-            contextlib.chdir(self.root),
             mock.patch("grader.batch.scheduling.LocalScheduler", Replay),
             mock.patch("grader.sandbox.process.confinement.require_confinement"),
         ):
-            result = CliRunner().invoke(grader, [verb, "stats", *arguments], catch_exceptions=False)
-        if result.exit_code:
-            raise GraderError(result.output)
-        return result.output
+            return in_process(self.root, shlex.join([verb, assignment, *arguments]))
 
     def really(self, line):
         """The output of a command that runs the tests."""

@@ -4,6 +4,7 @@ It holds none of the files that they edit, so that it can be unpacked or pulled 
 commands write those: see `grader.updates`.
 """
 
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from grader.course.libraries import handout_requirements
 from grader.course.stubs import MANIFEST, stubs_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
+from grader.sandbox.process.temporary import TemporaryFolder
+from grader.saving import draft_of
 
 
 def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder: Path) -> FileChanges:
@@ -54,8 +57,21 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
     return total
 
 
+def write_zip(course: Course, recorded: dict[str, dict[str, bytes]], path: Path) -> None:
+    """The handout's files lie at its top, so that it unpacks over an earlier one."""
+    if any(path.is_relative_to(course.root / name) for name in ("solutions", "assignments")):
+        raise GraderError(f"{path} lies among the course's assignments. Name another place for it.")
+    with TemporaryFolder() as temporary:
+        write_handout(course, recorded, folder := temporary / "handout")
+        with draft_of(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in sorted(file for file in folder.rglob("*") if file.is_file()):
+                archive.write(file, file.relative_to(folder))
+
+
 def _check_target(course: Course, folder: Path) -> None:
     advice = "Name a new folder for the handout, such as ../handout."
+    if folder.is_file():
+        raise GraderError(f"{folder} is a file. {advice}")
     if (folder / "solutions").exists():
         raise GraderError(f"{folder} holds solutions/. {advice}")
     if any(folder.is_relative_to(course.root / name) for name in ("solutions", "assignments")):

@@ -26,7 +26,7 @@ def first_stubs(folder: Path, name: str) -> str:
 
 def clear_leftovers(folder: Path) -> Leftovers:
     """Remove them, in all its assignments. Gives those that have to stay."""
-    leftovers = Leftovers([], [])
+    leftovers, git = Leftovers([], []), _Git(folder)
     for home in sorted(path.parent for path in folder.glob("assignments/*/assignment.toml")):
         if (home / MANIFEST).exists() and not (home / RELEASE).exists():
             _make_release(find_course(folder).assignment(home.name))
@@ -34,18 +34,16 @@ def clear_leftovers(folder: Path) -> Leftovers:
         hashes = read_manifest(home / MANIFEST).hashes
         for name in (name for name in stubs if (home / name).is_file()):
             written = {hashes.get(name), *(digest(each.get(name, "").encode()) for each in (stubs, started))}
-            if _is_in_git(path := home / name):
+            if git.has(path := home / name):
                 leftovers.in_git.append(path)
             elif digest(path.read_bytes()) in written:
                 path.unlink()
             else:
                 leftovers.edited.append(path)
+        for name in (*stubs, STARTED_FROM):  # a trial before the commit would write them again
+            git.keep_out(home / name)
         for record in (home / MANIFEST, home / STARTED_FROM):
-            if (
-                record.exists()
-                and not any((home / name).exists() for name in stubs)
-                and not _is_in_git(record)
-            ):
+            if record.exists() and not any((home / name).exists() for name in stubs) and not git.has(record):
                 record.unlink()
     return leftovers
 
@@ -66,10 +64,25 @@ def _make_release(assignment: Assignment) -> None:
     )
 
 
-def _is_in_git(path: Path) -> bool:
-    import pygit2
+class _Git:
+    """The repository that a handout's folder lies in, if any."""
 
-    if (found := pygit2.discover_repository(path.parent)) is None:
-        return False
-    repository = pygit2.Repository(found)
-    return path.relative_to(Path(repository.workdir).resolve()).as_posix() in repository.index
+    def __init__(self, folder: Path) -> None:
+        import pygit2
+
+        found = pygit2.discover_repository(folder)
+        self._repository = pygit2.Repository(found) if found else None
+
+    def has(self, path: Path) -> bool:
+        return self._repository is not None and self._name(path) in self._repository.index
+
+    def keep_out(self, path: Path) -> None:
+        """Of this repository alone: students commit theirs, so no `.gitignore` may name it."""
+        if self._repository is not None and not self._repository.path_is_ignored(self._name(path)):
+            (rules := Path(self._repository.path, "info", "exclude")).parent.mkdir(exist_ok=True)
+            with rules.open("a", encoding="utf-8") as file:
+                file.write(f"\n/{self._name(path)}")
+
+    def _name(self, path: Path) -> str:
+        assert self._repository is not None
+        return path.relative_to(Path(self._repository.workdir).resolve()).as_posix()

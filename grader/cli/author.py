@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.options import FOLDER, jobs_option
+from grader.cli.options import ANY_PATH, FOLDER, jobs_option
 
 if TYPE_CHECKING:
     from grader.authoring.install import FileChanges
@@ -117,17 +117,20 @@ def verify(
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("folder", metavar="DIR", type=ANY_PATH)
 @click.argument("assignments", nargs=-1)
 def handout(folder: Path, assignments: tuple[str, ...]) -> None:
-    """Write what students receive: all assignments, or those named."""
-    from grader.authoring.handout import record_for_handout, write_handout
-    from grader.authoring.leftovers import clear_leftovers, first_stubs
+    """Write what students receive: all assignments, or those named.
+
+    If DIR ends in .zip, a zip is written in place of a folder.
+    """
+    from grader.authoring.handout import record_for_handout, write_handout, write_zip
+    from grader.authoring.leftovers import first_stubs
     from grader.course.config import find_course
     from grader.course.releases import note_released
     from grader.course.stubs import starter_code
     from grader.errors import GraderError
-    from grader.reports.terminal import near, say
+    from grader.reports.terminal import say
     from grader.workers.pool import each_in_parallel
 
     course = find_course()
@@ -135,18 +138,29 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
         raise GraderError(f"{folder} is an assignment. Name the folder first: grader handout DIR {folder}")
     chosen = [course.assignment(name) for name in assignments] or course.assignments()
     recorded = dict(zip((a.name for a in chosen), each_in_parallel(record_for_handout, chosen), strict=True))
-    _report(write_handout(course, recorded, folder.resolve()))
+    if folder.suffix.lower() == ".zip" and not folder.is_dir():
+        write_zip(course, recorded, folder.resolve())
+    else:
+        _report(write_handout(course, recorded, folder.resolve()))
     for each in chosen:
         note_released(each, [first_stubs(folder, each.name), starter_code(each)])
-    in_git, edited = clear_leftovers(folder.resolve())
-    for paths, advice in (
-        (edited, "Move these edited files away"),
-        (in_git, "Git has these, so release by git"),
-    ):
-        if paths:
-            say(f"{advice}. A zip of this folder would overwrite the students' own:", "yellow")
-            say("\n".join(f"  {near(path)}" for path in paths))
+    if folder.is_dir():
+        _clear_leftovers(folder.resolve())
     say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
+
+
+def _clear_leftovers(folder: Path) -> None:
+    from grader.authoring.leftovers import clear_leftovers
+    from grader.reports.terminal import near, say
+
+    in_git, edited = clear_leftovers(folder)
+    if in_git or edited:
+        say("Do not zip this folder: that would overwrite the students' own files.", "yellow")
+        say("For a zip, run: grader handout FILE.zip", "yellow")
+    if in_git:
+        say(f"  Git has {len(in_git)} of those. They are left as they are, so that a pull is safe.")
+    for path in edited:
+        say(f"  {near(path)} has been edited. Move it away.")
 
 
 def _report(changes: "FileChanges") -> None:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 from grader.authoring.notebook import question_code
+from grader.cli.update import catch_up
 from grader.course.config import Assignment, nearest_course
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
@@ -20,6 +21,7 @@ from grader.workers.pool import Worker
 def check_live(name: str, question: str | None) -> None:
     try:
         assignment = nearest_course().assignment(name)
+        catch_up(assignment.course)
         if question is not None:
             assignment.question(question)
         with Worker(Job(assignment)) as worker:

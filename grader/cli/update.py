@@ -1,5 +1,6 @@
 """`grader update`, and the part of it that a student's other commands do by themselves."""
 
+import contextlib
 import os
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,7 @@ def update(assignment: str | None) -> None:
         ) from None
     _report(course, updates, err=False)
     if any(each.state is State.POSTPONED for each in updates):
-        raise GraderError(f"Not every file is up to date. Then run `{_command()}` again.")
+        raise GraderError(f"Not every file was updated. Fix the cause, and run `{_command()}` again.")
     if not updates:
         say("There is nothing new to merge.")
 
@@ -45,8 +46,9 @@ def catch_up(course: "Course") -> None:
     if course.is_handout:
         from grader.updates.workspace import update_files
 
-        updates = [each for name in course.names() for each in update_files(course, name, merge=False)]
-        _report(course, updates, err=True)
+        with contextlib.suppress(OSError):  # work in a read-only folder can still be graded
+            updates = [each for name in course.names() for each in update_files(course, name, merge=False)]
+            _report(course, updates, err=True)
 
 
 def _report(course: "Course", updates: "list[Update]", err: bool) -> None:

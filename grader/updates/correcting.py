@@ -21,16 +21,11 @@ class Corrected(NamedTuple):
     """The changes that were not made, each as lines of a diff."""
 
 
-def corrected(name: str, old: bytes | None, own: bytes, new: bytes) -> Corrected:
-    """`old` is the stub that the student's `own` file was made from, if that is known."""
-    mine, stub = lines_in(name, own), lines_in(name, new)
-    if old is None:
-        return Corrected(own, lacking(mine, stub))
-    was = lines_in(name, old)
+def corrected(name: str, old: bytes, own: bytes, new: bytes) -> Corrected:
+    """`old` is the stub that the student's `own` file was made from."""
+    was, mine, stub = (lines_in(name, data) for data in (old, own, new))
     if was == stub or mine == stub:
         return Corrected(own, [])
-    if mine == was:
-        return Corrected(new, [])
     from grader.updates.three_way import merge_lines  # git is slow to load
 
     merged, clashes = merge_lines(was, mine, stub)

@@ -30,13 +30,20 @@ def merge_lines(
     merged: list[Line] = []
     clashes = []
     for was, mine, corrected in _stretches(old, own, new):
-        # Where both have only added lines, the student's may go on from the lines above them.
-        both = mine + corrected if not was else _carried_over(was, mine, corrected)
-        both = _carried_over(was, corrected, mine) if both is None else both
+        both = _combined(was, mine, corrected)
         merged += mine if both is None else both
         if both is None:
             clashes.append(Clash(was, corrected))
     return merged, clashes
+
+
+def _combined(old: list[Line], own: list[Line], new: list[Line]) -> list[Line] | None:
+    if _carried_over(new, old, own) is not None:  # it could be taken back, so the student has it already
+        return own
+    if not old:  # the student's lines come first, as they may go on from those above them
+        return own + new
+    both = _carried_over(old, own, new)
+    return _carried_over(old, new, own) if both is None else both
 
 
 def _carried_over(old: list[Line], edited: list[Line], other: list[Line]) -> list[Line] | None:
