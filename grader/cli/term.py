@@ -25,6 +25,12 @@ def course_grade(student: str | None, without: tuple[str, ...]) -> None:
         chosen = Roster.of(standing.person.receipt for standing in standings).find(student)
         standings = [standing for standing in standings if standing.person.id == chosen.id]
     say(f"\n\n{'-' * 40}\n\n".join("\n".join(explanation(course, standing)) for standing in standings))
+    for standing in standings:
+        if lacking := [name for name in standing.work if name not in standing.person.grades]:
+            doubt = (
+                f"{', '.join(lacking)} has no record of {standing.person.id}. Is the work under another id?"
+            )
+            say(f"To check: {doubt}", "yellow", err=True)
 
 
 @click.command("new-term")

@@ -188,7 +188,7 @@ def test_work_that_is_not_yet_due_is_left_out_and_gives_no_letter(term):
     assert exported(term, options="--without later")[0] == "100 A"
 
 
-@pytest.mark.parametrize(("decision", "cy"), [("extend cy --until 2999-01-01", "90"), ("excuse cy", "90 A")])
+@pytest.mark.parametrize(("decision", "cy"), [("extend cy --until 2099-01-01", "90"), ("excuse cy", "90 A")])
 def test_an_early_decision_holds_for_someone_whom_the_download_lacks(term, decision, cy):
     term.append("course.toml", '[grade.project]\nassignments = ["later"]\nweight = 100')
     term.run(f"{decision} --reason ill", "later")
