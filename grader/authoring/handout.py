@@ -42,7 +42,7 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
             {name: data for name, data in files.items() if name not in edited},
             folder / "assignments" / assignment.name,
             stubs_of(assignment),
-            editable={name: files[name].decode() for name in edited},
+            editable={name: files[name].decode() for name in edited if name in files},
         )
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)

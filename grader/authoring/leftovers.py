@@ -10,6 +10,7 @@ from grader.authoring.install import digest, install, read_manifest
 from grader.course.config import Assignment, find_course, read_text
 from grader.course.releases import STARTED_FROM, read_started_from
 from grader.course.stubs import MANIFEST, RELEASE, stubs_of
+from grader.errors import GraderError
 
 
 class Leftovers(NamedTuple):
@@ -70,8 +71,11 @@ class _Git:
     def __init__(self, folder: Path) -> None:
         import pygit2
 
-        found = pygit2.discover_repository(folder)
-        self._repository = pygit2.Repository(found) if found else None
+        try:
+            found = pygit2.discover_repository(folder)
+            self._repository = pygit2.Repository(found) if found else None
+        except pygit2.GitError as error:
+            raise GraderError(f"The git repository that {folder} lies in cannot be read: {error}") from None
 
     def has(self, path: Path) -> bool:
         return self._repository is not None and self._name(path) in self._repository.index
