@@ -58,10 +58,9 @@ def _breaks_code(name: str, own: list[Line], merged: list[Line]) -> bool:
         for source in before - after:
             _parsed(name, source)
     except SyntaxError as error:
-        place = (
-            f"the line `{(error.text or '').strip()}`" if name.endswith(".ipynb") else f"line {error.lineno}"
-        )
-        raise UnreadableError(f"{name} has a syntax error in {place}: {error.msg}. Fix that first.") from None
+        place = f"`{(error.text or '').strip()}`" if name.endswith(".ipynb") else f"line {error.lineno}"
+        at = f" at {place}" if error.lineno else ""
+        raise UnreadableError(f"{name} has a syntax error{at}: {error.msg}. Fix that first.") from None
     try:
         for source in after - before:
             _parsed(name, source)
@@ -122,5 +121,5 @@ def _compiled(source: str) -> tuple[ast.Module, list[str]]:
         # Parsing alone lets a `return` outside a function pass.
         compile(module := ast.parse(source), "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except (ValueError, RecursionError, MemoryError) as error:
-        raise SyntaxError(str(error), ("", 1, 1, "")) from None
+        raise SyntaxError(str(error)) from None
     return module, source.split("\n")
