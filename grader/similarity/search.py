@@ -1,13 +1,15 @@
 """Which submissions share code that hardly anyone else wrote. A lead for a person, never a verdict."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.similarity.winnowing import Block, Hashes, K, Stub, TokenRuns, winnow
+from grader.similarity.mass_copying import MassCopy, find_mass_copies
+from grader.similarity.passages import Excerpt, located, side_by_side
+from grader.similarity.winnowing import Hashes, Stub, winnow
 from grader.submissions.model import Source
 
 MIN_FINGERPRINTS = 20
@@ -17,20 +19,19 @@ MANY_FINGERPRINTS = 60
 """So much counts whatever else the two wrote."""
 FEW_SHARERS = 4
 """A fingerprint that more submissions have counts for less, so a large circle must share more to show."""
-
-
-class Excerpt(NamedTuple):
-    source: Source
-    lines: range
-    marked: set[int]
+RARE = 1 / 30
+"""Code that no larger a part of the others has is surely rare. A small class cannot show that."""
+ORIGINAL_WEIGHT = 2 / 3
+"""What shared code still counts for in a small class whose other members have nothing in common."""
+NEARLY_ALL = 0.95
 
 
 class Overlap(NamedTuple):
     left: int
     right: int
-    """Places in the list of submissions."""
+    """Places in the list of submissions, which the references continue."""
     share: float
-    """Of the uncommon code of the one who has less."""
+    """Of the uncommon code of the one who has less, or of the code that a mass copy is listed for."""
     passages: list[tuple[Excerpt, Excerpt]]
 
 
@@ -39,6 +40,8 @@ class SimilarSet(NamedTuple):
 
     members: list[int]
     matches: list[Overlap]
+    is_mass_copy: bool = False
+    """Then each submission is matched with the same member, and further references with none."""
 
 
 def most_sharers(class_size: int) -> int:
@@ -46,40 +49,109 @@ def most_sharers(class_size: int) -> int:
     return min(max(class_size // 5, FEW_SHARERS), 30)
 
 
-def find_similar(submissions: Sequence[Sequence[Source]], stub_text: str) -> list[SimilarSet]:
-    """The strongest first."""
-    if len(submissions) < 2:
+def find_similar(
+    submissions: Sequence[Sequence[Source]],
+    stub_text: str,
+    references: Sequence[Sequence[Source]] = (),
+    same_author: Callable[[int, int], bool] = lambda left, right: False,
+) -> list[SimilarSet]:
+    """Mass copies, and then the strongest first.
+
+    `references` are code from outside the class. They count towards what is common, and are matched only
+    with submissions. Two for which `same_author` holds are no match.
+    """
+    if not submissions:
         return []
-    stub = Stub(stub_text)
-    runs = [stub.runs(stub.blocks(sources)) for sources in submissions]
-    hashes, holders = np.unique(np.concatenate([np.unique(own.hashes) for own in runs]), return_counts=True)
-    limit = most_sharers(len(submissions))
+    search = _Search([*submissions, *references], len(submissions), Stub(stub_text), same_author)
+    copies = find_mass_copies(search.runs, search.files)
+    mass_copies = [found for found in map(search.around_one, copies) if found.matches]
+    return mass_copies + sorted(search.circles(mass_copies), key=lambda circle: -circle.matches[0].share)
 
-    def sharers(candidates: Hashes) -> NDArray[np.intp]:
-        return holders[np.searchsorted(hashes, candidates)]
 
-    def uncommon(candidates: Hashes) -> Hashes:
-        return candidates[sharers(candidates) <= limit]
+class _Search:
+    def __init__(
+        self,
+        works: list[Sequence[Source]],
+        class_size: int,
+        stub: Stub,
+        same_author: Callable[[int, int], bool],
+    ) -> None:
+        self._works, self._class_size, self._stub, self._same_author = works, class_size, stub, same_author
+        self.runs, self.files = [], []
+        for blocks in map(stub.blocks, works):
+            self.runs.append(stub.runs(blocks))
+            self.files.append([block.source.name for block in blocks])
+        every = np.concatenate([np.unique(own.hashes) for own in self.runs])
+        self._hashes, self._holders = np.unique(every, return_counts=True)
 
-    fingerprints = [uncommon(winnow(own.hashes)) for own in runs]
-    weights = (FEW_SHARERS - 1) / (np.maximum(sharers(np.concatenate(fingerprints)), FEW_SHARERS) - 1)
-    circle_of = [SimilarSet([index], []) for index in range(len(submissions))]
-    for left, right, share in _close_pairs(fingerprints, weights):
-        small, large = sorted((circle_of[left], circle_of[right]), key=lambda circle: len(circle.members))
-        if small is large:
-            continue
-        shared = uncommon(np.intersect1d(runs[left].hashes, runs[right].hashes))
-        sides = [_located(stub.blocks(submissions[i]), runs[i], shared) for i in (left, right)]
-        large.members.extend(small.members)
-        large.matches.extend([*small.matches, Overlap(left, right, share, _passages(*sides))])
-        for member in small.members:
-            circle_of[member] = large
-    similar_sets = [
-        SimilarSet(sorted(circle.members), sorted(circle.matches, key=lambda match: -match.share))
-        for index, circle in enumerate(circle_of)
-        if circle.matches and circle.members[0] == index
-    ]
-    return sorted(similar_sets, key=lambda circle: -circle.matches[0].share)
+    def around_one(self, copy: MassCopy) -> SimilarSet:
+        """Each submission beside the member with most of the code. A reference is the likelier source."""
+        held = {member: np.intersect1d(self.runs[member].hashes, copy.code) for member in copy.members}
+        centre = max(held, key=lambda member: (member >= self._class_size, len(held[member])))
+        matches = []
+        for member in copy.members:
+            if member != centre and self._may_match(member, centre) and member < self._class_size:
+                share = len(np.intersect1d(held[member], held[centre])) / len(copy.code)
+                matches.append(self._overlap(member, centre, share, self._shared(member, centre)))
+        return SimilarSet(copy.members, sorted(matches, key=lambda match: -match.share), is_mass_copy=True)
+
+    def circles(self, mass_copies: list[SimilarSet]) -> Iterator[SimilarSet]:
+        """Two members of one mass copy are not listed again."""
+        listed_in = defaultdict(set)
+        for number, copy in enumerate(mass_copies):
+            for member in copy.members:
+                listed_in[member].add(number)
+        fingerprints = [self._uncommon(winnow(own.hashes)) for own in self.runs]
+        sharers = self._sharers(np.concatenate(fingerprints))
+        weights = (FEW_SHARERS - 1) / (np.maximum(sharers, FEW_SHARERS) - 1)
+        independent = [i for i, own in enumerate(self.runs) if len(own.hashes) and not listed_in[i]]
+        originality = {i: float(np.mean(self._sharers(self.runs[i].hashes) == 1)) for i in independent}
+        circle_of = [SimilarSet([index], []) for index in range(len(self._works))]
+        for left, right, share in _close_pairs(fingerprints, weights):
+            small, large = sorted((circle_of[left], circle_of[right]), key=lambda own: len(own.members))
+            if small is large or listed_in[left] & listed_in[right] or not self._may_match(left, right):
+                continue
+            if not self._is_beyond_chance(left, right, originality):
+                continue
+            match = self._overlap(left, right, share, self._uncommon(self._shared(left, right)))
+            large.members.extend(small.members)
+            large.matches.extend([*small.matches, match])
+            for member in small.members:
+                circle_of[member] = large
+        for index, (members, matches, _) in enumerate(circle_of):
+            if matches and members[0] == index:
+                yield SimilarSet(sorted(members), sorted(matches, key=lambda match: -match.share))
+
+    def _may_match(self, left: int, right: int) -> bool:
+        return min(left, right) < self._class_size and not self._same_author(left, right)
+
+    def _sharers(self, hashes: Hashes) -> NDArray[np.intp]:
+        return self._holders[np.searchsorted(self._hashes, hashes)]
+
+    def _uncommon(self, hashes: Hashes) -> Hashes:
+        return hashes[self._sharers(hashes) <= most_sharers(len(self._works))]
+
+    def _is_beyond_chance(self, left: int, right: int, originality: dict[int, float]) -> bool:
+        """In a small class, a usual way to write a function may be that of only two.
+
+        So code counts for less there, the more the others write alike. `originality` is the part of each
+        submission that nobody else has. Two long answers that are the same throughout always count.
+        """
+        own = [winnow(self.runs[i].hashes) for i in (left, right)]
+        shared = np.intersect1d(*own)
+        if len(shared) >= max(MANY_FINGERPRINTS, NEARLY_ALL * max(map(len, own))):
+            return True
+        others = [part for i, part in originality.items() if i not in (left, right)]
+        least = ORIGINAL_WEIGHT * sum(others) / max(len(others), 1)
+        rarity = RARE * len(others) / (self._sharers(self._uncommon(shared)) - 1)
+        return bool(rarity.clip(least, 1).sum() >= MIN_FINGERPRINTS)
+
+    def _shared(self, left: int, right: int) -> Hashes:
+        return np.intersect1d(self.runs[left].hashes, self.runs[right].hashes)
+
+    def _overlap(self, left: int, right: int, share: float, shared: Hashes) -> Overlap:
+        sides = [located(self._stub.blocks(self._works[i]), self.runs[i], shared) for i in (left, right)]
+        return Overlap(left, right, share, side_by_side(*sides))
 
 
 def _close_pairs(
@@ -107,35 +179,3 @@ def _close_pairs(
     )
     close = close[np.lexsort((-shared[close], -share[close]))]
     return zip(left[close].tolist(), right[close].tolist(), share[close].tolist(), strict=True)
-
-
-def _located(blocks: list[Block], runs: TokenRuns, shared: Hashes) -> list[tuple[Excerpt, set[int]]]:
-    """The blocks that hold shared runs, each with those runs' hashes."""
-    places = [
-        (index, s.lines) for index, block in enumerate(blocks) for s in block.statements for _ in s.tokens
-    ]
-    found: dict[int, tuple[Excerpt, set[int]]] = {}
-    is_shared = np.isin(runs.hashes, shared)
-    for start, run in zip(runs.starts[is_shared].tolist(), runs.hashes[is_shared].tolist(), strict=True):
-        index = places[start][0]
-        if index not in found:
-            found[index] = Excerpt(blocks[index].source, blocks[index].lines, set()), set()
-        excerpt, held = found[index]
-        held.add(run)
-        for _, lines in places[start : start + K]:
-            if lines.start not in excerpt.marked:
-                excerpt.marked.update(lines)
-    return list(found.values())
-
-
-def _passages(
-    left: list[tuple[Excerpt, set[int]]], right: list[tuple[Excerpt, set[int]]]
-) -> list[tuple[Excerpt, Excerpt]]:
-    """Each block on the left beside the one on the right that it has most in common with, each shown once."""
-    home = {run: index for index, (_, held) in enumerate(right) for run in held}
-    best: dict[int, tuple[int, int]] = {}
-    for index, (_, held) in enumerate(left):
-        ((partner, count),) = Counter(home[run] for run in held).most_common(1)
-        best[partner] = max(best.get(partner, (0, 0)), (count, index))
-    partners = sorted((index, partner) for partner, (_, index) in best.items())
-    return [(left[index][0], right[partner][0]) for index, partner in partners]

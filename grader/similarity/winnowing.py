@@ -27,6 +27,7 @@ Token = int | str
 
 _FIXED = frozenset([*keyword.kwlist, *(name for name in dir(builtins) if not name.startswith("_"))])
 _DEF, _CLASS, _IMPORT, _FROM, _TEXT = (zlib.crc32(w) for w in (b"def", b"class", b"import", b"from", b'"'))
+_CALL, _GROUP, _CLOSE = (zlib.crc32(w) for w in (b"(", b"group", b")"))
 _NOTEBOOK_LINES = 'check("question")\ncheck()'
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -61,6 +62,8 @@ class TokenRuns(NamedTuple):
     hashes: Hashes
     starts: NDArray[np.intp]
     """Counted in tokens, through all the blocks."""
+    blocks: NDArray[np.intp]
+    """The place of the block that each is in."""
 
 
 class Stub:
@@ -91,7 +94,7 @@ class Stub:
         """A given line in which something was renamed is still left out."""
         runs = _runs(blocks)
         own = ~np.isin(runs.hashes, self._hashes)
-        return TokenRuns(runs.hashes[own], runs.starts[own])
+        return TokenRuns(runs.hashes[own], runs.starts[own], runs.blocks[own])
 
 
 def winnow(hashes: Hashes) -> Hashes:
@@ -116,14 +119,14 @@ def _runs(blocks: list[Block]) -> TokenRuns:
                     codes.append(token)
         owners += [index] * (len(codes) - len(owners))
     count = max(len(codes) - K + 1, 0)
-    code, owner = np.array(codes, dtype=np.int64), np.array(owners)
+    code, owner = np.array(codes, dtype=np.int64), np.array(owners, dtype=np.intp)
     hashes = np.zeros(count, dtype=np.uint64)
     for offset in range(K):
         column = code[offset : offset + count]
         hashes = (hashes + np.where(column < -offset, 0, column).astype(np.uint64)) * _MIXER
         hashes ^= hashes >> np.uint64(29)
     starts = np.flatnonzero(owner[:count] == owner[K - 1 :])
-    return TokenRuns(hashes[starts], starts)
+    return TokenRuns(hashes[starts], starts, owner[starts])
 
 
 def _logical_lines(text: str) -> Iterator[LogicalLine]:
@@ -136,27 +139,42 @@ def _logical_lines(text: str) -> Iterator[LogicalLine]:
         if not more:
             continue
         if depth <= 0 or more[0] in (_DEF, _CLASS):  # a definition ends a bracket that was left open
-            if tokens and tokens[0] not in (_IMPORT, _FROM) and tokens != [_TEXT]:
-                yield LogicalLine(range(first, last + 1), tuple(tokens), is_indented)
+            if (kept := _ungrouped(tokens)) and kept[0] not in (_IMPORT, _FROM) and kept != (_TEXT,):
+                yield LogicalLine(range(first, last + 1), kept, is_indented)
             tokens, first, depth, is_indented = [], number, 0, line[0].isspace()
         tokens += more
         depth += opened
         last = number + line.count("\n")
 
 
+def _ungrouped(tokens: list[Token]) -> tuple[Token, ...]:
+    """Without the brackets that only group, which a formatter adds and removes."""
+    if _GROUP not in tokens:
+        return tuple(tokens)
+    kept, unclosed = [], []
+    for token in tokens:
+        if token in (_CALL, _GROUP):
+            unclosed.append(token)
+        if (unclosed.pop() if token == _CLOSE and unclosed else token) != _GROUP:
+            kept.append(token)
+    return tuple(kept)
+
+
 @functools.lru_cache(maxsize=2**14)
 def _tokens(line: str) -> tuple[tuple[Token, ...], int]:
     """The tokens, and how many more brackets they open than close. Formatters add commas, so none count."""
     tokens: list[Token] = []
-    opened, previous, owner = 0, "", ""
+    opened, previous, owner, can_be_called = 0, "", "", False
     for comment, string, number, name, sign in TOKEN.findall(line):
+        is_group = sign == "(" and not can_be_called
+        can_be_called = sign in (")", "]") or bool(name) and not keyword.iskeyword(name)
         if comment or sign in (",", ";", "\\"):
             continue
         text = (
             '"' if string else name or sign or (number.rstrip("0").rstrip(".") if "." in number else number)
         )
         is_variable = name and name not in _FIXED and (previous != "." or owner == "self")
-        tokens.append(name if is_variable else zlib.crc32(text.encode(errors="replace")))
+        tokens.append(name if is_variable else _GROUP if is_group else zlib.crc32(text.encode(errors="replace")))
         opened += (sign in ("(", "[", "{")) - (sign in (")", "]", "}"))
         previous, owner = text, previous
     return tuple(tokens), opened
