@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grader.cli.options import FOLDER
+from grader.cli.options import ANY_PATH, FOLDER
 
 _MAX_LISTED = 10
 
@@ -12,10 +12,23 @@ _MAX_LISTED = 10
 @click.command()
 @click.argument("assignment")
 @click.option("--out", type=FOLDER, required=True, help="The folder to write. An earlier report is replaced.")
-def report(assignment: str, out: Path) -> None:
+@click.option(
+    "--compare",
+    type=ANY_PATH,
+    multiple=True,
+    help="Also look for copies of the code in this folder, zip or file.",
+)
+@click.option(
+    "--ignore",
+    type=ANY_PATH,
+    multiple=True,
+    help="Code that students were free to take, such as a lecture's.",
+)
+def report(assignment: str, out: Path, compare: tuple[Path, ...], ignore: tuple[Path, ...]) -> None:
     """Write the class report and each student's feedback.
 
     index.html is for instructors, and shows hidden tests. Students get only their own page in feedback/.
+    Submissions are compared with each other, with the model answer and with earlier terms.
     """
     from grader.course.config import find_course
     from grader.reports.class_report import write_report
@@ -25,12 +38,14 @@ def report(assignment: str, out: Path) -> None:
     course = find_course()
     chosen = course.assignment(assignment)
     with Gradebook(course) as book:
-        written = write_report(book, chosen, out)
+        written = write_report(book, chosen, out, compare, ignore)
     say(chosen.title, bold=True)
     say(f"  Students: {len(written.students)}")
     say(f"  Common mistakes: {written.mistakes}")
     say(f"  Sets of similar submissions: {written.similar_sets}")
     say(f"  Things that need attention: {written.concerns}")
+    if written.not_compared:
+        say(f"Not compared: {_some([why.rstrip('.') for why in written.not_compared])}", "yellow")
     if written.stale:
         say(f"No feedback, as the results are out of date: {_some(written.stale)}", "yellow")
         say(f"Run `grader batch {chosen.name}`, then write the report again.", "yellow")

@@ -220,6 +220,24 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
     def max_score(self) -> float:
         return math.fsum(question.points for question in self.questions.values())
 
+    def question_title(self, name: str) -> str:
+        """What pages call a question. Commands call it by its name."""
+        return self.questions[name].title or name
+
+    @property
+    def late_rule(self) -> str:
+        """The late policy in a sentence."""
+        policy = self.late or self.course.late or LatePolicy()
+        rule = f"Each day begun after the deadline costs {policy.percent_per_day:g}% of the maximum score"
+        parts = [rule] if policy.percent_per_day else []
+        if (days := policy.zero_after_days) is not None:
+            late = f"more than {days} day{'s' * (days > 1)} late" if days else "late"
+            parts.append(f"work that is {late} scores 0")
+        if parts and policy.grace_minutes:
+            parts.append(f"work up to {policy.grace_minutes} min late counts as in time")
+        sentence = "; ".join(parts) or "late work loses no points"
+        return f"{sentence[0].upper()}{sentence[1:]}."
+
     @property
     def hidden_test_files(self) -> list[str]:
         """`test_hidden.py`, and any other but the public one that a question's `tests` name."""

@@ -52,6 +52,8 @@ def show_batch(assignment: Assignment, summary: Summary) -> None:
     tested = [grade.submission for grade in (*grades, *summary.others) if grade.evaluation]
     fresh = sum(submission in summary.ran and submission not in summary.failed for submission in tested)
     say(f"The tests ran for {fresh}, and {len(tested) - fresh} kept their results.")
+    if any(grade.penalty for grade in grades):
+        say(assignment.late_rule)
     if summary.others:
         say(f"The gradebook also holds {len(summary.others)} from earlier batches.")
     if waiting:

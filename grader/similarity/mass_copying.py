@@ -34,7 +34,9 @@ class MassCopy(NamedTuple):
 
 def find_mass_copies(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]]) -> list[MassCopy]:
     """`files` names the file of each block of each submission."""
-    long_functions = _Index([own.hashes[np.bincount(own.blocks)[own.blocks] >= SHORT_FUNCTION] for own in runs])
+    long_functions = _Index(
+        [own.hashes[np.bincount(own.blocks)[own.blocks] >= SHORT_FUNCTION] for own in runs]
+    )
     candidates = [*_with_code_of_their_own(long_functions), *_alike_throughout(runs, files)]
     found: list[MassCopy] = []
     for candidate in sorted(candidates, key=lambda copy: -len(copy.members) * len(copy.code)):
@@ -133,7 +135,7 @@ def _answers(index: _Index, runs: TokenRuns, files: Sequence[str]) -> Iterator[f
     places, by_file = index.places(runs.hashes), defaultdict(set)
     is_common = places >= 0
     sizes = np.bincount(runs.blocks)
-    for block in np.flatnonzero(2 * np.bincount(runs.blocks, is_common) > sizes):
+    for block in np.flatnonzero(2 * np.bincount(runs.blocks, is_common) > sizes).tolist():
         by_file[files[block]].add(tuple(places[is_common & (runs.blocks == block)].tolist()))
     yield frozenset().union(*by_file.values())
     yield from map(frozenset, by_file.values())

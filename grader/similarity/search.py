@@ -138,7 +138,7 @@ class _Search:
         submission that nobody else has. Two long answers that are the same throughout always count.
         """
         own = [winnow(self.runs[i].hashes) for i in (left, right)]
-        shared = np.intersect1d(*own)
+        shared = np.intersect1d(own[0], own[1])
         if len(shared) >= max(MANY_FINGERPRINTS, NEARLY_ALL * max(map(len, own))):
             return True
         others = [part for i, part in originality.items() if i not in (left, right)]

@@ -167,14 +167,16 @@ def _tokens(line: str) -> tuple[tuple[Token, ...], int]:
     opened, previous, owner, can_be_called = 0, "", "", False
     for comment, string, number, name, sign in TOKEN.findall(line):
         is_group = sign == "(" and not can_be_called
-        can_be_called = sign in (")", "]") or bool(name) and not keyword.iskeyword(name)
+        can_be_called = sign in (")", "]") or (bool(name) and not keyword.iskeyword(name))
         if comment or sign in (",", ";", "\\"):
             continue
         text = (
             '"' if string else name or sign or (number.rstrip("0").rstrip(".") if "." in number else number)
         )
         is_variable = name and name not in _FIXED and (previous != "." or owner == "self")
-        tokens.append(name if is_variable else _GROUP if is_group else zlib.crc32(text.encode(errors="replace")))
+        tokens.append(
+            name if is_variable else _GROUP if is_group else zlib.crc32(text.encode(errors="replace"))
+        )
         opened += (sign in ("(", "[", "{")) - (sign in (")", "]", "}"))
         previous, owner = text, previous
     return tuple(tokens), opened

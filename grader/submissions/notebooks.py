@@ -40,8 +40,8 @@ def cells_in(name: str, text: str) -> list[tuple[str, str]]:
 
             raw = nbformat.reads(text, as_version=4)
         cells = [(str(cell["cell_type"]), "".join(cell.get("source") or "")) for cell in raw["cells"]]
-    except Exception as error:  # damaged JSON fails in many ways
-        cause = str(error)[:100] if text.strip() else "it is empty."
+    except Exception:  # damaged JSON fails in many ways
+        cause = "it is damaged or cut short." if text.strip() else "it is empty."
         raise UnreadableError(f"{name} is not a notebook that can be opened: {cause}") from None
     if len(cells) > MAX_CELLS:
         raise UnreadableError(f"{name} has more than {MAX_CELLS} cells.")

@@ -16,7 +16,7 @@ from grader.errors import GraderError
 
 MANIFEST = ".report-files.json"
 _OWN_NAME = re.compile(
-    r"index\.html|feedback-\w+\.zip|(feedback|students|similar)/[^/]+\.html|uploads/\w+\.\w+"
+    r"index\.html|students\.js|feedback-\w+\.zip|(feedback|students|similar)/[^/]+\.html|uploads/\w+\.\w+"
 )
 _UNFIT = re.compile(
     r'[<>:"/\\|?*]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))' if os.name == "nt" else "/", re.I

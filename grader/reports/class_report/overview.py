@@ -1,19 +1,16 @@
-"""The class in numbers, and what its instructor should look at."""
+"""The class in numbers."""
 
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.course.config import Assignment
-from grader.reports.class_report.students import Student
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
 from grader.verdicts import Case, Verdict, scoring
 
 BINS = 10
-_FAULTS = (Status.UNREADABLE, Status.GRADER_FAILED, Status.PENDING)
 
 
 class Bin(NamedTuple):
@@ -48,12 +45,6 @@ class QuestionRate(NamedTuple):
     cases: list[CaseRate]
 
 
-class Concern(NamedTuple):
-    kind: str
-    text: str
-    students: list[Student]
-
-
 def score_summary(assignment: Assignment, grades: list[Grade]) -> Scores | None:
     scores, most = [grade.score for grade in grades if grade.score is not None], assignment.max_score
     if not scores:
@@ -78,26 +69,10 @@ def question_rates(assignment: Assignment, grades: list[Grade]) -> list[Question
         scores = [grade.questions[name].score for grade in grades if name in grade.questions]
         mean = statistics.fmean(scores) if scores else None
         own = [rate for rate in cases if rate.case.question == name]
-        rates.append(QuestionRate(name, question.title or name, question.points, mean, outcomes[name], own))
+        rates.append(
+            QuestionRate(name, assignment.question_title(name), question.points, mean, outcomes[name], own)
+        )
     return rates
-
-
-def concerns(students: list[Student]) -> list[Concern]:
-    """The gravest first. Students with the same concern share a line."""
-    found = defaultdict(list)
-    for student in students:
-        for concern in concerns_of(student.grade):
-            found[concern].append(student)
-    order = ["stale", *_FAULTS, Status.UNMARKED, "to check", Status.MISSING]
-    return sorted((Concern(*key, own) for key, own in found.items()), key=lambda c: order.index(c.kind))
-
-
-def concerns_of(grade: Grade) -> Iterator[tuple[str, str]]:
-    if grade.stale and grade.evaluation:
-        yield "stale", f"The result is out of date, as {grade.stale}."
-    if grade.status not in (Status.GRADED, Status.EXCUSED):
-        yield grade.status, grade.problem
-    yield from (("to check", flag) for flag in dict.fromkeys(grade.flags))
 
 
 def _outcome(grade: Grade, name: str, verdicts: set[Verdict]) -> str | None:

@@ -1,18 +1,13 @@
 """Each student's grade with their code, and the hand-ins that groups share."""
 
-import re
 from typing import NamedTuple
 from urllib.parse import quote
 
 from grader.course.config import Assignment
 from grader.reports.class_report.folder import page_names
 from grader.results.gradebook import Grade, Gradebook
-from grader.submissions.files import source_text
-from grader.submissions.model import Answer, Source
-
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) .*", re.MULTILINE)
-_MAX_MODULE_BYTES = 500_000
-"""For all of one student's together."""
+from grader.similarity.sources import with_modules
+from grader.submissions.model import Source
 
 
 class Student(NamedTuple):
@@ -40,7 +35,7 @@ def read_students(book: Gradebook, assignment: Assignment, grades: list[Grade]) 
             answer = next(
                 (w for w in answers if grade.evaluation and w.name == grade.evaluation.answer), answers[0]
             )
-            sources = _with_modules(answer, given)
+            sources = with_modules(answer, given)
         students.append(Student(grade, sources, names[grade.student]))
     return students
 
@@ -53,18 +48,3 @@ def hand_ins(students: list[Student]) -> list[list[Student]]:
             key = (grade.receipt.group, grade.submission) if grade.receipt.group else grade.student
             authors.setdefault(key, []).append(student)
     return list(authors.values())
-
-
-def _with_modules(answer: Answer, given: dict[str, bytes]) -> tuple[Source, ...]:
-    """The answer, and those of the student's own modules that it imports."""
-    modules = {
-        name: data for name, data in answer.files.items() if name.endswith(".py") and data != given.get(name)
-    }
-    sources, room = list(answer.sources), _MAX_MODULE_BYTES
-    for source in sources if modules else ():
-        imported = set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text)))) | {"__init__"}
-        for name in [name for name in modules if imported.issuperset(name.removesuffix(".py").split("/"))]:
-            if len(data := modules.pop(name)) <= room:
-                room -= len(data)
-                sources.append(Source(name, source_text(data).replace("\r\n", "\n")))
-    return tuple(sources)

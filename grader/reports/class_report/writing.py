@@ -1,28 +1,34 @@
 """Writes the report's pages and feedback zips."""
 
+import secrets
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.course.stubs import starter_code
 from grader.lms.feedback_zips import write_feedback_zip
 from grader.lms.handins import Lms, Receipt
 from grader.reports.appeal import describe
-from grader.reports.class_report import overview
+from grader.reports.class_report import attention, overview
 from grader.reports.class_report.folder import replacing
 from grader.reports.class_report.listings import Lister
 from grader.reports.class_report.mistakes import common_mistakes
-from grader.reports.class_report.students import Student, hand_ins, read_students
+from grader.reports.class_report.similar import similar_sets
+from grader.reports.class_report.students import Student, read_students
+from grader.reports.class_report.table import student_table
 from grader.reports.feedback import question_feedback
 from grader.reports.pages import grade_page, script, templates
 from grader.reports.student_writing import DOCUMENTS, WritingReader
-from grader.results.gradebook import Gradebook
+from grader.results.gradebook import Decision, Gradebook
 from grader.results.gradebook.book import digest, now
 from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.scores import Status
-from grader.similarity.search import Overlap, find_similar, most_sharers
+from grader.similarity.references import read_allowed, read_origins
 from grader.similarity.winnowing import Stub
 
 
@@ -31,6 +37,8 @@ class Written(NamedTuple):
     concerns: int
     mistakes: int
     similar_sets: int
+    not_compared: list[str]
+    """Why code from outside the class could not be read."""
     stale: list[str]
     """Those who have no feedback page, as their result is out of date."""
     zips: list[str]
@@ -40,60 +48,61 @@ class Written(NamedTuple):
     """Those left out as they share a folder with someone whose page differs."""
 
 
-class Pair(NamedTuple):
-    page: str
-    left: list[Student]
-    right: list[Student]
-    match: Overlap
-
-
-class Similar(NamedTuple):
-    hand_ins: list[list[Student]]
-    pairs: list[Pair]
-
-
-def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Written:
-    book.add_class_files(folder)
+def write_report(
+    book: Gradebook,
+    assignment: Assignment,
+    folder: Path,
+    compare: Sequence[Path] = (),
+    ignore: Sequence[Path] = (),
+) -> Written:
+    """Submissions are compared with the code in `compare`. That in `ignore` counts as handed out."""
+    origins, allowed = read_origins(assignment, compare), read_allowed(assignment, ignore)
+    masters = assignment.course.masters.resolve()
+    book.add_class_files(folder, *(p for p in (*compare, *ignore) if not p.resolve().is_relative_to(masters)))
     with book.transaction():
         records, strays = AssignmentRecords(book, assignment), book.strays(assignment)
         grades = records.grades()
         students = read_students(book, assignment, grades)
     stub, reader = starter_code(assignment), WritingReader(book, assignment)
-    mistakes, concerns = common_mistakes(assignment, students, Stub(stub)), overview.concerns(students)
-    similar = _similar(students, stub)
+    mistakes = common_mistakes(assignment, students, Stub(stub))
+    concerns = attention.concerns(assignment, students, strays)
+    similar = similar_sets(students, f"{stub}\n{allowed}", origins)
     pairs_of, decisions_of = defaultdict(list), defaultdict(list)
-    for pair in (pair for circle in similar for pair in circle.pairs):
-        for student in pair.left + pair.right:
-            pairs_of[student.page].append(pair)
+    for student, pair in (each for circle in similar for each in circle.pairs_by_student()):
+        pairs_of[student.page].append(pair)
     for decision in records.decisions:
-        decisions_of[decision.student].append((decision, describe(decision, records.calendar)))
+        decisions_of[decision.student].append((decision, _in_words(decision, records)))
+    table = student_table(assignment, students, pairs_of)
     shared = {
         "assignment": assignment,
         "lister": Lister(stub),
         "show_time": show_time,
-        "concerns_of": overview.concerns_of,
         "clock": lambda moment: show_time(records.calendar.local(moment)),
     }
+    # A page's policy cannot name a file on disk, so the one script that is a file has a nonce.
+    interactive = {"script": script("report/students.js"), "nonce": secrets.token_hex(16)}
 
     with replacing(folder) as draft:
 
         def write(name: str, template: str, **values: object) -> None:
             _save(draft / name, templates().get_template(f"report/{template}.html").render(shared | values))
 
+        _save(draft / "students.js", table.as_script())
         write(
             "index.html",
             "class",
             students=students,
+            table=table,
             scores=overview.score_summary(assignment, grades),
             rates=overview.question_rates(assignment, grades),
             concerns=concerns,
-            strays=strays,
             mistakes=mistakes,
             similar=similar,
-            most_sharers=most_sharers(len(hand_ins(students))),
+            origins=origins,
+            ignored=ignore,
             pairs_of=pairs_of,
             written=now(),
-            script=script("report/table.js"),
+            **interactive,
         )
         for pair in (pair for circle in similar for pair in circle.pairs):
             write(f"similar/{pair.page}", "pair", pair=pair)
@@ -103,29 +112,24 @@ def write_report(book: Gradebook, assignment: Assignment, folder: Path) -> Writt
                 f"students/{student.page}",
                 "student",
                 student=student,
+                concerns=attention.concerns_of(assignment, student),
                 writing=writing,
                 links={name: _attach(name, data, draft) for name, data in writing.files.items()},
                 questions=question_feedback(assignment, student.grade, for_instructor=True),
                 pairs=pairs_of[student.page],
                 decisions=decisions_of[student.grade.student],
+                **interactive,
             )
         zips = _write_feedback(assignment, students, draft)
     stale = [grade.student for grade in grades if grade.stale]
-    return Written(students, len(concerns) + len(strays), len(mistakes), len(similar), stale, *zips)
+    not_compared = [problem for origin in origins for problem in origin.problems]
+    return Written(students, len(concerns), len(mistakes), len(similar), not_compared, stale, *zips)
 
 
-def _similar(students: list[Student], stub: str) -> list[Similar]:
-    works = hand_ins(students)
-    return [
-        Similar(
-            [works[member] for member in circle.members],
-            [
-                Pair(f"{number}-{index}.html", works[match.left], works[match.right], match)
-                for index, match in enumerate(circle.matches, 1)
-            ],
-        )
-        for number, circle in enumerate(find_similar([authors[0].sources for authors in works], stub), 1)
-    ]
+def _in_words(decision: Decision, records: AssignmentRecords) -> str:
+    if decision.topic in records.assignment.questions:
+        decision = replace(decision, topic=f"“{records.assignment.question_title(decision.topic)}”")
+    return describe(decision, records.calendar)
 
 
 def _write_feedback(assignment: Assignment, students: list[Student], draft: Path) -> tuple[list[str], ...]:

@@ -59,17 +59,18 @@ _ADVICE = {
 class Database:
     """It keeps SQLite's rollback journal: unlike a write-ahead log, that works on a network disk."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
         self.path = path
-        if not path.exists():  # it holds grades and hidden tests' details
+        if not (read_only or path.exists()):  # it holds grades and hidden tests' details
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o660))
         self._turn, self._is_open = threading.RLock(), False
+        address = f"{path.absolute().as_uri()}?mode=ro" if read_only else path
         with _explained(path):
             self._connection = sqlite3.connect(
-                path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+                address, uri=read_only, timeout=PATIENCE, isolation_level=None, check_same_thread=False
             )
         try:
-            self._migrate()
+            self._format() if read_only else self._migrate()
         except BaseException:
             self.close()
             raise

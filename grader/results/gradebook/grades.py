@@ -14,7 +14,7 @@ from grader.results.gradebook.book import Gradebook, RunKey
 from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.drops import Drop, follow
 from grader.results.gradebook.early import addressed, unmatched_notes
-from grader.results.gradebook.records import Decision, DecisionKind, Grade, Run, StoredHandIn
+from grader.results.gradebook.records import Decision, DecisionKind, FlagKind, Grade, Run, StoredHandIn
 from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
 from grader.results.gradebook.suite_version import SuiteVersion, data_of, files_differ
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
@@ -134,9 +134,19 @@ class AssignmentRecords:
             late = Lateness(late.handed_in, late.deadline)
         raw_score = total(questions) if questions else None
         penalty = min(raw_score or 0.0, late.deduction)
-        flags += evaluation.flags if evaluation else ()
-        flags += [*hand_in.receipt.notes, *late.flags, *self._doubts(history, run, decided.values())]
-        flags += [f"{note} Is it theirs?" for note in unmatched_notes(self.unmatched) if penalty]
+        unmatched = [f"{note} Is it theirs?" for note in unmatched_notes(self.unmatched) if penalty]
+        outdated = self._outdated(hand_in.submission) if hand_in.submission and self._earlier_stubs else ()
+        by_kind = {
+            FlagKind.DROP: flags,
+            FlagKind.RUN: [*(evaluation.flags if evaluation else ()), *outdated],
+            FlagKind.DOWNLOAD: hand_in.receipt.notes,
+            FlagKind.TIME: [*late.flags, *unmatched],
+            FlagKind.FAILURE: self._failure_doubts(hand_in, run),
+            FlagKind.VERSION: self._version_doubts(history, decided.values()),
+            FlagKind.DECISION: self._decision_doubts(history, decided.values()),
+        }
+        flag_kinds = {flag: kind for kind, own in by_kind.items() for flag in own}
+        flags = list(flag_kinds)
         by_tests = any(not q.manual and name not in marks for name, q in assignment.questions.items())
         needs_tests = by_tests and hand_in.submission and status is not Status.EXCUSED
         return Grade(
@@ -161,6 +171,7 @@ class AssignmentRecords:
             comments={topic: d.text for (kind, topic), d in decided.items() if kind is DecisionKind.COMMENT},
             dropped=dropped,
             flags=tuple(flags),
+            flag_kinds=flag_kinds,
             stale=self._staleness(hand_in, run) if needs_tests else "",
             submission=run.submission if run else hand_in.submission,
             suite=run.suite if run else "",
@@ -253,19 +264,18 @@ class AssignmentRecords:
         answers = self.book.answers(submission, with_files=False)
         return filter(None, (self._earlier_stubs.flag(a.name, (s.text for s in a.sources)) for a in answers))
 
-    def _doubts(
-        self, history: list[StoredHandIn], run: Run | None, decisions: Collection[Decision]
-    ) -> Iterable[str]:
-        hand_in = history[-1]
+    def _failure_doubts(self, hand_in: StoredHandIn, run: Run | None) -> Iterable[str]:
         if run and hand_in.submission in self.failures:
             yield f"The grader failed, so the earlier result stands. {self.failures[hand_in.submission]}"
-        if hand_in.submission and self._earlier_stubs:
-            yield from self._outdated(hand_in.submission)
-        if hand_in.problem and (earlier := self.run_of(history)):
+
+    def _version_doubts(self, history: list[StoredHandIn], decisions: Collection[Decision]) -> Iterable[str]:
+        if history[-1].problem and (earlier := self.run_of(history)):
             points = total(score_questions(self.assignment, self._counted(earlier)[0]))
             yield f"An earlier hand-in could be read, and the tests gave it {round(points, 2):g}."
         has_time = any(decision.kind is DecisionKind.HANDED_IN for decision in decisions)
         yield from succession_flags(history, needs_time=bool(self.calendar.deadline) and not has_time)
+
+    def _decision_doubts(self, history: list[StoredHandIn], decisions: Collection[Decision]) -> Iterable[str]:
         for decision in decisions:
             if decision.kind not in (DecisionKind.MARK, DecisionKind.COMMENT, DecisionKind.HANDED_IN):
                 continue

@@ -21,6 +21,18 @@ class DecisionKind(StrEnum):
     DROP = "dropped"
 
 
+class FlagKind(StrEnum):
+    """What a flag is about, which says what can be done about it."""
+
+    RUN = "run"
+    FAILURE = "failure"
+    DOWNLOAD = "download"
+    VERSION = "version"
+    TIME = "time"
+    DECISION = "decision"
+    DROP = "drop"
+
+
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One act of the instructor's. The latest of a kind, student and topic holds, and all are kept."""
 
@@ -115,6 +127,8 @@ class Grade(Result, frozen=True, kw_only=True):
     dropped: tuple[CaseResult, ...] = ()
     flags: tuple[str, ...] = ()
     """What an instructor should look at. Not for students."""
+    flag_kinds: dict[str, FlagKind] = field(default_factory=dict)
+    """By flag. One that is not here is about the run."""
     stale: str = ""
     """Why the result may not be that of the present work and tests. Empty if it is. Not for students."""
     submission: str | None = None
