@@ -2,6 +2,7 @@
 
 Each submission is one of the demo's, with three functions of its own: real code, from the libraries'
 sources. One in thirty is a classmate's with the variables renamed. The test results are the demo's, reused.
+Then the search is tried on honest classes, and on classes of 100 with 30 copies.
 The peer, copydetect, is timed if it is installed. Run from the checkout: python benchmarks/report_speed.py
 """
 
@@ -12,6 +13,7 @@ import re
 import sys
 import tempfile
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 from timing import best_times, duration, print_rows
@@ -21,13 +23,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from demo.scenery import NAME
 from demo.story import play
 from demo.students import choose_styles, fill_in
+from demo.styles import STYLES
 from grader.course.config import Assignment, find_course
 from grader.course.stubs import stub_of
 from grader.lms.handins import Lms, Receipt
 from grader.reports.class_report import write_report
 from grader.results.gradebook import Gradebook, read_grades
 from grader.results.gradebook.book import pack
-from grader.results.gradebook.records import Entry, Grade
+from grader.results.gradebook.records import Grade, StoredHandIn
 from grader.similarity.search import find_similar
 from grader.submissions.model import Answer, Source
 
@@ -82,7 +85,7 @@ def enrol(book: Gradebook, assignment: Assignment, texts: list[str], graded: lis
         Receipt(student=f"s{n}", lms=Lms.BRIGHTSPACE, feedback_folder=f"{n}") for n in range(len(texts))
     )
     book.add_submissions(works)
-    book.add_batch(assignment, "", map(Entry, receipts, (work.hash for work in works)), [], None)
+    book.add_batch(assignment, "", map(StoredHandIn, receipts, (work.hash for work in works)), [], None)
     runs = {work.hash: [graded[n % len(graded)].evaluation] for n, work in enumerate(works)}
     book.add_runs(assignment, graded[0].suite, True, runs)
 
@@ -131,6 +134,40 @@ def measure(assignment: Assignment, texts: list[str], graded: list[Grade]) -> No
         print(f"{name}: {leads(found, size)}", flush=True)
 
 
+def padded(text: str, rng: random.Random) -> str:
+    """Disguised, with the functions in another order and a needless statement in three of them."""
+    tree = ast.parse(disguised(text))
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    tree.body = [node for node in tree.body if node not in functions] + rng.sample(functions, len(functions))
+    for function in rng.sample(functions, 3):
+        function.body.insert(rng.randrange(1, len(function.body)), ast.parse(f"n = {rng.random()}").body[0])
+    return ast.unparse(tree)
+
+
+def try_rules(assignment: Assignment) -> None:
+    """Each honest student takes one of two or three wordings of each function: far less variety than life."""
+    stub, model, rng = stub_of(assignment), assignment.model_answer(assignment.file), random.Random(0)
+
+    def honest(size: int, names: Iterable[str] = STYLES) -> list[str]:
+        return [fill_in(stub, {name: rng.choice(STYLES[name]) for name in names}) for _ in range(size)]
+
+    def listed(texts: list[str]) -> set[int]:
+        works = [[Source(assignment.file, text)] for text in (*texts, model)]
+        found = find_similar(works[:-1], stub, works[-1:])
+        return {member for circle in found for member in circle.members if member < len(texts)}
+
+    for size, classes in ((5, 20), (10, 20), (20, 20), (50, 20), (100, 10), (3000, 1)):
+        short, long = (
+            sum(bool(listed(honest(size, names))) for _ in range(classes)) for names in (["rk4_step"], STYLES)
+        )
+        print(f"Honest classes of {size} with a lead, of {classes}: {short} short, {long} long", flush=True)
+    for source, text in (("the model answer", model), ("a classmate's answer", honest(1)[0])):
+        for how, copies in (("identical", [text] * 30), ("padded", [padded(text, rng) for _ in range(30)])):
+            found = listed(copies + honest(70))
+            caught = len(found & set(range(30)))
+            print(f"30 {how} copies of {source} in 100: {caught} listed, and {len(found) - caught} others")
+
+
 def main() -> None:
     functions = real_functions()
     with tempfile.TemporaryDirectory() as scratch:
@@ -145,6 +182,7 @@ def main() -> None:
         print()
         for size in SIZES:
             measure(assignment, make_class(size, stub_of(assignment), functions), graded)
+        try_rules(assignment)
 
 
 if __name__ == "__main__":

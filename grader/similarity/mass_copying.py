@@ -21,6 +21,8 @@ SHORT_FUNCTION = 20
 """A function with fewer runs, which is a line or two, adds nothing to that length."""
 SAME_FUNCTION = 0.7
 """Whoever has this part of a function's runs has the function."""
+EDITED_COPY = 0.85
+"""So much of an answer is left in a copy with a few edits."""
 _SAMPLE = 15
 Places = NDArray[np.intp]
 
@@ -117,17 +119,28 @@ def _alike_throughout(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]])
     index = _Index([own.hashes for own in runs])
 
     @functools.cache
-    def holding(function: tuple[int, ...]) -> NDArray[np.bool_]:
-        return index.amounts(function) >= SAME_FUNCTION * len(function)
+    def amounts(function: tuple[int, ...]) -> NDArray[np.int32]:
+        return index.amounts(function).astype(np.int32)
 
     answers = (answer for own in zip(runs, files, strict=True) for answer in _answers(index, *own))
     for functions in dict.fromkeys(answers):
         if len(functions) < 2 or sum(len(f) for f in functions if len(f) >= SHORT_FUNCTION) < LONG:
             continue
-        lacking = len(functions) - np.sum([holding(function) for function in functions], axis=0)
-        members, near_misses = np.flatnonzero(lacking == 0), np.count_nonzero(lacking == 1)
+        held, lengths = np.array([amounts(f) for f in functions]), np.array([len(f) for f in functions])
+        lacking = np.count_nonzero(held < SAME_FUNCTION * lengths[:, None], axis=0)
+        is_close = held.sum(axis=0) >= EDITED_COPY * lengths.sum()
+        close = np.count_nonzero(is_close)
+        if close < MANY:
+            continue
+        # An edited copy is told from honest work that comes as close by code that hardly anyone else has.
+        code = np.unique(np.concatenate(list(functions)))
+        telling = code[index.counts[code] <= close + (index.authors - close) / 10]
+        is_member = lacking == 0
+        if len(telling) >= SHORT_FUNCTION:
+            is_member |= is_close & (2 * index.amounts(telling) >= len(telling))
+        members, near_misses = np.flatnonzero(is_member), np.count_nonzero(~is_member & (lacking == 1))
         if 2 * near_misses <= min(len(members) - MANY, index.authors - len(members)):
-            yield MassCopy(members.tolist(), index.hashes[sorted(set().union(*functions))])
+            yield MassCopy(members.tolist(), index.hashes[code])
 
 
 def _answers(index: _Index, runs: TokenRuns, files: Sequence[str]) -> Iterator[frozenset[tuple[int, ...]]]:

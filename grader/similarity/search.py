@@ -21,8 +21,12 @@ FEW_SHARERS = 4
 """A fingerprint that more submissions have counts for less, so a large circle must share more to show."""
 RARE = 1 / 30
 """Code that no larger a part of the others has is surely rare. A small class cannot show that."""
+PAIR_WEIGHT = 0.6
+"""What code that only two have still counts for in a small class."""
 ORIGINAL_WEIGHT = 2 / 3
-"""What shared code still counts for in a small class whose other members have nothing in common."""
+"""What any shared code still counts for in a small class whose other members have nothing in common."""
+STANDS_OUT = 2.5
+"""A match shares so many times what a typical submission shares with the one that is closest to it."""
 NEARLY_ALL = 0.95
 
 
@@ -81,6 +85,7 @@ class _Search:
         for blocks in map(stub.blocks, works):
             self.runs.append(stub.runs(blocks))
             self.files.append([block.source.name for block in blocks])
+        self._fingerprints = [winnow(own.hashes) for own in self.runs]
         every = np.concatenate([np.unique(own.hashes) for own in self.runs])
         self._hashes, self._holders = np.unique(every, return_counts=True)
 
@@ -101,17 +106,18 @@ class _Search:
         for number, copy in enumerate(mass_copies):
             for member in copy.members:
                 listed_in[member].add(number)
-        fingerprints = [self._uncommon(winnow(own.hashes)) for own in self.runs]
+        fingerprints = [self._uncommon(own) for own in self._fingerprints]
         sharers = self._sharers(np.concatenate(fingerprints))
         weights = (FEW_SHARERS - 1) / (np.maximum(sharers, FEW_SHARERS) - 1)
         independent = [i for i, own in enumerate(self.runs) if len(own.hashes) and not listed_in[i]]
         originality = {i: float(np.mean(self._sharers(self.runs[i].hashes) == 1)) for i in independent}
         circle_of = [SimilarSet([index], []) for index in range(len(self._works))]
-        for left, right, share in _close_pairs(fingerprints, weights):
+        for left, right, share, stands_out in _close_pairs(fingerprints, weights, independent):
             small, large = sorted((circle_of[left], circle_of[right]), key=lambda own: len(own.members))
             if small is large or listed_in[left] & listed_in[right] or not self._may_match(left, right):
                 continue
-            if not self._is_beyond_chance(left, right, originality):
+            is_telling = stands_out and self._is_rare(left, right, originality)
+            if not (is_telling or self._is_same_throughout(left, right)):
                 continue
             match = self._overlap(left, right, share, self._uncommon(self._shared(left, right)))
             large.members.extend(small.members)
@@ -131,20 +137,23 @@ class _Search:
     def _uncommon(self, hashes: Hashes) -> Hashes:
         return hashes[self._sharers(hashes) <= most_sharers(len(self._works))]
 
-    def _is_beyond_chance(self, left: int, right: int, originality: dict[int, float]) -> bool:
-        """In a small class, a usual way to write a function may be that of only two.
+    def _is_rare(self, left: int, right: int, originality: dict[int, float]) -> bool:
+        """In a small class, a usual way to write a function may be that of only two or three.
 
         So code counts for less there, the more the others write alike. `originality` is the part of each
-        submission that nobody else has. Two long answers that are the same throughout always count.
+        submission that nobody else has.
         """
-        own = [winnow(self.runs[i].hashes) for i in (left, right)]
-        shared = np.intersect1d(own[0], own[1])
-        if len(shared) >= max(MANY_FINGERPRINTS, NEARLY_ALL * max(map(len, own))):
-            return True
+        shared = np.intersect1d(self._fingerprints[left], self._fingerprints[right])
         others = [part for i, part in originality.items() if i not in (left, right)]
         least = ORIGINAL_WEIGHT * sum(others) / max(len(others), 1)
-        rarity = RARE * len(others) / (self._sharers(self._uncommon(shared)) - 1)
+        rarity = max(RARE * len(others), PAIR_WEIGHT) / (self._sharers(self._uncommon(shared)) - 1)
         return bool(rarity.clip(least, 1).sum() >= MIN_FINGERPRINTS)
+
+    def _is_same_throughout(self, left: int, right: int) -> bool:
+        one, other = self._fingerprints[left], self._fingerprints[right]
+        return len(np.intersect1d(one, other)) >= max(
+            MANY_FINGERPRINTS, NEARLY_ALL * max(len(one), len(other))
+        )
 
     def _shared(self, left: int, right: int) -> Hashes:
         return np.intersect1d(self.runs[left].hashes, self.runs[right].hashes)
@@ -155,9 +164,12 @@ class _Search:
 
 
 def _close_pairs(
-    fingerprints: list[Hashes], weights: NDArray[np.floating]
-) -> Iterator[tuple[int, int, float]]:
-    """The closest first. Only submissions that have a fingerprint in common are ever paired."""
+    fingerprints: list[Hashes], weights: NDArray[np.floating], independent: list[int]
+) -> Iterator[tuple[int, int, float, bool]]:
+    """The closest first, each with its share and whether it stands out among the `independent` submissions.
+
+    Only submissions that have a fingerprint in common are ever paired.
+    """
     count, every = len(fingerprints), np.concatenate(fingerprints)
     owner = np.repeat(np.arange(count), [len(own) for own in fingerprints])
     sizes = np.bincount(owner, weights, minlength=count)
@@ -178,4 +190,9 @@ def _close_pairs(
         (shared >= MIN_FINGERPRINTS) & (share >= MIN_SHARE) | (shared >= MANY_FINGERPRINTS)
     )
     close = close[np.lexsort((-shared[close], -share[close]))]
-    return zip(left[close].tolist(), right[close].tolist(), share[close].tolist(), strict=True)
+    closest = np.zeros(count)
+    for side in (left, right):
+        np.maximum.at(closest, side, shared)
+    others = np.sort(closest[independent])[:-2]  # a match must not raise its own bar
+    stands_out = shared >= STANDS_OUT * (others[(len(others) - 1) // 2] if len(others) else 0)
+    return zip(*(column[close].tolist() for column in (left, right, share, stands_out)), strict=True)

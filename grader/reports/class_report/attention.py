@@ -60,7 +60,9 @@ _FOR_STATUS = {
 }
 _FOR_FLAG = {
     FlagKind.RUN: Advice(
-        f"Read the work and its failures. If it deserves another score, run {_BY_HAND}.", _STANDS
+        "Read the work. If the wrong files came in, ask for the right ones and run "
+        f"`grader batch {{assignment}} DOWNLOAD`. If it deserves another score, run {_BY_HAND}.",
+        _STANDS,
     ),
     FlagKind.FAILURE: Advice("Run `grader batch {assignment}` to try again.", "The earlier result counts."),
     FlagKind.DOWNLOAD: Advice(

@@ -1,23 +1,29 @@
+import contextlib
 import csv
+import json
 import os
+import re
 import shutil
+import sqlite3
 import zipfile
 from html import unescape
 from textwrap import dedent
 
 import pytest
-from courses import MODEL, STATISTICS, answer, run_grader, statistics_course, write
+from courses import MODEL, ROOT, STATISTICS, answer, run_grader, statistics_course, write
 from msgspec.structs import replace
 
-from grader.course.config import find_course
+from grader.cli import grader
+from grader.course.config import LatePolicy, find_course
 from grader.course.stubs import stub_of
 from grader.errors import GraderError
-from grader.reports.class_report import overview, write_report, writing
+from grader.reports.class_report import attention, overview, write_report, writing
 from grader.reports.class_report.folder import MANIFEST, page_names
 from grader.reports.class_report.mistakes import common_mistakes
 from grader.reports.class_report.students import read_students
 from grader.reports.pages import grade_page
 from grader.results.gradebook import Decision, DecisionKind, Gradebook, read_grades
+from grader.results.gradebook.records import FlagKind
 from grader.results.scores import Status
 from grader.similarity.winnowing import Stub
 
@@ -105,9 +111,9 @@ def students_of(assignment):
         return {s.grade.student: s for s in read_students(book, assignment, read_grades(book, assignment))}
 
 
-def report(assignment, name="report"):
+def report(assignment, name="report", **options):
     with Gradebook(assignment.course) as book:
-        return write_report(book, assignment, assignment.course.root / name)
+        return write_report(book, assignment, assignment.course.root / name, **options)
 
 
 def text(root, page):
@@ -133,6 +139,48 @@ def test_what_needs_attention(original):
     section = text(original, "index.html").split('id="attention"')[1].split("</section>")[0]
     assert all(part in section for part in ("Hal Lost", "classmates-secret.pdf", "Mo Absent", "notes.txt"))
     assert "Ada Quill" not in section
+
+
+def test_each_concern_names_commands_that_exist(assignment):
+    student = students_of(assignment)["gus"]
+    grades = [replace(student.grade, status=status, unmarked=("mean",)) for status in Status]
+    grades += [replace(student.grade, flags=(kind,), flag_kinds={kind: kind}) for kind in FlagKind]
+    grades.append(replace(student.grade, stale="a test changed"))
+    concerns = [c for g in grades for c in attention.concerns_of(assignment, student._replace(grade=g))]
+    assert len(concerns) == len(grades) - 2  # all but the graded and the excused
+    for concern in concerns:
+        commands = [line.split() for line in re.findall(r"`grader ([\w-]+ [^`]+)`", concern.advice.step)]
+        assert commands
+        assert concern.advice.otherwise
+        for verb, name, *arguments in commands:
+            options = {option for each in grader.get_command(None, verb).params for option in each.opts}
+            assert name == "stats"
+            assert {word for word in arguments if word.startswith("--")} <= options
+
+
+@pytest.mark.parametrize(
+    ("policy", "numbers"),
+    [
+        (LatePolicy(), []),
+        (LatePolicy(percent_per_day=12.5), ["12.5%"]),
+        (LatePolicy(percent_per_day=10, zero_after_days=3, grace_minutes=15), ["10%", "3", "0", "15"]),
+    ],
+)
+def test_the_late_rule_has_each_setting(original, policy, numbers):
+    assignment = find_course(original).assignment("stats")
+    assert re.findall(r"\d+(?:\.\d+)?%?", replace(assignment, late=policy).late_rule) == numbers
+    assert all(assignment.late_rule in text(original, page) for page in ("index.html", "students/gus.html"))
+
+
+def test_a_question_has_one_name_in_every_card(assignment):
+    titled = replace(assignment.questions["mean"], title="The average")
+    report(replace(assignment, questions=assignment.questions | {"mean": titled}))
+    cards = text(assignment.course.root, "index.html").split("<section")
+    assert [re.search(r'id="(\w+)', card)[1] for card in cards if "The average" in card] == [
+        "questions",
+        "mistakes",
+        "students",
+    ]
 
 
 def test_a_report_needs_a_batch(tmp_path):
@@ -171,9 +219,38 @@ def shared_mistakes(assignment, students):
 
 def test_mistakes_are_known_ones_and_equal_outputs_but_not_unlike_errors_or_one_groups(assignment):
     assert shared_mistakes(assignment, students_of(assignment).values()) == [
-        ("mean", ("You return the median.",), ["bo", "cy"], 6, "mean"),
         ("spread", (), ["cy", "di"], 6, "spread"),
+        ("mean", ("You return the median.",), ["bo", "cy"], 3.5, "mean"),  # Bo has 3.5 of 4 by hand
     ]
+
+
+def test_mistakes_follow_the_decisions(assignment):
+    def counts():
+        return {m[0]: m[2:4] for m in shared_mistakes(assignment, students_of(assignment).values())}
+
+    decide(assignment, "bo", DecisionKind.MARK, topic="mean", score=4, out_of=4)
+    decide(assignment, "di", DecisionKind.MARK, topic="spread", score=1, out_of=3)
+    assert counts() == {"mean": (["cy"], 3), "spread": (["cy", "di"], 5)}
+    for case in students_of(assignment)["cy"].grade.evaluation.results:
+        if case.case.hidden and case.case.question == "mean" and not case.passed:
+            decide(assignment, "", DecisionKind.DROP, topic=case.case.id)
+    assert counts() == {"spread": (["cy", "di"], 5)}
+    decide(assignment, "cy", DecisionKind.EXCUSE)
+    assert counts() == {}
+
+
+def test_outputs_that_differ_only_in_a_dropped_test_are_one_mistake(assignment):
+    def with_fingerprint(student):
+        evaluation = replace(student.grade.evaluation, fingerprints={"spread": student.name})
+        return student._replace(grade=replace(student.grade, evaluation=evaluation))
+
+    def sharers():
+        students = [with_fingerprint(students_of(assignment)[name]) for name in ("cy", "di")]
+        return [m[2] for m in shared_mistakes(assignment, students) if m[0] == "spread"]
+
+    assert sharers() == []
+    decide(assignment, "", DecisionKind.DROP, topic="test_hidden.py::test_negative")
+    assert sharers() == [["cy", "di"]]
 
 
 def test_a_dropped_test_is_shown_as_such_and_told_without_its_id(assignment):
@@ -265,6 +342,50 @@ def test_a_copy_in_a_module_is_found_and_a_groups_work_is_no_copy(original):
     page = text(original, "similar/1-1.html")
     assert all(part in page for part in ("Ida One", "Jo Two", "helper.py", "queue", "rest"))
     assert "not_shown" not in text(original, "students/ida.html").partition("<h2>Also uploaded")[0]
+
+
+@pytest.mark.parametrize(("archived", "matches"), [("jo", 1), ("ida", 0)], ids=["another's", "her own"])
+def test_earlier_terms_are_compared_and_left_as_they_are(assignment, archived, matches):
+    root = assignment.course.root
+    write(root, {f"terms/{name}/gradebook.sqlite": b"" for name in ("spring", "first")})
+    write(root, {"terms/torn/gradebook.sqlite": "no database" * 20})
+    shutil.copy(assignment.course.gradebook, root / "terms/spring")
+    with contextlib.closing(sqlite3.connect(root / "terms/first/gradebook.sqlite")) as old:
+        old.executescript((ROOT / "tests/release/gradebook-1.sql").read_text(encoding="utf-8"))
+    with contextlib.closing(sqlite3.connect(root / "terms/spring/gradebook.sqlite")) as old, old:
+        old.execute("DELETE FROM hand_ins WHERE json_extract(receipt, '$.student') != ?", [archived])
+    before = files_in(root / "terms")
+    decide(assignment, "jo", DecisionKind.REMOVAL)
+    written = report(assignment)
+    assert files_in(root / "terms") == before
+    assert ["torn" in problem for problem in written.not_compared] == [True]
+    card = text(root, "index.html").split('id="similar"')[1].split("</section>")[0]
+    assert written.similar_sets == card.count("Jo Two of the term spring") == matches
+    assert re.search(r"the term first</bdi> \([1-9]", card)
+
+
+def test_a_named_folder_is_compared_or_ignored(assignment):
+    root, code = assignment.course.root, dedent(HELPER)
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": code}]})
+    folder = write(root / "found", {"torn.ipynb": "{", "notes.pdf": "%PDF"})
+    with zipfile.ZipFile(folder / "forum.zip", "w") as archive:
+        archive.writestr("a/post.ipynb", notebook)
+    decide(assignment, "jo", DecisionKind.REMOVAL)
+    written = report(assignment, compare=[folder])
+    assert (written.similar_sets, len(written.not_compared), written.stale) == (1, 1, [])
+    assert "forum.zip/a/post.ipynb" in text(root, "similar/1-1.html")
+    assert report(assignment, compare=[folder], ignore=[folder / "forum.zip"]).similar_sets == 0
+    for wrong in (folder / "absent", folder / "notes.pdf"):
+        with pytest.raises(GraderError, match=wrong.name):
+            report(assignment, compare=[wrong])
+
+
+def test_a_copy_of_the_model_answer_is_found(assignment):
+    with (assignment.folder / "stats.py").open("a") as file:
+        file.write(f"\n# BEGIN SOLUTION{dedent(HELPER)}# END SOLUTION\n")
+    decide(assignment, "jo", DecisionKind.REMOVAL)
+    assert report(assignment).similar_sets == 1
+    assert "Ida One and the model answer" in text(assignment.course.root, "similar/1-1.html")
 
 
 def test_two_members_of_a_group_are_not_compared(assignment, monkeypatch):
@@ -373,7 +494,7 @@ def test_sorting_and_searching_in_a_browser(original, browser_page):
     }.items():
         page.fill("#search", words)
         assert column(2) == ids
-    assert page.inner_text("#shown") == "0 of 13"
+    assert page.inner_text("#shown").startswith("0 of 13")
     page.fill("#search", "odd")
     page.click("tbody >> text=Fay Odd")
     assert ODD_ID in page.inner_text(".facts")
@@ -389,5 +510,66 @@ def test_hostile_text_stays_text_in_a_browser(original, browser_page):
     for name in ("index", "students/ed", "feedback/ed", "feedback/bo"):
         page.goto((original / "report" / f"{name}.html").as_uri())
         assert MARKUP in page.text_content("body")
-        assert page.locator("img, script").count() == (name == "index")
-    assert not events
+        assert page.locator("img, script").count() == (0 if "feedback" in name else 2)
+    assert set(events) == {(original / "report" / "students.js").as_uri()}
+
+
+def test_going_through_students_by_keyboard_keeps_the_order(original, browser_page):
+    page = browser_page[0]
+    page.goto((original / "report" / "index.html").as_uri())
+    page.dblclick("thead >> text=Score")
+    page.keyboard.type("/o")
+    chosen = page.locator("tbody tr:not([hidden]) th").all_inner_texts()
+    assert chosen[:5] == ["Ida One", "Jo Two", "Bo Lund", MARKUP, "Fay Odd"]
+
+    def go(key):
+        with page.expect_navigation(url=re.compile("students/" if key != "u" else "index")):
+            page.keyboard.press(key)
+        return page.inner_text("h1")
+
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    assert [go(key) for key in ("Enter", *"nnnnp")] == [*chosen[1:6], chosen[4]]
+    for back in (lambda: go("u"), lambda: (go("Enter"), page.go_back())):
+        back()
+        assert page.locator("tbody tr:not([hidden]) th").all_inner_texts() == chosen
+        assert page.inner_text(":focus") == chosen[4]
+
+
+LEAST_CONTRAST = """() => {
+  const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+  const light = colour => channels(colour).slice(0, 3).reduce((sum, c, i) =>
+    sum + [.2126, .7152, .0722][i] * (c <= 10 ? c / 255 / 12.92 : ((c / 255 + .055) / 1.055) ** 2.4), .05);
+  const behind = (e, colour = getComputedStyle(e).backgroundColor) =>
+    channels(colour)[3] === 0 ? behind(e.parentElement) : colour;
+  const elements = [...document.querySelectorAll("body :not(style, script)")];
+  const texts = elements.filter(e => [...e.childNodes].some(node => node.data?.trim()));
+  const ratios = texts.map(e => light(getComputedStyle(e).color) / light(behind(e)));
+  return [Math.min(...ratios.map(r => Math.max(r, 1 / r))), light(behind(document.body))];
+}"""
+
+
+@pytest.mark.parametrize("theme", ["dark", "light"])
+def test_all_text_can_be_read_in_either_theme(original, browser_page, theme):
+    page = browser_page[0]
+    page.emulate_media(color_scheme=theme)
+    for name in ("index", "students/bo", "similar/1-1"):
+        page.goto((original / "report" / f"{name}.html").as_uri())
+        contrast, brightness = page.evaluate(LEAST_CONTRAST)
+        assert contrast >= 4.5
+        assert (brightness < 0.5) == (theme == "dark")
+
+
+def test_names_stay_in_a_narrow_window_and_paper_has_everything(original, browser_page):
+    page = browser_page[1]
+    page.set_viewport_size({"width": 400, "height": 400})
+    page.goto((original / "report" / "index.html").as_uri())
+    assert page.evaluate("s = document.querySelector('.scroll'); s.scrollLeft = 999; s.scrollLeft") > 100
+    assert page.locator("tbody th").first.bounding_box()["x"] > 0
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    assert page.evaluate("document.querySelector('table').getBoundingClientRect().right") <= 700
+    page.goto((original / "report" / "students" / "ed.html").as_uri())
+    assert page.locator(".results details:not([open])").count()
+    assert page.evaluate("[...document.querySelectorAll('.results dd')].every(e => e.checkVisibility())")
+    page.emulate_media(media="screen")

@@ -78,7 +78,7 @@ DISGUISES = {
 def test_a_disguised_copy_is_found(disguise):
     (circle,) = similar_sets([ORIGINAL, DISGUISES[disguise]])
     assert circle.members == [0, 1]
-    assert circle.matches[0].share > (0.5 if disguise == "a formatter" else 0.9)
+    assert circle.matches[0].share > 0.9
 
 
 def test_each_function_is_shown_beside_its_copy():
@@ -118,8 +118,94 @@ def test_what_is_given_or_short_is_no_lead(text):
     assert members([text, text]) == []
 
 
-def test_what_much_of_the_class_wrote_is_no_lead():
-    assert members([solution(lines(1, 40))] * 10) == []
+def test_a_short_answer_that_much_of_the_class_wrote_is_no_lead():
+    for count in (10, 100):
+        assert members([solution(lines(1, 10))] * count) == []
+
+
+def usual(rng, functions=6, styles=3, length=5):
+    """An honest answer in which each function is written in one of a few ways."""
+    return "".join(function(f"f{n}", lines(50 * n + rng.randrange(styles), length)) for n in range(functions))
+
+
+def padded(text, rng):
+    """With new names, the functions in another order, and a needless statement in one."""
+    first, *others = renamed(text).split("\n\ndef ")
+    rng.shuffle(others)
+    others[0] = others[0].replace(":\n", f":\n    unused = {rng.random()}\n", 1)
+    return ast.unparse(ast.parse("\n\ndef ".join([first, *others])))
+
+
+@pytest.mark.parametrize("count", [5, 30, 100])
+def test_mass_copying_is_not_common_code(count):
+    rng = random.Random(count)
+    (copied,) = similar_sets([padded(ORIGINAL, rng) for _ in range(count)], others=100 - count)
+    assert (copied.members, copied.is_mass_copy) == (list(range(count)), True)
+    assert len(copied.matches) == count - 1
+    assert all(len(match.passages) == 3 for match in copied.matches)
+
+
+def test_copies_of_an_answer_whose_every_function_is_usual():
+    rng = random.Random(1)
+    honest = [usual(rng, functions=9) for _ in range(71)]
+    assert members([padded(honest[0], rng) for _ in range(30)] + honest[1:], others=0) == [list(range(30))]
+
+
+def test_edited_copies_of_an_answer_that_is_mostly_usual():
+    rng = random.Random(2)
+    source = usual(rng, functions=10, length=4) + function("own", lines(999, 6))
+    statements = re.findall(r"(?m)^    .*", source)
+    copies = [source.replace(rng.choice(statements), f"    first = {n}") for n in range(30)]
+    assert members(copies + [usual(rng, 11, length=4) for _ in range(70)], others=0) == [list(range(30))]
+
+
+def test_two_mass_copies_stay_apart():
+    texts = [solution(lines(1, 30))] * 30 + [solution(lines(2, 30))] * 25
+    assert members(texts, others=45) == [list(range(30)), list(range(30, 55))]
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_a_copied_second_file_beside_work_of_their_own(count):
+    seconds = [function("g", lines(1 if n < count else 500 + n, 25)) for n in range(60)]
+    works = [[Source("a.py", solution(lines(100 + n, 40))), Source("b.py", b)] for n, b in enumerate(seconds)]
+    (copied,) = find_similar(works, STUB)
+    assert copied.members == list(range(count))
+    assert {side.source.name for match in copied.matches for side in match.passages[0]} == {"b.py"}
+
+
+@pytest.mark.parametrize(("size", "functions", "styles"), [(100, 3, 2), (100, 8, 2), (60, 8, 8), (12, 1, 3)])
+def test_an_honest_class_that_writes_each_function_in_a_few_ways(size, functions, styles):
+    rng = random.Random(size)
+    assert members([usual(rng, functions, styles, length=6) for _ in range(size)], others=0) == []
+
+
+def test_a_class_in_which_most_follow_the_lecture_in_most_functions():
+    rng = random.Random(0)
+    texts = [
+        "".join(function(f"f{n}", lines(n if rng.random() < 0.85 else rng.random(), 6)) for n in range(4))
+        for _ in range(100)
+    ]
+    assert max(map(texts.count, texts)) > 40
+    assert members(texts, others=0) == []
+
+
+def test_many_one_line_answers_are_not_a_long_one():
+    assert members(["".join(function(f"f{n}", lines(n, 2)) for n in range(20))] * 50, others=0) == []
+
+
+def test_references_are_matched_with_submissions_but_not_with_each_other_or_their_author():
+    def found(**options):
+        works = [[Source("a.py", solution(lines(seed, 20)))] for seed in (1, 2, 3, 4, 2, 9, 9)]
+        return [circle.members for circle in find_similar(works[:4], STUB, works[4:], **options)]
+
+    assert found() == [[1, 4]]
+    assert found(same_author=lambda left, right: (left, right) == (1, 4)) == []
+
+
+def test_each_of_a_mass_copy_is_shown_beside_the_reference():
+    works = [[Source("a.py", text)] for text in [ORIGINAL] * 30]
+    (copied,) = find_similar(works, STUB, [[Source("a.py", renamed(ORIGINAL))]])
+    assert sorted((match.left, match.right) for match in copied.matches) == [(n, 30) for n in range(30)]
 
 
 def test_a_circle_is_joined_by_as_few_matches_as_it_takes():

@@ -66,8 +66,10 @@ function runClassPage(table) {
   // A link learns the choice just before it is followed, in whichever way.
   for (const type of ["focusin", "pointerdown", "click"]) addEventListener(type, ({ target }) => {
     const link = target.closest?.('a[href^="students/"]');
-    if (link) link.search = query();
-    if (link && type === "click" && body.contains(link)) remember({ at: link.pathname.split("/").pop() });
+    if (!link) return;
+    const page = link.pathname.split("/").pop();
+    link.href = `students/${page}?${query()}`;
+    if (type === "click" && body.contains(link)) remember({ at: page });
   });
   document.querySelector("#students").addEventListener("keydown", event => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
