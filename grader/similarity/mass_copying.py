@@ -19,8 +19,8 @@ LONG = 150
 """In runs of tokens, so about as many tokens. The step of RK4 has 60."""
 SHORT_FUNCTION = 20
 """A function with fewer runs, which is a line or two, adds nothing to that length."""
-SAME_FUNCTION = 0.7
-"""Whoever has this part of a function's runs has the function."""
+SAME_CODE = 0.7
+"""Whoever has this part of the runs of a function, or of a long stretch, has it."""
 EDITED_COPY = 0.85
 """So much of an answer is left in a copy with a few edits."""
 _SAMPLE = 15
@@ -77,6 +77,10 @@ class _Index:
         is_usual = 2 * inside >= len(members)
         return runs[is_usual], inside[is_usual]
 
+    def few_outside(self, members: int) -> float:
+        """How many others may have a run, for it to be still a set's own."""
+        return min((members - MANY) / 2, (self.authors - members) / 10)
+
     def amounts(self, code: Iterable[int]) -> Places:
         """How many of these runs each submission holds."""
         return np.bincount(np.concatenate([self.holders[run] for run in code]), minlength=self.size)
@@ -99,11 +103,10 @@ def _with_code_of_their_own(index: _Index) -> Iterator[MassCopy]:
             continue
         for _round in range(3):
             usual, inside = index.usual_among(members)
-            few = min((len(members) - MANY) / 2, (index.authors - len(members)) / 10)
-            code = usual[index.counts[usual] - inside <= few]
+            code = usual[index.counts[usual] - inside <= index.few_outside(len(members))]
             if len(code) < LONG:
                 break
-            members = np.flatnonzero(index.amounts(code) >= max(len(code) / 2, LONG))
+            members = np.flatnonzero(index.amounts(code) >= max(SAME_CODE * len(code), LONG))
             if len(members) < MANY:
                 break
         else:
@@ -127,17 +130,17 @@ def _alike_throughout(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]])
         if len(functions) < 2 or sum(len(f) for f in functions if len(f) >= SHORT_FUNCTION) < LONG:
             continue
         held, lengths = np.array([amounts(f) for f in functions]), np.array([len(f) for f in functions])
-        lacking = np.count_nonzero(held < SAME_FUNCTION * lengths[:, None], axis=0)
+        lacking = np.count_nonzero(held < SAME_CODE * lengths[:, None], axis=0)
         is_close = held.sum(axis=0) >= EDITED_COPY * lengths.sum()
-        close = np.count_nonzero(is_close)
-        if close < MANY:
+        is_member, close = lacking == 0, np.count_nonzero(is_close)
+        if max(close, np.count_nonzero(is_member)) < MANY:
             continue
         # An edited copy is told from honest work that comes as close by code that hardly anyone else has.
         code = np.unique(np.concatenate(list(functions)))
-        telling = code[index.counts[code] <= close + (index.authors - close) / 10]
-        is_member = lacking == 0
+        telling = code[index.counts[code] - close <= index.few_outside(close)]
         if len(telling) >= SHORT_FUNCTION:
-            is_member |= is_close & (2 * index.amounts(telling) >= len(telling))
+            is_edited = is_close & (2 * index.amounts(telling) >= len(telling))
+            is_member |= is_edited & (np.count_nonzero(is_edited) >= 2 * MANY)
         members, near_misses = np.flatnonzero(is_member), np.count_nonzero(~is_member & (lacking == 1))
         if 2 * near_misses <= min(len(members) - MANY, index.authors - len(members)):
             yield MassCopy(members.tolist(), index.hashes[code])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.similarity.mass_copying import MassCopy, find_mass_copies
+from grader.similarity.mass_copying import SAME_CODE, MassCopy, find_mass_copies
 from grader.similarity.passages import Excerpt, located, side_by_side
 from grader.similarity.winnowing import Hashes, Stub, winnow
 from grader.submissions.model import Source
@@ -92,13 +92,14 @@ class _Search:
     def around_one(self, copy: MassCopy) -> SimilarSet:
         """Each submission beside the member with most of the code. A reference is the likelier source."""
         held = {member: np.intersect1d(self.runs[member].hashes, copy.code) for member in copy.members}
-        centre = max(held, key=lambda member: (member >= self._class_size, len(held[member])))
+        members = [m for m in held if m < self._class_size or len(held[m]) >= SAME_CODE * len(copy.code)]
+        centre = max(members, default=0, key=lambda member: (member >= self._class_size, len(held[member])))
         matches = []
-        for member in copy.members:
+        for member in members:
             if member != centre and self._may_match(member, centre) and member < self._class_size:
                 share = len(np.intersect1d(held[member], held[centre])) / len(copy.code)
                 matches.append(self._overlap(member, centre, share, self._shared(member, centre)))
-        return SimilarSet(copy.members, sorted(matches, key=lambda match: -match.share), is_mass_copy=True)
+        return SimilarSet(members, sorted(matches, key=lambda match: -match.share), is_mass_copy=True)
 
     def circles(self, mass_copies: list[SimilarSet]) -> Iterator[SimilarSet]:
         """Two members of one mass copy are not listed again."""
