@@ -132,7 +132,7 @@ def _alike_throughout(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]])
         held, lengths = np.array([amounts(f) for f in functions]), np.array([len(f) for f in functions])
         lacking = np.count_nonzero(held < SAME_CODE * lengths[:, None], axis=0)
         is_close = held.sum(axis=0) >= EDITED_COPY * lengths.sum()
-        is_member, close = lacking == 0, np.count_nonzero(is_close)
+        is_member, close = lacking == 0, int(is_close.sum())
         if max(close, np.count_nonzero(is_member)) < MANY:
             continue
         # An edited copy is told from honest work that comes as close by code that hardly anyone else has.
