@@ -133,7 +133,7 @@ def _alike_throughout(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]])
         lacking = np.count_nonzero(held < SAME_CODE * lengths[:, None], axis=0)
         is_close = held.sum(axis=0) >= EDITED_COPY * lengths.sum()
         is_member, close = lacking == 0, int(is_close.sum())
-        if max(close, np.count_nonzero(is_member)) < MANY:
+        if close < MANY and is_member.sum() < MANY:
             continue
         # An edited copy is told from honest work that comes as close by code that hardly anyone else has.
         code = np.unique(np.concatenate(list(functions)))
