@@ -74,6 +74,12 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     place: Place | None = None
     hint: str = ""
     detail: Detail | None = None
+    partial: float = 0.0
+    """The share of its points that it earns in spite of failing. Only a test cell gives any."""
+
+    @property
+    def credit(self) -> float:
+        return 1.0 if self.passed else self.partial
 
     @property
     def passed(self) -> bool:
@@ -89,7 +95,7 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
         if not self.case.hidden:
             return self
         case = Case("", self.case.question, True, self.case.label, self.case.weight)
-        return CaseResult(case, self.verdict, self.kind, self.place, self.hint)
+        return CaseResult(case, self.verdict, self.kind, self.place, self.hint, partial=self.partial)
 
 
 class Suspect(Struct, frozen=True):

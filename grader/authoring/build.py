@@ -3,8 +3,9 @@
 from grader.authoring.install import FileChanges, install
 from grader.authoring.notebook import make_notebook
 from grader.authoring.secret_markers import find_markers, searchable
+from grader.course.cells import notebook_text
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
-from grader.course.stubs import solution_regions, stubs_of
+from grader.course.stubs import master_stub, solution_regions, stubs_of
 from grader.errors import GraderError
 
 
@@ -12,8 +13,10 @@ def student_files(assignment: Assignment) -> dict[str, bytes]:
     """All that a student gets of one assignment."""
     stubs, sheet = stubs_of(assignment), read_text(assignment.folder / SHEET)
     texts = {
-        **stubs,
-        assignment.notebook: make_notebook(assignment, sheet, stubs[assignment.file]),
+        **{file: stub for file, stub in stubs.items() if file in assignment.edited_files},
+        assignment.notebook: notebook_text(master_stub(assignment))
+        if assignment.master
+        else make_notebook(assignment, sheet, stubs[assignment.file]),
         SHEET: sheet,
         "assignment.toml": read_text(assignment.folder / "assignment.toml"),
     }
@@ -26,8 +29,9 @@ def student_files(assignment: Assignment) -> dict[str, bytes]:
 
 def _refuse_markers(assignment: Assignment, files: dict[str, bytes]) -> None:
     """The model answer, with its regions blank, stands in for the stub and the notebook: it has the lines."""
-    searched = files | {assignment.notebook: b""}
-    for file, source in assignment.model_answers().items():
+    searched = dict(files) if assignment.master else files | {assignment.notebook: b""}
+    for file in set(assignment.answer_files) & set(assignment.edited_files):
+        source = assignment.model_answer(file)
         cut = {number for region in solution_regions(assignment, file) for number in region}
         lines = enumerate(source.split("\n"), 1)
         searched[file] = "\n".join("" if number in cut else line for number, line in lines).encode()
@@ -36,7 +40,7 @@ def _refuse_markers(assignment: Assignment, files: dict[str, bytes]) -> None:
             f"Students would get what is marked as secret in {assignment.folder}:\n"
             + "".join(f"  {marker}\n" for marker in markers[:20])
             + f"Only lines between `# BEGIN SOLUTION` and `# END SOLUTION` in the files that `file` names "
-            f"({', '.join(assignment.answer_files)}) are cut, and hidden tests belong in {HIDDEN_TESTS}. "
+            f"({', '.join(assignment.edited_files)}) are cut, and hidden tests belong in {HIDDEN_TESTS}. "
             "If a comment marks no secret, reword it."
         )
 

@@ -20,6 +20,8 @@ from grader.errors import GraderError
 from grader.sandbox.process.temporary import TemporaryFolder
 from grader.saving import draft_of
 
+_INSTRUCTORS_PARTS = (GRADER / "bundled", GRADER / "gradescope", GRADER / "importing", TEMPLATES)
+
 
 def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder: Path) -> FileChanges:
     """`recorded` has, for each assignment to hand out, what `record_for_handout` gives."""
@@ -96,7 +98,7 @@ def _shared_files(course: Course) -> dict[str, bytes]:
     files = {
         path.relative_to(GRADER.parent).as_posix(): path.read_bytes()
         for path in _files_in(GRADER)
-        if not any(map(path.is_relative_to, (GRADER / "bundled", GRADER / "gradescope", TEMPLATES)))
+        if not any(map(path.is_relative_to, _INSTRUCTORS_PARTS))
     }
     for root, provided in Visibility(course).provided_paths():
         files |= {path.relative_to(root).as_posix(): path.read_bytes() for path in _files_in(provided)}

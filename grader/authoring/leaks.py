@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from grader.authoring.secret_markers import as_text, find_markers, searchable
 from grader.course.config import HIDDEN_TESTS, MISTAKES, Assignment, Course, read_text
+from grader.course.notebook_stub import solutions_in
 from grader.course.stubs import parse, solution_regions
 from grader.course.visibility import Visibility
 from grader.errors import GraderError
@@ -44,8 +45,12 @@ def find_leaks(course: Course, files: dict[str, bytes]) -> Iterator[str]:
 
 
 def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
-    for file, source in assignment.model_answers().items():
-        lines = source.split("\n")
+    if assignment.master:
+        path = assignment.folder / assignment.master
+        for place, text in solutions_in(read_text(path), path):
+            yield f"the solution at solutions/{assignment.name}/{path.name}, {place}", _squeezed(text)
+    for file in (file for file in assignment.answer_files if file in assignment.edited_files):
+        lines = assignment.model_answer(file).split("\n")
         for region in solution_regions(assignment, file):
             where = f"solutions/{assignment.name}/{file}, line {region.start}"
             yield f"the solution at {where}", _squeezed("\n".join(lines[region.start : region.stop - 2]))

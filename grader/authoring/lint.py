@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.course.cells import as_python, from_script
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, module_of, read_text
 from grader.course.libraries import handout_requirements, library_versions
 from grader.course.stubs import imported_modules, parse
@@ -12,6 +13,7 @@ from grader.course.visibility import Visibility
 
 _POINTS = re.compile(r"^#+ .*`([^`\n]+)`, (\d+(?:\.\d+)?) points?\b", re.MULTILINE)
 _MARK = "mark.question("
+_TEST_CELL = re.compile(r"^def test\w*\(cell\b", re.MULTILINE)
 _HOLDS_TESTS = re.compile(r"@pytest\.mark\.question\(|^\s*def test_", re.MULTILINE)
 
 
@@ -31,7 +33,16 @@ def lint_assignment(assignment: Assignment) -> Iterator[str]:
     for name, stated in _POINTS.findall(read_text(assignment.folder / SHEET)):
         if (question := assignment.questions.get(name)) and question.points != float(stated):
             yield f"{SHEET} gives {name!r} {stated} points, and assignment.toml {question.points:g}."
-    yield from _missing_requirements(assignment)
+    for library, (file, module) in missing_libraries(assignment).items():
+        yield (
+            f"{file} imports {module}, which a handout would not install. "
+            f'Add "{library}" to `requires` in course.toml.'
+        )
+
+
+def has_test_cells(assignment: Assignment) -> bool:
+    paths = (assignment.folder / name for name in (PUBLIC_TESTS, *assignment.hidden_test_files))
+    return bool(assignment.master) and any(_TEST_CELL.search(read_text(p)) for p in paths if p.is_file())
 
 
 def _idle_tests(path: Path) -> Iterator[str]:
@@ -70,28 +81,30 @@ def _unguarded_imports(node: ast.AST) -> Iterator[str]:
             yield from _unguarded_imports(child)
 
 
-def _missing_requirements(assignment: Assignment) -> Iterator[str]:
-    """Libraries that are installed here, and that a handout would import but not install."""
+def missing_libraries(assignment: Assignment) -> dict[str, tuple[str, str]]:
+    """Those that are installed here, and that a handout would not install, with a file and its import."""
     course = assignment.course
     if any("[" in requirement for requirement in course.requires):  # an extra may bring anything
-        return
+        return {}
     visibility = Visibility(course)
     names = (*assignment.answer_files, PUBLIC_TESTS, *assignment.given_files())
     paths = [assignment.folder / name for name in names]
     for _, path in visibility.provided_paths():
         paths += [path, *path.rglob("*.py")]
+    sources = {path: read_text(path) for path in paths if path.suffix == ".py" and path.is_file()}
+    if assignment.master:  # students run its test cells too
+        cells = from_script(assignment.model_answer())
+        sources[assignment.folder / assignment.master] = "\n".join(as_python(cell.text) for cell in cells)
     importers = {
         module.split(".")[0]: path
-        for path in paths
-        if path.suffix == ".py" and path.is_file()
-        for module in _unguarded_imports(parse(read_text(path), str(path)))
+        for path, source in sources.items()
+        for module in _unguarded_imports(parse(source, str(path)))
     }
     installed = library_versions((), (*handout_requirements(), *course.requires))
     own = {module_of(file).split(".")[0] for file in assignment.answer_files}
+    missing = {}
     for module in sorted(importers.keys() - {"grader", *visibility.roots, *own}):
         library = next(iter(library_versions([module], ())), None)
         if library and library not in installed:
-            yield (
-                f"{importers[module].name} imports {module}, which a handout would not install. "
-                f'Add "{library}" to `requires` in course.toml.'
-            )
+            missing[library] = importers[module].name, module
+    return missing

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from grader.course.cells import from_script
 from grader.course.config import Assignment, choices
 from grader.course.sheet import HOW_TO, check_cell, file_cell, other_files_cell, package_cell, sections_of
 from grader.errors import GraderError
@@ -52,6 +53,8 @@ def make_notebook(assignment: Assignment, sheet: str, stub: str) -> str:
 
 def question_code(assignment: Assignment, source: str, file: str = "") -> dict[str, str]:
     """The code after each `# %% question` line. That before the first is under the empty name."""
+    if from_script(source):  # a master notebook, where `# %%` means nothing
+        return {"": source}
     head, *rest = _CELL_MARKER.split(source)
     code = {"": head}
     for question, text in zip(rest[::2], rest[1::2], strict=True):

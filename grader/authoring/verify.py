@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.authoring.handout import write_handout
-from grader.authoring.lint import lint_assignment
+from grader.authoring.lint import has_test_cells, lint_assignment
 from grader.authoring.mutants import mutants
 from grader.authoring.plain_pytest import plain_verdicts
 from grader.course.config import PUBLIC_TESTS, Assignment, find_course
@@ -53,11 +53,14 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
                 model = worker.run(
                     Task(model_as_answer(assignment), seed=seed, is_model=True, diagnose=False)
                 )
-                found = [*_model_faults(model), *_failing_only_here(worker, model)]
+                found = [
+                    *_model_faults(_excused(assignment, model, remarks)),
+                    *_failing_only_here(worker, model),
+                ]
                 if not found and not model_only:
                     found = [
                         *_lending_faults(worker, seed),
-                        *_stub_faults(worker, seed),
+                        *_stub_faults(worker, seed, remarks),
                         *_mistake_faults(worker, known, seed, remarks),
                     ]
                 for fault in found:
@@ -77,6 +80,14 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
             return Verification(listed, summary, survivors, tuple(dict.fromkeys(remarks)))
     except GraderError as error:
         return Verification([str(error)])
+
+
+def _excused(assignment: Assignment, model: Evaluation, remarks: list[str]) -> Evaluation:
+    """A notebook may show an error on purpose, or install a library. That is no fault if all tests pass."""
+    if not assignment.master:
+        return model
+    remarks += (note for note in model.notes if note not in model.flags)
+    return replace(model, notes=())
 
 
 def _model_faults(evaluation: Evaluation, where: str = "") -> Iterator[str]:
@@ -123,7 +134,7 @@ def _lending_faults(worker: Worker, seed: int) -> Iterator[str]:
         yield from _model_faults(worker.run(task), " with the helpers that the tests lend")
 
 
-def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
+def _stub_faults(worker: Worker, seed: int, remarks: list[str]) -> Iterator[str]:
     assignment = worker.job.assignment
     evaluation = worker.run(Task(Answer.of_files(stubs_of(assignment)), seed=seed, diagnose=False))
     counted = scoring(worker.cases())
@@ -131,12 +142,15 @@ def _stub_faults(worker: Worker, seed: int) -> Iterator[str]:
         note for note in evaluation.notes if note not in evaluation.flags
     )  # that it is the stub is none
     yield from _passing_only_here(worker, "The stub", stubs_of(assignment), evaluation)
-    yield from (f"The stub does not load cleanly: {note}" for note in faults)
-    yield from (
-        f"The untouched stub passes {r.case.id}. It must check something that `student` returns."
-        for r in evaluation.results
-        if r.passed and r.case in counted
-    )
+    if not assignment.master:  # a notebook's cells go on to use what a prompt has left as `...`
+        yield from (f"The stub does not load cleanly: {note}" for note in faults)
+    for result in evaluation.results:
+        if result.passed and result.case in counted and not has_test_cells(assignment):
+            yield (
+                f"The untouched stub passes {result.case.id}. It must check something that `student` returns."
+            )
+        elif result.passed and result.case in counted and result.case.weight:
+            remarks.append(f"The untouched notebook passes {result.case.id}, and so earns its points.")
 
 
 def _mistake_faults(worker: Worker, known: KnownMistakes, seed: int, remarks: list[str]) -> Iterator[str]:
@@ -186,7 +200,8 @@ def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Itera
         write_handout(assignment.course, {assignment.name: recorded}, folder := temporary / "handout")
         try:
             with Worker(Job(find_course(folder).assignment(assignment.name))) as worker:
-                yield from _model_faults(worker.run(Task(model_as_answer(assignment))), " in a handout")
+                model = _excused(assignment, worker.run(Task(model_as_answer(assignment))), [])
+                yield from _model_faults(model, " in a handout")
                 tested = {case.question for case in worker.cases()}
         except GraderError as error:
             yield f"The public tests do not work in a handout: {str(error).replace(str(folder), 'HANDOUT')}"

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.options import ANY_PATH, FOLDER, jobs_option
+from grader.cli.options import ANY_PATH, FILE, FOLDER, jobs_option
 
 if TYPE_CHECKING:
     from grader.authoring.install import FileChanges
+    from grader.authoring.verify import Verification
 
 
 @click.command()
@@ -41,6 +42,31 @@ def new(name: str) -> None:
 
     folder = new_assignment(find_course(), name)
     say(f"Next: edit the files in {near(folder)}, then run `grader verify {name}` and `grader build`.")
+
+
+@click.command("import")
+@click.argument("notebook", type=FILE)
+def import_(notebook: Path) -> None:
+    """Add an assignment from an nbgrader or otter notebook."""
+    from grader.authoring.verify import verify as verify_one
+    from grader.course.config import find_course
+    from grader.importing.assignment import import_notebook
+    from grader.reports.terminal import near, say
+
+    assignment, tool, libraries, remarks = import_notebook(find_course(), notebook)
+    say(f"Imported {notebook.name} from {tool} as {near(assignment.folder)}:")
+    for name, question in assignment.questions.items():
+        say(f"  {name}: {question.points:g}" + ", marked by hand" * question.manual)
+    if libraries:
+        say(f"Added to `requires` in course.toml: {', '.join(libraries)}.")
+    say("Not carried over, or to be checked:" if remarks else "Nothing was left out.")
+    for remark in remarks:
+        say(f"  {remark}", "yellow")
+    found = verify_one(assignment, seeds=1, model_only=False, with_mutants=False)
+    _show_verification(assignment.name, found)
+    if found.faults:
+        say(f"Next: mend this in {near(assignment.folder)}, then run `grader verify {assignment.name}`.")
+    sys.exit(bool(found.faults))
 
 
 @click.command()
@@ -99,14 +125,7 @@ def verify(
     is_sound = True
     for assignment, found in zip(chosen, findings, strict=True):
         is_sound &= not found.faults
-        say(
-            f"{assignment.name}: " + ("NOT sound" if found.faults else f"sound ({found.summary})"),
-            "red" if found.faults else "green",
-        )
-        for fault in found.faults:
-            say(f"  {fault}")
-        for remark in found.remarks:
-            say(f"  {remark}", "yellow")
+        _show_verification(assignment.name, found)
         if found.survivors:
             say("  These small changes pass every scoring test. Some may be harmless.")
         elif mutants and not found.faults:
@@ -163,6 +182,19 @@ def _clear_leftovers(folder: Path) -> None:
         say(f"  {near(path)} has been edited. Move it away.")
 
 
+def _show_verification(name: str, found: "Verification") -> None:
+    from grader.reports.terminal import say
+
+    say(
+        f"{name}: " + ("NOT sound" if found.faults else f"sound ({found.summary})"),
+        "red" if found.faults else "green",
+    )
+    for fault in found.faults:
+        say(f"  {fault}")
+    for remark in found.remarks:
+        say(f"  {remark}", "yellow")
+
+
 def _report(changes: "FileChanges") -> None:
     from grader.reports.terminal import near, say
 
@@ -174,4 +206,4 @@ def _report(changes: "FileChanges") -> None:
         )
 
 
-COMMANDS = (init, new, build, verify, handout)
+COMMANDS = (init, new, import_, build, verify, handout)

@@ -5,6 +5,7 @@ import json
 import keyword
 import math
 import re
+import sys
 import tomllib
 from collections.abc import Iterable
 from datetime import datetime, time
@@ -14,6 +15,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from grader.course.cells import as_script, code_cells, read_cells
 from grader.errors import GraderError
 
 T = TypeVar("T", bound=Struct)
@@ -159,6 +161,11 @@ class Course(CourseFile, frozen=True, kw_only=True):
         first, *others = (fields.file,) if isinstance(fields.file, str) else fields.file
         settings = msgspec.structs.asdict(fields)
         settings.update(file=first, other_answers=tuple(others))
+        if notebooks := [file for file in (first, *others) if file.endswith(".ipynb")]:
+            if len(notebooks) > 1 or notebooks[0] != Path(notebooks[0]).name:
+                raise GraderError(f"{path}: `file` may name one notebook, which lies beside this file.")
+            others = [file for file in (first, *others) if file != notebooks[0]]
+            settings.update(file=script_name(notebooks[0]), other_answers=tuple(others), master=notebooks[0])
         assignment = Assignment(course=self._seeded_for(name), name=name, **settings)
         _check(assignment, path)
         return assignment
@@ -178,6 +185,8 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
     file: str
     """The first answer file: the one that `student` and the notebook stand for."""
     other_answers: tuple[str, ...] = ()
+    master: str = ""
+    """The notebook that is the master copy, if one is. `file` is then the name of its code as a script."""
 
     @property
     def folder(self) -> Path:
@@ -210,7 +219,12 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
 
     @property
     def notebook(self) -> str:
-        return f"{self.module.rpartition('.')[2]}.ipynb"
+        return self.master or f"{self.module.rpartition('.')[2]}.ipynb"
+
+    @property
+    def edited_files(self) -> tuple[str, ...]:
+        """The answer files under the names that they have in a folder."""
+        return (self.master or self.file, *self.other_answers)
 
     def qualified(self, file: str, name: str) -> str:
         """What tests, lending and feedback call a name of an answer file's: `area`, but `ops.mul`."""
@@ -263,6 +277,9 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
         """The text of one answer file, by default the first."""
         if self.course.is_handout:
             raise GraderError(f"{self.course.root} is a handout: it has no solutions/ folder.")
+        if self.master and file in ("", self.file):
+            path = self.folder / self.master
+            return as_script(code_cells(read_cells(read_text(path), path), path))
         return read_text(self.folder / (file or self.file))
 
     def model_answers(self) -> dict[str, str]:
@@ -373,6 +390,12 @@ def module_of(file: str) -> str:
     return file.removesuffix(f"/{PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
 
 
+def script_name(notebook: str) -> str:
+    """`Problem 1.ipynb` is imported as `Problem_1`."""
+    name = re.sub(r"\W", "_", notebook.removesuffix(".ipynb"))
+    return f"{name}.py" if is_module_name(name) and name not in sys.stdlib_module_names else f"nb_{name}.py"
+
+
 def _check(assignment: Assignment, path: Path) -> None:
     for file in assignment.answer_files:
         if not (file.endswith(".py") and all(map(is_module_name, file.removesuffix(".py").split("/")))):
@@ -395,6 +418,7 @@ def _check(assignment: Assignment, path: Path) -> None:
         }
         if not matches:
             raise GraderError(f"{path}: `files` has {pattern!r}, which matches no file.")
-        secrets = matches & {*assignment.answer_files, MISTAKES, *assignment.hidden_test_files}
+        answers = (*assignment.answer_files, assignment.master)
+        secrets = matches & {*answers, MISTAKES, *assignment.hidden_test_files}
         if secrets and not assignment.course.is_handout:
             raise GraderError(f"{path}: {pattern!r} in `files` would give students {min(secrets)}.")

@@ -1,5 +1,6 @@
 """The text that a handout's notebook is made with: the sheet's sections, and the grader's own cells."""
 
+CHECK_IMPORT = "from grader import check"
 HOW_TO = (
     "Replace each `TODO` with your code, run that cell, and then run the check below it. Hand in this "
     'notebook. Only code cells count, and code under `if __name__ == "__main__":` runs here but not when '
@@ -34,4 +35,4 @@ def other_files_cell(files: tuple[str, ...]) -> str:
 
 
 def check_cell(assignment: str, question: str) -> str:
-    return f'from grader import check\n\ncheck("{assignment}", "{question}")'
+    return f'{CHECK_IMPORT}\n\ncheck("{assignment}", "{question}")'

@@ -2,24 +2,22 @@
 
 import ast
 import functools
-import re
 from pathlib import Path
 
 import msgspec
 
+from grader.course.cells import Notebook, as_script, code_cells
 from grader.course.config import Assignment, read_text
+from grader.course.notebook_stub import notebook_stub
+from grader.course.regions import TODO, gap, indent_of, regions_in
 from grader.errors import GraderError
 
-TODO = "TODO"
-"""How the message of a stub's NotImplementedError begins."""
 BROKEN = "this definition has a syntax error"
 """How the message begins of the SyntaxError that stands in for such a definition."""
-UNWRITTEN = f'raise NotImplementedError("{TODO}'
 MANIFEST = ".generated.json"
 RELEASE = ".release.json"
 """The manifest of an assignment in a handout. Release 0.1 gave it the other name."""
 _WRITTEN_ANSWER = (f"# {TODO}: write your answer between the quotes.", 'r"""', "", '"""')
-_MARKER = re.compile(r"(\s*)#+\s*(BEGIN|END)[ _]+SOLUTION\b", re.IGNORECASE)
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
@@ -34,28 +32,21 @@ class Manifest(msgspec.Struct, omit_defaults=True):
 
 def solution_regions(assignment: Assignment, file: str) -> list[range]:
     """The line numbers of each region, its two markers included."""
+    if assignment.master and file == assignment.file:
+        master_stub(assignment)  # it names the cell of a stray marker
+        return regions_in(assignment.model_answer(), assignment.folder / assignment.master)
     return _regions(assignment.model_answer(file), assignment.folder / file)
 
 
 def _regions(source: str, path: Path) -> list[range]:
-    regions: list[range] = []
-    begin = None
-    for number, line in enumerate(source.split("\n"), 1):
-        if marker := _MARKER.match(line):
-            opens = marker[2].upper() == "BEGIN"
-            if opens == (begin is not None):
-                expected = "END" if opens else "BEGIN"
-                raise GraderError(f"{path}, line {number}: a `# {expected} SOLUTION` is missing before this.")
-            if begin is not None:
-                regions.append(range(begin, number + 1))
-            begin = number if opens else None
-        elif re.search(r"#\s*(BEGIN|END) SOLUTION", line):
-            raise GraderError(f"{path}, line {number}: a solution marker needs a line of its own.")
-    if begin is not None:
-        raise GraderError(f"{path}, line {begin}: this `# BEGIN SOLUTION` has no `# END SOLUTION`.")
-    if not regions:
+    if not (regions := regions_in(source, path)):
         raise GraderError(f"{path} has no `# BEGIN SOLUTION`, so its stub would be the answer.")
     return regions
+
+
+def master_stub(assignment: Assignment) -> Notebook:
+    path = assignment.folder / assignment.master
+    return notebook_stub(read_text(path), path)
 
 
 @functools.lru_cache(maxsize=32)
@@ -67,14 +58,10 @@ def _cut(source: str, path: Path) -> str:
         if _is_prose(module, region):
             lines[region.start - 1 : region.stop - 1] = _WRITTEN_ANSWER
             continue
-        begin = lines[region.start - 1]
-        indent = begin[: len(begin) - len(begin.lstrip())]
+        indent = indent_of(lines[region.start - 1])
         around = [f for f in functions if f.lineno < region.start and f.col_offset < len(indent)]
         name = max(around, key=lambda f: f.lineno).name if around else path.name
-        lines[region.start - 1 : region.stop - 1] = [
-            f"{indent}# {TODO}: replace the next line with your code.",
-            f'{indent}{UNWRITTEN}: {name}")',
-        ]
+        lines[region.start - 1 : region.stop - 1] = gap(indent, name)
     stub = "\n".join(lines)
     parse(stub, f"The stub of {path}")
     return stub
@@ -95,7 +82,13 @@ def stubs_of(assignment: Assignment) -> dict[str, str]:
         )
         others = {file: manifest.other_stubs.get(file, "") for file in assignment.other_answers}
         return {assignment.file: manifest.stub} | others
-    return {file: _cut(text, assignment.folder / file) for file, text in assignment.model_answers().items()}
+    return {file: _stub(assignment, file) for file in assignment.answer_files}
+
+
+def _stub(assignment: Assignment, file: str) -> str:
+    if assignment.master and file == assignment.file:
+        return as_script(code_cells(master_stub(assignment), assignment.folder / assignment.master))
+    return _cut(assignment.model_answer(file), assignment.folder / file)
 
 
 def stub_of(assignment: Assignment) -> str:

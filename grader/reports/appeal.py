@@ -114,7 +114,7 @@ def _show_question(records: AssignmentRecords, grade: Grade, name: str) -> None:
     for result in results:
         share = question.points * result.case.weight / weight
         worth = (
-            f"{points(share * result.passed)} / {points(share)}" if result.case in counted else "no points"
+            f"{points(share * result.credit)} / {points(share)}" if result.case in counted else "no points"
         )
         _show_case(result, worth)
     for result in grade.dropped:

@@ -8,7 +8,7 @@ import msgspec
 
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
 from grader.course.sheet import HOW_TO, check_cell, file_cell, other_files_cell, package_cell, sections_of
-from grader.course.stubs import starter_code
+from grader.course.stubs import master_stub, starter_code
 from grader.results.gradebook import Grade, Gradebook
 from grader.submissions.files import source_text
 from grader.submissions.model import MAX_CODE, Source
@@ -51,6 +51,8 @@ class WritingReader:
         texts = {path.name: _lines(source_text(path.read_bytes())) for path in paths if path.is_file()}
         self._given_files = set(assignment.given_files().values())
         self._given_texts = {t.strip() for t in (*texts.values(), *sections_of(texts.get(SHEET, "")), HOW_TO)}
+        if assignment.master and not assignment.course.is_handout:
+            self._given_texts |= {cell.text.strip() for cell in master_stub(assignment).cells}
         self._given_texts.add(other_files_cell(assignment.other_answers))
         package = package_cell(assignment.package)
         cells = (file_cell(assignment.file), *(check_cell(assignment.name, q) for q in assignment.questions))

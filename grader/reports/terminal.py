@@ -67,7 +67,7 @@ def show_course(title: str, graded: list[tuple[Assignment, Result]]) -> None:
     )
     if unfinished:
         is_new, _, assignment = min(unfinished)
-        files = " and ".join(assignment.answer_files)
+        files = " and ".join(assignment.edited_files)
         start = (
             f"read {near(assignment.workspace / SHEET)}, fill in {files} beside it, and run"
             if is_new

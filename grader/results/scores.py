@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
-from grader.verdicts import CaseResult, Evaluation, Verdict, scoring
+from grader.verdicts import CaseResult, Evaluation, scoring
 
 
 class Status(StrEnum):
@@ -42,11 +42,11 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 def score_question(points: float, results: Iterable[CaseResult]) -> float:
-    """The points are split over the scoring cases by weight, and only a pass earns its share."""
+    """The points are split over the scoring cases by weight, and a case earns its share by passing."""
     results = list(results)
-    passed = {result.case.id for result in results if result.verdict is Verdict.PASSED}
+    credit = {result.case.id: result.credit for result in results}
     counted = scoring([result.case for result in results])
-    earned = math.fsum([case.weight for case in counted if case.id in passed])
+    earned = math.fsum([case.weight * credit[case.id] for case in counted])
     return round(points * earned / math.fsum([case.weight for case in counted]), 9) if earned else 0.0
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.course.cells import as_typed
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
 from grader.course.stubs import starter_code, stub_of, stubs_of
 from grader.errors import MissingError, UnreadableError
@@ -28,6 +29,14 @@ from grader.submissions.naming import code_name, stem
 from grader.submissions.notebooks import read_notebook
 from grader.submissions.staging import restored, stageable
 
+_OTHER_TOOLS = (
+    "raise NotImplementedError()",
+    "import otter",
+    "grader = otter.",
+    "grader.check",
+    "grader.export(",
+)
+"""The lines that nbgrader and otter put into what they hand out."""
 _OTHER_ARCHIVE = re.compile(r"\.(rar|7z|tar|tgz|gz|bz2|xz)$", re.IGNORECASE)
 
 
@@ -100,9 +109,9 @@ def first_holds_work(assignment: Assignment, answer: Answer) -> bool:
 
 def holds_work(answer: Answer, stub: str) -> bool:
     """Whether it has a line of code that the stub lacks, or something to tell the student."""
-    given = {line.strip() for line in stub.split("\n")}
+    given = {line.strip() for line in (*stub.split("\n"), *as_typed(stub).split("\n"))}
     lines = (line.strip() for source in answer.sources for line in source.text.split("\n"))
-    ours = ("#", "from grader import check", "check(", "__file__ = ", "__package__ = ")
+    ours = ("#", "from grader import check", "check(", "__file__ = ", "__package__ = ", *_OTHER_TOOLS)
     return bool(answer.notes) or any(line not in given and not line.startswith(ours) for line in lines)
 
 

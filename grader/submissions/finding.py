@@ -18,14 +18,24 @@ _DEFINED = re.compile(rb"(?:def|class) +(\w+)")
 def by_name(assignment: Assignment, names: Iterable[str], exact: bool = False) -> list[str]:
     """The files that have the first answer file's name, or had it before an LMS or a browser changed it."""
     wanted = (base_name(assignment.file).lower(), assignment.notebook.lower())
-    module = assignment.module.rpartition(".")[2].lower()
-    found = sorted(n for n in names if module in n.lower() and original_name(n).lower() in wanted)
+    stems = re.compile("|".join(re.escape(name.rpartition(".")[0]) for name in wanted))
+    found = sorted(n for n in names if stems.search(n.lower()) and _was_named(n, wanted))
     found = [name for name in found if not is_other_answer(assignment, name)]
     unchanged = [name for name in found if base_name(name).lower() in wanted]
     # In a copy of the whole course, the student's own is the one that `make grade` grades.
     workspace = f"/assignments/{assignment.name}/"
     own = [name for name in unchanged if f"/{home_of(assignment, name)}".endswith(workspace)]
     return own or (unchanged if exact else found)
+
+
+def _was_named(path: str, wanted: tuple[str, ...]) -> bool:
+    """The `-1` of `lab-1.ipynb` may be its own, and not the mark of a copy."""
+    name = original_name(path).lower()
+    own = ".".join(code_name(path) or ()).lower()
+    return name in wanted or any(
+        name == original_name(each) and re.match(rf"{re.escape(each.rpartition('.')[0])}(?!\d)", own)
+        for each in wanted
+    )
 
 
 def home_of(assignment: Assignment, path: str) -> str:

@@ -5,12 +5,14 @@ import contextlib
 import io
 import linecache
 import marshal
+import re
 import types
 from typing import Any
 
 import cloudpickle
 
-from grader.course.config import Assignment
+from grader.course.cells import TEST, from_script
+from grader.course.config import PUBLIC_TESTS, Assignment, read_text
 from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
@@ -20,6 +22,9 @@ from grader.submissions.model import Answer, Source, Submission
 from grader.submissions.notes import told
 from grader.submissions.program import Program
 from grader.submissions.rebinding import rebindings
+
+_IPYTHONS = {"In", "Out", "exit", "quit", "open", "get_ipython", "check"}
+"""A kernel has these names, and they are not the student's."""
 
 
 class _ModuleGlobals(dict[str, object]):
@@ -41,7 +46,10 @@ class _Pickler(cloudpickle.Pickler):
 def live_submission(assignment: Assignment, namespace: dict[str, Any], question_code: str) -> Submission:
     """`question_code` is the part of the stub that is being checked."""
     definitions, notes = {}, []
-    for name in sorted(_asked(stub_of(assignment)) & namespace.keys()):
+    asked = _asked(stub_of(assignment))
+    if assignment.master and (tests := assignment.folder / PUBLIC_TESTS).is_file():
+        asked |= set(re.findall(r"\b[^\W\d_]\w*", read_text(tests))) - _IPYTHONS  # a gap may hide a name
+    for name in sorted(asked & namespace.keys()):
         try:
             _pickled(namespace[name], namespace)
             definitions[name] = namespace[name]
@@ -54,7 +62,8 @@ def live_submission(assignment: Assignment, namespace: dict[str, Any], question_
     saved: tuple[Answer, ...] = ()
     with contextlib.suppress(UnreadableError):
         saved = read_submission(assignment, assignment.workspace).answers
-    notes += _when_graded(assignment, saved, namespace.get("_ih", []), _asked(question_code))
+    if not any(cell.role == TEST for cell in from_script(stub_of(assignment))):  # those run in their places
+        notes += _when_graded(assignment, saved, namespace.get("_ih", []), _asked(question_code))
     beside = dict(saved[0].files) if saved else {}
     for source in saved[0].sources if saved else ():
         if source.name in assignment.other_answers:

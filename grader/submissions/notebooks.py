@@ -1,9 +1,17 @@
-"""A notebook's code cells, as they were typed. Metadata, ids and outputs are ignored."""
+"""A notebook's code cells, as they were typed. Outputs are ignored.
+
+Metadata only says which cell of a master notebook a cell is.
+"""
 
 import json
 import re
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from grader.course.cells import ANSWER, TEST, CodeCell, from_script
 from grader.course.config import Assignment
+from grader.course.sheet import check_cell
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
 from grader.submissions.model import Answer, Source, check_length
@@ -12,17 +20,25 @@ MAX_CELLS = 2000
 _DEFINITION = re.compile(r"^[ \t]*+(?:def|class) (\w++).*:[ \t]*+\n\s++\S", re.MULTILINE)
 
 
+class _Cell(NamedTuple):
+    kind: str
+    text: str
+    metadata: object
+
+
 def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
-    cells = cells_in(name, text)
-    check_length(name, sum(len(code) for kind, code in cells if kind == "code"))
-    sources = [
-        Source(f"{assignment.notebook}, cell {number}", code)
-        for number, (kind, code) in enumerate(cells, 1)
-        if kind == "code"
-    ]
+    cells = _as_handed_out(assignment, _cells(name, text)) if assignment.master else _cells(name, text)
+    check_length(name, sum(len(cell.text) for cell in cells if cell.kind == "code"))
+    sources = []
+    for number, (kind, code, metadata) in enumerate(cells, 1):
+        if kind == "code":
+            sources.append(Source(f"{assignment.notebook}, cell {number}", code))
+        if assignment.master and (tested := assignment.questions.keys() & _tested_after(metadata)):
+            checks = "\n".join(check_cell(assignment.name, question) for question in sorted(tested))
+            sources.append(Source(f"{assignment.notebook}, after cell {number}", checks))
     notes = []
     asked = set(_DEFINITION.findall(stub_of(assignment)))
-    for number, (kind, code) in enumerate(cells, 1):
+    for number, (kind, code, _) in enumerate(cells, 1):
         # The sheet's own examples are fenced; code typed into the wrong kind of cell is not.
         if kind != "code" and (found := asked.intersection(_DEFINITION.findall(code.split("```")[0]))):
             notes.append(
@@ -32,17 +48,80 @@ def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
     return Answer(assignment.notebook, tuple(sources), notes=tuple(notes))
 
 
+def in_cells(assignment: Assignment, answer: Answer) -> Answer:
+    """A master notebook's script, such as the model answer, as the notebook that it stands for."""
+    first, *others = answer.sources or (Source("", ""),)
+    if not (assignment.master and (cells := from_script(first.text))):
+        return answer
+    sources = (Source(f"{assignment.notebook}, cell {c.number}", _graded(assignment, c)) for c in cells)
+    return replace(answer, name=assignment.notebook, sources=(*sources, *others))
+
+
+def _as_handed_out(assignment: Assignment, cells: list[_Cell]) -> list[_Cell]:
+    """Test cells and locked cells are restored, and an answer cell is code. Of copies, the last counts."""
+    by_id = {_id_of(cell.metadata): index for index, cell in enumerate(cells)}
+    by_text = {cell.text.strip(): index for index, cell in enumerate(cells) if cell.kind == "code"}
+    restored = [cell._replace(text="") if _is_ignored(cell.metadata) else cell for cell in cells]
+    for given in (cell for cell in from_script(stub_of(assignment)) if cell.role and cell.id):
+        index = by_id.get(given.id)
+        if index is None and given.role == TEST and given.text.strip():  # some editors drop the metadata
+            index = by_text.pop(given.text.strip(), None)
+        if index is not None:
+            text = cells[index].text if given.role == ANSWER else _graded(assignment, given)
+            restored[index] = cells[index]._replace(kind="code", text=text)
+    return restored
+
+
+def _graded(assignment: Assignment, cell: CodeCell) -> str:
+    """A test cell runs in the tests' process. All that stays of it is its place."""
+    return check_cell(assignment.name, cell.id) if cell.role == TEST else cell.text
+
+
+def _id_of(metadata: object) -> str:
+    match metadata:
+        case {"grader": {"id": str(name)}} | {"nbgrader": {"grade_id": str(name)}}:
+            return name
+    return ""
+
+
+def _is_ignored(metadata: object) -> bool:
+    """A student's way of telling otter not to run a cell."""
+    match metadata:
+        case {"otter": {"ignore": True}}:
+            return True
+        case {"tags": list(tags)}:
+            return "otter_ignore" in tags
+    return False
+
+
+def _tested_after(metadata: object) -> list[str]:
+    """otter notes here the place of a question that has no check cell."""
+    match metadata:
+        case {"otter": {"tests": list(questions)}}:
+            return [name for name in questions if isinstance(name, str)]
+    return []
+
+
 def cells_in(name: str, text: str) -> list[tuple[str, str]]:
+    return [(cell.kind, cell.text) for cell in _cells(name, text)]
+
+
+def _cells(name: str, text: str) -> list[_Cell]:
     try:
         raw = json.loads(text)  # not validated: duplicate or missing ids must not cost a grade
         if "worksheets" in raw:
             import nbformat
 
             raw = nbformat.reads(text, as_version=4)
-        cells = [(str(cell["cell_type"]), "".join(cell.get("source") or "")) for cell in raw["cells"]]
+        cells = [
+            (str(c["cell_type"]), "".join(c.get("source") or ""), c.get("metadata")) for c in raw["cells"]
+        ]
     except Exception:  # damaged JSON fails in many ways
         cause = "it is damaged or cut short." if text.strip() else "it is empty."
         raise UnreadableError(f"{name} is not a notebook that can be opened: {cause}") from None
     if len(cells) > MAX_CELLS:
         raise UnreadableError(f"{name} has more than {MAX_CELLS} cells.")
-    return [(kind, re.sub(r"\r\n?", "\n", code.encode(errors="replace").decode())) for kind, code in cells]
+    return [
+        _Cell(kind, re.sub(r"\r\n?", "\n", code.encode(errors="replace").decode()), metadata)
+        for kind, code, metadata in cells
+    ]

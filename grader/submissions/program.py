@@ -12,7 +12,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from grader.course.config import module_of
-from grader.course.stubs import UNWRITTEN
+from grader.course.regions import UNWRITTEN
 from grader.sandbox.guest import shell
 from grader.submissions import ipython
 from grader.submissions.compiling import Compiler
@@ -47,11 +47,16 @@ class Statement(NamedTuple):
         evaluated = (*node.args.defaults, *node.args.kw_defaults, *annotations, node.returns)
         return all(isinstance(value, ast.Constant | ast.Name | None) for value in evaluated)
 
+    def packed(self, index: int) -> tuple[object, ...]:
+        return index, self.source.name, self.code, not self.runs_nothing, self.ends_cell, self.in_event_loop
+
     def note(self, text: str) -> Note:
         return Note(self.source.name, self.node.lineno, text)
 
 
 class Program:
+    after_failure = "the rest was run"
+
     def __init__(self, answer: Answer, others: Sequence[str] = ()) -> None:
         """`others` are the other answer files, and the `__init__.py` of the packages that hold any."""
         self.answer = answer
@@ -73,6 +78,8 @@ class Program:
             self._add(source, self._is_notebook)
         for file in others:
             self._add_other(file)
+        self.span = range(len(self.statements))
+        """The statements that `packed` holds."""
 
     @functools.cached_property
     def files(self) -> dict[str, bytes]:
@@ -94,15 +101,12 @@ class Program:
         """What `sandbox.guest.loading` runs."""
 
         def module(file: str) -> tuple[list[tuple[object, ...]], str | None]:
-            statements: list[tuple[object, ...]] = [
-                (index, s.source.name, s.code, not s.runs_nothing, s.ends_cell, s.in_event_loop)
-                for index, s in enumerate(self.statements)
-                if s.file == file and index not in skipped
-            ]
+            own = ((index, s) for index, s in enumerate(self.statements) if s.file == file)
+            statements = [statement.packed(index) for index, statement in own if index not in skipped]
             return statements, self._docstring(file)
 
         others = {module_of(file): (file, *module(file)) for file in self.others}
-        return marshal.dumps((module(""), others, self._has_shell, self.answer.live))
+        return marshal.dumps((module(""), others, self._has_shell, self.answer.live, None))
 
     @functools.cached_property
     def shell_notes(self) -> list[Note]:
@@ -141,8 +145,8 @@ class Program:
                 cell = Source(f"{source.name}, cell at line {node.lineno}", f"%%{name} {line}\n{body}")
                 self.sources.append(cell)
                 self._add(cell, is_cell=True)
-            elif self._counts(statement, broken):
-                self.statements.append(statement)
+            elif admitted := self._admit(statement, broken):
+                self.statements.append(admitted)
                 if names_shell:
                     self._shell_calls += [(source.name, *call) for call in ipython.shell_calls(node)]
                 if magic and magic[0] in shell.WRITE_THEIR_BODY and len(self._written) < MAX_FILES:
@@ -176,10 +180,10 @@ class Program:
             self.notes.append(Note(source.name, line, f"syntax error{inside}: {message}.{extent}"))
         return compiled, "\n".join(lines), {fault.line for fault in faults}
 
-    def _counts(self, statement: Statement, broken: set[int]) -> bool:
+    def _admit(self, statement: Statement, broken: set[int]) -> Statement | None:
         """The last definition of a name counts, unless it is a left-over stub or a broken scratch copy."""
         if not isinstance(statement.node, _DEFINITIONS):
-            return True
+            return statement
         name = statement.node.name
         if earlier := self._defined[self._file].get(name):
             is_scratch = statement.node.lineno in broken and not _unwritten(earlier)
@@ -191,9 +195,9 @@ class Program:
                     loser.note(f"{name} is defined more than once. The definition in {where} counts.")
                 )
             if ignored:
-                return False
+                return None
         self._defined[self._file][name] = statement
-        return True
+        return statement
 
     def _statements_of(self, file: str) -> list[Statement]:
         return [statement for statement in self.statements if statement.file == file]

@@ -48,6 +48,8 @@ def find_suspects(
     deadline: float,
 ) -> list[Suspect]:
     """`results` are those of the public tests. No other is run, so nothing of a hidden one can show."""
+    if any(test.is_cell for test in plan.tests):  # a test cell changes the notebook, so it cannot run twice
+        return []
     tests = {test.case.id: test for test in plan.tests}
     passed = {result.case.id for result in results if result.passed}
     failed = {result.case.question for result in results if not result.passed}

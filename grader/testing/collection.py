@@ -7,7 +7,7 @@ import difflib
 import inspect
 import math
 import re
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import pytest
 
@@ -25,6 +25,8 @@ MARKERS = (
     "stochastic: the outputs depend on how random numbers are used, so known mistakes need not match them",
     "may_be_empty: a right result may be empty or masked where the model answer's holds numbers",
 )
+_SET_UP = {"tmp_path", "script", "cell"}
+"""The grader's fixtures that need pytest's set-up."""
 
 
 class Test(NamedTuple):
@@ -38,6 +40,11 @@ class Test(NamedTuple):
     """The mutable ones, as they were when collected."""
     is_plain: bool
     """It needs nothing of pytest but its parameters and the grader's two fixtures."""
+
+    @property
+    def is_cell(self) -> bool:
+        """It runs at its question's place in the student's notebook."""
+        return _is_cell(self.item)
 
 
 def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
@@ -55,8 +62,9 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
         label = label.split("\n")[0]
         if siblings[function] > 1:
             label = f"{label.removesuffix('.')} (case {numbers[function]})"
-        weight = _argument(item, "weight", 1)
-        if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
+        weight: Any = _argument(item, "weight", 1)
+        is_number = isinstance(weight, int | float) and not isinstance(weight, bool)
+        if not is_number or not (0 < weight < math.inf or (weight == 0 and _is_cell(item))):
             raise GraderError(f"{_where(item)} has the weight {weight!r}. A weight is a positive number.")
         is_hidden = item.path.name != PUBLIC_TESTS
         case = Case(item.nodeid, _question(assignment, item), is_hidden, label, weight, *digests)
@@ -103,15 +111,18 @@ def _mutable(parameters: dict[str, object]) -> dict[str, object]:
     return copies
 
 
+def _is_cell(item: pytest.Function) -> bool:
+    """A suite may have a `cell` of its own, as a fixture or a parameter."""
+    return "cell" in item.fixturenames and fixture_modules(item, ["cell"]) == {"grader.testing.fixtures"}
+
+
 def _is_plain(item: pytest.Function) -> bool:
     marks = {mark.name for mark in item.iter_markers()} - {"parametrize"}
     has_conftest = any(
         name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin()
     )
     ours = {marker.split(":")[0].split("(")[0] for marker in MARKERS}
-    needs_fixtures = fixture_modules(item) - {"grader.testing.fixtures"} or {"tmp_path", "script"} & set(
-        item.fixturenames
-    )
+    needs_fixtures = fixture_modules(item) - {"grader.testing.fixtures"} or _SET_UP & set(item.fixturenames)
     return marks <= ours and not (needs_fixtures or has_conftest or item.cls)
 
 

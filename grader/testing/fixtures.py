@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 import pytest
 
-from grader.testing.student_module import StudentModule
+from grader.testing.cell_tests import CellRunner, Cells
+from grader.testing.student_module import Access, StudentModule
 
 Script = Callable[..., "subprocess.CompletedProcess[str]"]
 
@@ -17,6 +18,7 @@ Script = Callable[..., "subprocess.CompletedProcess[str]"]
 class Provider(Protocol):
     student: StudentModule
     seed: int
+    access: Access | None
 
     def run_script(self, file: str, text: str, arguments: list[str]) -> tuple[int, str, str]: ...
 
@@ -50,6 +52,14 @@ def fixtures_of(provider: Provider) -> types.ModuleType:
 
         return run
 
+    cells = Cells()
+
+    @pytest.fixture
+    def cell(request: pytest.FixtureRequest) -> Iterator[CellRunner]:
+        assert provider.access
+        with cells.running(provider.access, request) as runner:
+            yield runner
+
     plugin = types.ModuleType("fixtures")
-    vars(plugin).update(student=student, rng=rng, tmp_path=tmp_path, script=script)
+    vars(plugin).update(student=student, rng=rng, tmp_path=tmp_path, script=script, cell=cell)
     return plugin

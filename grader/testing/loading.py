@@ -10,9 +10,11 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from grader.course.cells import TEST, from_script
 from grader.course.config import Assignment, module_of
 from grader.course.mistakes import bound_names
-from grader.course.stubs import TODO, UNWRITTEN, starter_code
+from grader.course.regions import TODO, UNWRITTEN
+from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.failures import Ended, Frames, Stopped, StudentError
@@ -111,8 +113,9 @@ class Loading:
 
     def succeeded(self) -> None:
         """A process that replaces this one after a test's accident loads the same, on a new budget."""
-        self._finished.update(range(len(self._statements)))
-        self._spent = 0.0
+        self._finished.update(range(self._program.span.stop))
+        if self._program.span.stop == len(self._statements):
+            self._spent = 0.0
 
     def failed(self, error: BaseException, watch: Watch) -> None:
         """Leave out the statement that stopped the process."""
@@ -254,7 +257,9 @@ class Loading:
                     "this statement was left out, as it needs a part that is not written yet."
                 )
         else:
-            self._problems[index] = f"this statement failed, and the rest was run. {error or ''}".strip()
+            self._problems[index] = (
+                f"this statement failed, and {self._program.after_failure}. {error or ''}".strip()
+            )
 
 
 def absent_work(answer: Answer, stub: str) -> str:
@@ -264,6 +269,13 @@ def absent_work(answer: Answer, stub: str) -> str:
     lines = [line.strip() for source in answer.sources for line in source.text.split("\n")]
     if all(not line or line.startswith("#") for line in lines):
         return f"{answer.name} is empty: it holds no code."
-    if sum(UNWRITTEN in line for line in lines) >= max(stub.count(UNWRITTEN), 1):
+    if from_script(stub):  # a gap may be otter's `...` or nbgrader's `raise` too
+        given = (cell.text.split("\n") for cell in from_script(stub) if cell.role != TEST)
+        gaps = {line.strip() for cell in given for line in cell if "..." in line}
+        unwritten = sum("raise NotImplementedError(" in line for line in lines)
+        is_untouched = gaps <= set(lines) and unwritten >= stub.count(UNWRITTEN)
+    else:
+        is_untouched = sum(UNWRITTEN in line for line in lines) >= max(stub.count(UNWRITTEN), 1)
+    if is_untouched:
         return f"{answer.name} is the untouched stub: it holds no code beyond what was handed out."
     return ""

@@ -17,7 +17,7 @@ def guard_model_answer(assignment: Assignment) -> None:
     files = {
         str((folder / file).resolve())
         for folder in (assignment.folder, assignment.workspace)
-        for file in assignment.answer_files
+        for file in assignment.edited_files
     }
     names = tuple({os.path.basename(file) for file in files})  # noqa: PTH119
 

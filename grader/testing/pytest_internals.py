@@ -1,17 +1,19 @@
 """Every private name of pytest's that the grader uses. Check these before allowing a new major version."""
 
-from collections.abc import Callable
+import ast
+from collections.abc import Callable, Sequence
 
 import pytest
+from _pytest.assertion import rewrite
 from _pytest.assertion import util as assertion_hooks
 from _pytest.skipping import evaluate_skip_marks
 
 
-def fixture_modules(item: pytest.Function) -> set[str]:
+def fixture_modules(item: pytest.Function, names: Sequence[str] = ()) -> set[str]:
     """The modules that define the test's fixtures and its set-up functions. Parameters are not counted."""
     definitions = item._fixtureinfo.name2fixturedefs
     modules = set()
-    for name in item.fixturenames:
+    for name in names or item.fixturenames:
         module = definitions[name][-1].func.__module__ if name in definitions else "pytest"
         if module != "_pytest.python" or name.startswith("_xunit"):
             modules.add(module)
@@ -34,6 +36,10 @@ def prepare_to_rerun(item: pytest.Function) -> None:
 def leave_scopes(session: pytest.Session, item: pytest.Item | None) -> None:
     """Tear down the wider fixtures that `item` does not share."""
     session._setupstate.teardown_exact(item)
+
+
+def rewrite_asserts(module: ast.Module) -> None:
+    rewrite.rewrite_asserts(module, b"")
 
 
 def explain_comparisons(explain: Callable[[str, object, object], str]) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
+from grader.errors import GraderError
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.kind_check import OWN_OBJECT, KindCheck
 from grader.sandbox.boundary.kinds import Kind, KindLearner
@@ -16,12 +17,16 @@ from grader.sandbox.failures import Stopped, StudentError
 from grader.sandbox.process.launch import Launcher
 from grader.sandbox.process.watchdog import Watchdog
 from grader.submissions.model import Answer
+from grader.submissions.notebooks import in_cells
 from grader.submissions.program import Program
+from grader.submissions.stepping import SteppedProgram
 from grader.testing import explain
+from grader.testing.cell_tests import CELL_FILE, PartialCredit
 from grader.testing.collection import Test
 from grader.testing.expectations import Expectation, Lending
 from grader.testing.forbidding import Forbidding, check_forbidden_names
 from grader.testing.probing import Probe
+from grader.testing.stepped_process import SteppedProcess
 from grader.testing.student_module import Access
 from grader.testing.student_process import LOADING, StudentProcess
 from grader.testing.suite import Suite, stable_hash
@@ -115,8 +120,13 @@ class CaseRunner:
         outcomes: dict[str, _Outcome] = {}
         passed: set[str] = set()
         timeouts: Counter[tuple[str, bool]] = Counter()
+
+        def run_one(test: Test) -> _Outcome:
+            self._before_each(test)
+            return self._run_one(student, test, plan, self._keeps_own(test.case, plan, passed))
+
         try:
-            for test in (test for test in self._suite.tests if test.case.id in needed):
+            for test in student.in_order(self._suite.tests, needed):
                 case = test.case
                 # Public and hidden tests count apart, so a public test's time-out costs no point.
                 group = case.question, case.hidden
@@ -127,8 +137,9 @@ class CaseRunner:
                 elif case.id in plan.overdue:
                     outcome = _Outcome(CaseResult(case, Verdict.TIMEOUT, self._watchdog.out_of_time().kind))
                 else:
-                    self._before_each(test)
-                    outcome = self._run_one(student, test, plan, self._keeps_own(case, plan, passed))
+                    student.reach(test, run_one)
+                    outcome = run_one(test)
+                    student.passed_by(test)
                 if outcome.result.verdict is Verdict.LIMIT:
                     self._suite.release()
                 timeouts[group] += outcome.result.verdict is Verdict.TIMEOUT
@@ -174,13 +185,17 @@ class CaseRunner:
     def _start(self, answer: Answer, plan: Plan) -> StudentProcess:
         assignment, imported = self._assignment, self._suite.imported_answers
         others = (*assignment.other_answers, *assignment.package_files)
-        program = Program(replace(answer, files=answer.files | self._given), others)
+        answer = replace(in_cells(assignment, answer), files=answer.files | self._given)
+        is_stepped = any(test.is_cell for test in self._suite.tests)
+        if is_stepped and others:
+            raise GraderError(f"{assignment.folder}: with the `cell` fixture, `file` must name one file.")
+        program = SteppedProgram(answer) if is_stepped else Program(answer, others)
         # A program's top level reads its input, so it runs only when a test gives it some.
         is_program = all(
             "script" in t.item.fixturenames and "student" not in t.item.fixturenames
             for t in self._suite.tests
         )
-        student = StudentProcess(
+        student = (SteppedProcess if is_stepped else StudentProcess)(
             assignment,
             program,
             self._launcher,
@@ -280,7 +295,8 @@ class CaseRunner:
             verdict, kind, frames = Verdict.WRONG, _kind_of_check(error), []
         trace = student.places(frames)
         detail = replace(detail, trace=trace, prints=prints[: int(self._assignment.output_kb * 1024) + 100])
-        return CaseResult(test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail)
+        share = error.share if isinstance(error, PartialCredit) else 0.0
+        return CaseResult(test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail, share)
 
     def _describe(self, error: BaseException, conversation: Conversation) -> Detail:
         """Showing a student's value can take as long as checking it, so this runs under the same limits."""
@@ -294,7 +310,8 @@ class CaseRunner:
             detail = Detail(calls=tuple(calls))
             if not isinstance(error, Stopped) and not hasattr(error, "student_error"):
                 home = str(self._assignment.folder)
-                check = explain.failed_line(error, lambda file: file.startswith(home))
+                check = explain.failed_line(error, lambda file: file.startswith(CELL_FILE))
+                check = check or explain.failed_line(error, lambda file: file.startswith(home))
                 detail = Detail(f"{type(error).__name__}: {error}"[:2000], detail.calls, check)
                 message, comparison = explain.explain_check(
                     error, self._suite.compared, conversation.returned
@@ -304,6 +321,8 @@ class CaseRunner:
 
 
 def _kind_of_check(error: BaseException) -> str:
+    if isinstance(error, PartialCredit):
+        return f"it earns {error.share:.0%} of this test's points"
     if isinstance(error, AssertionError) or not isinstance(error, Exception):
         return ""
     if isinstance(error, NameError | ImportError):

@@ -44,7 +44,7 @@ class Access:
         """Those that it offered by plain assignment, which may be meant to fake or to watch instead."""
         self.patched: set[str] = set()
         self.probe: Probe | None = None
-        self.takes_student = False
+        self.takes_student, self.question = False, ""
         self._by_import: bool | None = None
         self._is_passing = False
 
@@ -203,6 +203,8 @@ class AnswerImporter:
     ) -> importlib.machinery.ModuleSpec | None:
         if name.rpartition(".")[2] not in self._names or name in sys.stdlib_module_names:
             return None
+        if self._assignment.master and name == self._assignment.module:
+            return importlib.machinery.ModuleSpec(name, self, loader_state=self._assignment.file)  # type: ignore[arg-type]
         # A stray copy elsewhere, such as in the course's root, must never run in this process.
         found = importlib.machinery.PathFinder.find_spec(name, path or [str(self._assignment.folder)])
         if not (found and found.origin and (file := self._files.get(Path(found.origin).resolve()))):

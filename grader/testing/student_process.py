@@ -3,7 +3,7 @@
 import gc
 import re
 import signal
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
 
@@ -15,6 +15,7 @@ from grader.sandbox.failures import Ended, Frames, Stopped
 from grader.sandbox.process.launch import Launcher
 from grader.sandbox.process.watchdog import Watch, Watchdog
 from grader.submissions.program import Program
+from grader.testing.collection import Test
 from grader.testing.loading import Loading
 from grader.verdicts import Place, Verdict
 
@@ -60,6 +61,15 @@ class StudentProcess:
     @property
     def flags(self) -> tuple[str, ...]:
         return self._loading.flags
+
+    def in_order(self, tests: list[Test], wanted: set[str]) -> list[Test]:
+        return [test for test in tests if test.case.id in wanted]
+
+    def reach(self, test: Test, rerun: Callable[[Test], object]) -> None:
+        """Before each test. Only a notebook with test cells has anything to do here, or in `passed_by`."""
+
+    def passed_by(self, test: Test) -> None:
+        """After each test."""
 
     def converse(self, token: int) -> Conversation:
         """A conversation for one test, with a process that is loaded and fit for it."""
@@ -134,7 +144,14 @@ class StudentProcess:
             ) from None
 
         launcher.core.join(self.pid)
-        conversation = Conversation(self._channel, launcher.visibility, LOADING, [])
+        self._load()
+
+    def _load(self) -> None:
+        assert self._channel
+        kept = self._latest.kept if self._latest else None
+        self._latest = conversation = Conversation(
+            self._channel, self._launcher.visibility, LOADING, [], kept
+        )
         error: BaseException | None = None
         with self._watchdog.watching(self.pid) as watch:
             try:

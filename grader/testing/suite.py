@@ -94,6 +94,7 @@ class Suite:
         self.seed = stable_hash(test.case.id, seed if test.case.hidden else None)
         fix_randomness(self.seed)
         item = test.item
+        access.question = test.case.question
         access.takes_student = "student" in item.fixturenames
         if test.parameters:
             item.callspec.params.update(copy.deepcopy(test.parameters))

@@ -46,9 +46,10 @@ def prove_model_answer(worker: Worker) -> Evaluation:
     evaluation = worker.run(Task(model_as_answer(assignment), is_model=True, diagnose=False))
     if failed := [result for result in evaluation.results if not result.passed]:
         lines = [*evaluation.notes, *map(one_line, failed[:5])]
-        others = "".join(f" with {file}" for file in assignment.other_answers)
+        first, *rest = assignment.edited_files
+        others = "".join(f" with {file}" for file in rest)
         raise GraderError(
-            f"{assignment.folder / assignment.file}{others} fails its own tests, so nobody was graded.\n"
+            f"{assignment.folder / first}{others} fails its own tests, so nobody was graded.\n"
             + "\n".join(f"  {line}" for line in lines)
         )
     if questions := _unearned_questions(worker):

@@ -8,6 +8,8 @@ from grader.course.stubs import stubs_of
 from grader.errors import GraderError, MissingError, UnreadableError
 from grader.results.scores import QuestionScore, Result, Status, ungraded
 from grader.submissions.files import ListedFile, gather, read_submission, student_name
+from grader.submissions.model import Answer
+from grader.submissions.notebooks import in_cells
 from grader.workers.grading import OnScore, grade
 from grader.workers.jobs import Job, job_for_others
 from grader.workers.pool import Worker, each_in_parallel
@@ -87,7 +89,8 @@ def is_untouched(assignment: Assignment) -> bool:
     with contextlib.suppress(UnreadableError):
         answers = read_submission(assignment, assignment.workspace).answers
         texts = [source.text for answer in answers for source in answer.sources]
-        return texts == list(stubs_of(assignment).values())
+        stub = in_cells(assignment, Answer.of_files(stubs_of(assignment)))
+        return texts == [source.text for source in stub.sources]
     return False
 
 

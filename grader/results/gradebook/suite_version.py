@@ -18,7 +18,7 @@ from grader.results.gradebook.file_hashes import HASH_LENGTH, FileHashes
 SEED = "`seed`"
 _NO_VERDICT_DEPENDS_ON = frozenset(
     {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires", "grade", "letters"}
-    | {"root", "course", "name", "questions", "depends_on", "other_answers"}  # covered in other ways
+    | {"root", "course", "name", "questions", "depends_on", "other_answers", "master"}  # covered apart
 )
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",
@@ -95,7 +95,7 @@ def files_differ(old: dict[str, str], new: dict[str, str]) -> bool:
 
 def data_of(assignment: Assignment, parts: dict[str, str]) -> dict[str, str]:
     """The files that the tests opened, other than the tests themselves and the answers that they try."""
-    code = {assignment.file, PUBLIC_TESTS, MISTAKES, *assignment.hidden_test_files}
+    code = {assignment.file, assignment.notebook, PUBLIC_TESTS, MISTAKES, *assignment.hidden_test_files}
     opened = (name for name in parts if name.startswith((_OPENED, "/")))
     return {name: parts[name] for name in opened if not any(name.endswith(f"/{file}") for file in code)}
 

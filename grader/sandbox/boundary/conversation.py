@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from grader.course.stubs import BROKEN, TODO
+from grader.course.regions import TODO
+from grader.course.stubs import BROKEN
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
 from grader.sandbox.boundary import callbacks, pyplot

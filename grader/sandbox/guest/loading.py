@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from grader.sandbox.guest import shell
+from grader.sandbox.guest import figures, shell
 
 _MAX_DESCRIBED = 200
 
@@ -38,11 +38,12 @@ class Loader:
         self, name: str, folder: str, file: str, program: bytes, wanted: list[str]
     ) -> tuple[list[tuple[int, object]], list[tuple[int, str]], list[str]]:
         """The statements that failed, those that had a command left out, and the names of the functions."""
-        first, others, self._has_shell, self._live = marshal.loads(program)
+        first, others, self._has_shell, self._live, self._before_each_cell = marshal.loads(program)
         self._folder, self._name = Path(folder), name
         self._waiting = {name: (file, *first)} | others
         self._first.__name__, self._first.__file__ = name, str(self._folder / file)
-        self._shell = shell.install(vars(self._first), self._has_shell)
+        if not self._loaded:  # a notebook with test cells comes in several parts
+            self._shell = shell.install(vars(self._first), self._has_shell)
         if others or "/" in file:
             self._import([name, *wanted])
         else:
@@ -95,7 +96,14 @@ class Loader:
             definitions, cells = pickle.loads(self._live)
             namespace.update(definitions)
             linecache.cache.update(cells)
+        cell = failed = None
         for index, source, code, may_stop, ends_cell, in_event_loop in statements:
+            if self._before_each_cell is not None:
+                if source == failed:
+                    continue
+                if source != cell:
+                    self._begin_cell(namespace)
+                cell = source
             self._running = index
             if may_stop:
                 self._announce(index)
@@ -107,7 +115,7 @@ class Loader:
             except MemoryError:  # what it filled may still be full
                 raise
             except BaseException as error:
-                is_told = len(self._failures) < _MAX_DESCRIBED
+                failed, is_told = source, len(self._failures) < _MAX_DESCRIBED
                 self._failures.append((index, self._describe(error) if is_told else None))
             if len(self._skipped) < _MAX_DESCRIBED:
                 self._skipped += [(index, command) for command in self._shell.skipped]
@@ -117,6 +125,12 @@ class Loader:
         self._running = importing
         if importing is not None:
             self._announce(importing)
+
+    def _begin_cell(self, namespace: dict[str, Any]) -> None:
+        """As in Jupyter, where the notebook is the main module and each cell has figures of its own."""
+        namespace["__name__"], sys.modules["__main__"] = "__main__", self._first
+        figures.close_all()
+        exec(self._before_each_cell, namespace)
 
     def _import(self, names: list[str]) -> None:
         for name in self._waiting:  # a library of the same name gives way

@@ -1,0 +1,1 @@
+"""`grader import`: an assignment from the master notebook of nbgrader or otter."""

@@ -1,0 +1,176 @@
+"""Writing the test cells as `test_public.py` and `test_hidden.py`."""
+
+import ast
+import dataclasses
+import re
+from collections.abc import Collection, Iterator
+
+from grader.course.cells import TEST, Cell, as_python
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, as_toml
+from grader.course.notebook_stub import without_solutions
+from grader.errors import GraderError
+from grader.importing.files import named_in
+from grader.importing.model import Conversion, Question, TestCell
+from grader.importing.names import NotebookNames, scope_of, words_in
+
+_USES_FILES = re.compile(r"""\b(open|Path|listdir|glob|exists)\(|["'][\w./-]+\.[a-z]\w{1,6}["']""")
+_SETTINGS = {
+    "GIVEN": "The notebook's imports and helpers. The tests have their own, which no student can replace.",
+    "VARIABLES": "The names that are the student's.",
+    "GLOBALS": "When a test sets or deletes one of these, the student's functions notice at once.",
+    "SHOWN": "The student's later cells can use these once a test has set them.",
+    "BEFORE_EACH_CELL": "It runs before each of the student's cells, and before each question's tests.",
+}
+
+
+class TestWriter:
+    def __init__(self, conversion: Conversion, given: Collection[str], secret: Collection[str]) -> None:
+        """`given` and `secret` are the files beside the notebook."""
+        self._conversion, self._given, self._secret = conversion, given, secret
+        self._names = NotebookNames([cell for cell in conversion.cells if _is_program(cell)])
+        self._shown = words_in(without_solutions(cell, "A cell") for cell in conversion.cells)
+        self._questions = [question for question in conversion.questions if question.tests]
+
+    def files(self) -> dict[str, str]:
+        """Both tools give points for visible tests too, so the hidden file has them all."""
+        conversion = self._conversion
+        self._check_sources()
+        has_secrets = conversion.hidden_seeding != conversion.public_seeding or any(
+            test.visible != test.source or named_in(test.source, self._secret)
+            for question in self._questions
+            for test in question.tests
+        )
+        if not has_secrets:
+            return {PUBLIC_TESTS: self._file(self._questions, conversion.public_seeding, "test")}
+        public = list(map(self._public_part, self._questions))
+        return {
+            PUBLIC_TESTS: self._file(public, conversion.public_seeding, "test"),
+            HIDDEN_TESTS: self._file(self._questions, conversion.hidden_seeding, "test_graded"),
+        }
+
+    def _check_sources(self) -> None:
+        remarks = self._conversion.remarks
+        for question in self._questions:
+            for test in question.tests:
+                python = _without_magics(test.source)
+                if re.search(r"^#~ ", python, re.MULTILINE):
+                    raise GraderError(f"The test of {question.name} is not Python.")
+                if re.search(r"pass  #~ (?!%%(time|capture)|%matplotlib)", python):
+                    remarks.append(f"{question.name} has magics or shell lines, which are not run.")
+                if any(map(_asks_identity, ast.walk(ast.parse(python)))):
+                    remarks.append(
+                        f"{question.name} asks whether two values are one object. The tests get copies of "
+                        "lists, arrays and frames, so for those the answer is always no."
+                    )
+                if re.search(r"^\s*del \w+\.", test.source, re.MULTILINE):
+                    remarks.append(
+                        f"{question.name} deletes an attribute. If it is a library's, the student's code "
+                        "still has it. Use `forbid` in assignment.toml."
+                    )
+                if re.search(r"\b(In|Out|_ih|_oh)\[|\bget_ipython\(", test.source):
+                    remarks.append(f"{question.name} asks IPython about the session, which tests cannot do.")
+        words = words_in(test.source for question in self._questions for test in question.tests)
+        remarks += [
+            f"The tests use the hand-in's own {name}, so a student could change what it checks. "
+            "Move it into the tests."
+            for name in self._names.checkers_left_to_students(words)
+        ]
+
+    def _public_part(self, question: Question) -> Question:
+        tests = [
+            dataclasses.replace(test, source=test.visible, points=float(test.source == test.visible))
+            for test in question.tests
+            if test.visible is not None and not named_in(test.visible, self._secret)
+        ]
+        if not tests:
+            asked = self._names.asked_for(words_in(test.source for test in question.tests) & self._shown)
+            tests = [TestCell("defines", " ".join(asked), None, 0, "The names asked for are defined.")]
+            self._conversion.remarks.append(
+                f"{question.name} has only hidden tests. Its public test only checks that names are defined."
+            )
+        # An estimate weighs all cases alike, and has partial credit only where it has the whole cell.
+        for test in tests:
+            test.points = test.points * question.points if test.style == "cell" else 1
+        return dataclasses.replace(question, tests=tests)
+
+    def _file(self, questions: list[Question], seeding: str, prefix: str) -> str:
+        tests = [test for question in questions for test in question.tests]
+        given = self._names.given_for(words_in(test.source for test in tests))
+        cells = [test for test in tests if test.style == "cell"]
+        variables = self._names.variables(words_in((given, *(test.source for test in tests))))
+        bound = {name for test in cells for name in scope_of(test.source).bound}
+        visible = {name for test in cells for name in scope_of(test.visible or "").bound}
+        values = {
+            "GIVEN": given,
+            "VARIABLES": variables,
+            "GLOBALS": self._names.seen_by_functions(bound),
+            "SHOWN": sorted(visible.difference(variables)),
+            "BEFORE_EACH_CELL": seeding,
+        }
+        head = [f'"""The test cells of the {self._conversion.tool} notebook."""\n\nimport pytest']
+        head += [
+            f"# {_SETTINGS[name]}\n{name} = {_quoted(value) if isinstance(value, str) else as_toml(value)}"
+            for name, value in values.items()
+            if value
+        ]
+        taken: set[str] = set()
+        functions = [
+            text for question in questions for text in self._functions(question, prefix, taken, given)
+        ]
+        return "\n\n\n".join(("\n\n".join(head), *functions)) + "\n"
+
+    def _functions(self, question: Question, prefix: str, taken: set[str], given: str) -> Iterator[str]:
+        groups = [question.tests] if question.all_or_nothing else [[test] for test in question.tests]
+        is_weighted = len({group[0].points for group in groups}) > 1
+        for number, group in enumerate(groups, 1):
+            name = re.sub(r"\W", "_", f"{prefix}_{question.name}" + f"_{number}" * (len(groups) > 1))
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            label = group[0].label or f"Test {number} of {question.name}."
+            lines = [f"@pytest.mark.question({as_toml(question.name)})"]
+            lines += [f"@pytest.mark.weight({group[0].points!r})"] * is_weighted
+            if hint := " ".join(test.hint for test in group if test.hint):
+                lines.append(f"@pytest.mark.hint({as_toml(hint)})")
+            lines += [f"def {name}(cell):", f'    ""{as_toml(label)}""']
+            code = "\n".join(test.source for test in group)
+            code += given if scope_of(given).bound & words_in([code]) and "def " in given else ""
+            files = [f for f in named_in(code, [*self._given, *self._secret]) if not f.endswith(".py")]
+            if files or _USES_FILES.search(code):
+                lines.append(f"    cell.with_files({as_toml(files)[1:-1]})")
+            yield "\n".join((*lines, *(f"    {_call(test)}" for test in group)))
+
+
+def _is_program(cell: Cell) -> bool:
+    return cell.cell_type == "code" and cell.metadata.get("grader", {}).get("role") != TEST
+
+
+def _without_magics(source: str) -> str:
+    """A statement that is timed still runs."""
+    return as_python(re.sub(r"(?m)^(\s*)%time(?:it)?(?: +-[nr] *\d+| +-\w)* +", r"\1", source))
+
+
+def _asks_identity(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare(ast.Name(), [ast.Is() | ast.IsNot()], [ast.Name()]) | ast.Call(ast.Name("id")):
+            return True
+        case ast.Compare(ast.Call(ast.Name(function)), [ast.IsNot()], [ast.Name()]):
+            return function != "type"
+    return False
+
+
+def _call(test: TestCell) -> str:
+    if test.style == "defines":
+        return f"cell.defines({as_toml(test.source.split())[1:-1]})"
+    source = _without_magics(test.source)
+    if test.style != "cell":
+        return f"cell.{test.style}({_quoted(source)}{f', shows={test.shows!r}' if test.shows else ''})"
+    ends_in_value = any(isinstance(last, ast.Expr) for last in ast.parse(source).body[-1:])
+    return f"cell({_quoted(source)}{f', points={test.points!r}' if ends_in_value and test.points else ''})"
+
+
+def _quoted(code: str) -> str:
+    """Unindented, since a string inside it may span lines."""
+    code = code.strip("\n")
+    quotes = next((quotes for quotes in ("'''", '"""') if quotes not in code), None)
+    return f"r{quotes}\n{code}\n{quotes}" if quotes else repr(code)

@@ -1,0 +1,203 @@
+"""The `cell` fixture: a notebook's test cell runs here, on the variables of the student's notebook."""
+
+import ast
+import contextlib
+import doctest
+import inspect
+import io
+import linecache
+import shutil
+import sys
+import types
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pytest
+
+from grader.sandbox.failures import Stopped
+from grader.testing import pytest_internals
+from grader.testing.cell_names import Names, Variables, as_module
+from grader.testing.student_module import Access
+from grader.verdicts import Verdict
+
+CELL_FILE = "<test cell "
+
+
+class PartialCredit(AssertionError):
+    def __init__(self, earned: float, points: float) -> None:
+        super().__init__(f"The test gives {earned:g} of {points:g} points.")
+        self.share = earned / points
+
+
+class CellRunner:
+    """For one test. Each method takes the text of a cell."""
+
+    def __init__(self, names: Names, request: pytest.FixtureRequest) -> None:
+        self._names, self._request = names, request
+
+    def __call__(self, source: str, points: float = 0) -> None:
+        """As in nbgrader: an error or text on `stderr` fails, and a number at the end is the score."""
+        statements, value = self._parse(source), None
+        is_quiet = source.rstrip().endswith(";")
+        with _captured() as (_, errors):
+            for statement in statements:
+                value = self._run(statement)
+        if errors.getvalue():
+            raise AssertionError(f"This was written to stderr: {errors.getvalue()[:500]}")
+        earned = _number_shown(value) if points and not is_quiet else None
+        if earned is not None and earned > points:
+            raise AssertionError(f"The cell ends in the number {earned:g}, but is worth only {points:g}.")
+        if earned is not None and 0 <= earned < points:
+            raise PartialCredit(earned, points)
+
+    def doctest(self, source: str, shows: str = "") -> None:
+        """As in otter: the last statement must show `shows`, and the others nothing."""
+        statements = self._parse(source)
+        with self._names.isolated():
+            for statement in statements:
+                with _captured() as (output, _):
+                    if (value := self._run(statement, echoes=True)) is not None:
+                        print(repr(value))
+                got, wanted = output.getvalue(), shows if statement is statements[-1] else ""
+                if not doctest.OutputChecker().check_output(_as_lines(wanted), _as_lines(got), 0):
+                    raise AssertionError(
+                        f"{ast.unparse(statement)[:400]}\n"
+                        f"should show {wanted.strip() or 'nothing'}, but shows {got.strip() or 'nothing'}"
+                    )
+
+    def function(self, source: str) -> None:
+        """As in otter: the function gets the notebook's variable for each parameter, and all as `env`."""
+        scope: dict[str, Any] = {}
+        (definition,) = self._parse(source)
+        exec(self._compile(definition), scope)
+        test = scope[definition.name]  # type: ignore[attr-defined]
+        names = inspect.signature(test).parameters
+        with _captured():
+            test(**{name: self._names if name == "env" else self._argument(name) for name in names})
+
+    def defines(self, *names: str) -> None:
+        for name in names:
+            assert self._names[name] is not ..., f"{name} is still `...`."
+
+    def with_files(self, *names: str) -> None:
+        """Until the test ends, both sides work in a new folder with copies of these files of the test's."""
+        folder, home = self._request.getfixturevalue("tmp_path"), self._request.path.parent
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(home / name, folder / name)
+        self._request.getfixturevalue("monkeypatch").chdir(folder)
+
+    def _argument(self, name: str) -> object:
+        return self._names[name] if name in self._names.given else self._names.get(name)
+
+    def _parse(self, source: str) -> list[ast.stmt]:
+        """The cell stands in the line cache as a file, so that feedback can quote the line that failed."""
+        self._file = f"{CELL_FILE}{zlib.crc32(source.encode()):x}>"
+        linecache.cache[self._file] = len(source), None, source.splitlines(keepends=True), self._file
+        return ast.parse(source).body
+
+    def _compile(self, statement: ast.stmt, echoes: bool = False) -> types.CodeType:
+        file = self._file
+        if isinstance(statement, ast.Expr):
+            return compile(ast.Expression(statement.value), file, "eval", dont_inherit=True)
+        module = ast.Module([statement], [])
+        if any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
+            pytest_internals.rewrite_asserts(module)
+        if echoes:  # a bare expression in a loop is shown too
+            return compile(ast.Interactive(module.body), file, "single", dont_inherit=True)
+        return compile(module, file, "exec", dont_inherit=True)
+
+    def _run(self, statement: ast.stmt, echoes: bool = False) -> object:
+        self._follow_patches(statement)
+        return eval(self._compile(statement, echoes), self._names)
+
+    def _follow_patches(self, statement: ast.stmt) -> None:
+        """`np.sum = None` must reach the student's process, as a `monkeypatch` does."""
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                root, *path = ast.unparse(node.value).split(".")
+                owner = dict.get(self._names, root, self._names.given.get(root))
+                for name in path:
+                    owner = getattr(owner, name, None) if type(owner) is types.ModuleType else None
+                if type(owner) is types.ModuleType and owner is not sys and hasattr(owner, node.attr):
+                    patcher = self._request.getfixturevalue("monkeypatch")
+                    patcher.setattr(owner, node.attr, getattr(owner, node.attr))
+
+
+class Cells:
+    """What the test cells of each file have set, for as long as one answer is graded."""
+
+    def __init__(self) -> None:
+        self._names: dict[Path, Names] = {}
+        self._seeded: object = None
+
+    @contextlib.contextmanager
+    def running(self, access: Access, request: pytest.FixtureRequest) -> Iterator[CellRunner]:
+        conversation = access.conversation
+        conversation.follow_plain_pytest()
+        access.uses.add("the notebook")
+        names = self._names.get(request.path)
+        if names is None:
+            names = self._names[request.path] = _given_names(request.module, access)
+        names.variables = Variables(access)
+        if self._seeded != (place := (request.path, access.question)):
+            self._seeded = place
+            exec(getattr(request.module, "BEFORE_EACH_CELL", ""), {})
+        main, sys.modules["__main__"] = sys.modules["__main__"], as_module(names)  # type: ignore[assignment]
+        try:
+            with conversation.wider_fixture("test cells"):  # the next cells may use this one's objects
+                yield CellRunner(names, request)
+                failure = conversation.failure
+                if not conversation.spent and (not isinstance(failure, Stopped) or _is_stub(failure)):
+                    conversation.failure = None
+                    names.end_cell()
+                    conversation.before_request.clear()
+                    conversation.ask("patch", None, [], {}, "", {}, False)
+        finally:
+            sys.modules["__main__"] = main
+        conversation.failure = failure or conversation.failure
+
+
+def _given_names(module: types.ModuleType, access: Access) -> Names:
+    names = Names(module)
+    before = set(dict.keys(names))
+    with names.isolated():
+        exec(compile(getattr(module, "GIVEN", ""), "GIVEN", "exec", dont_inherit=True), names)
+        given = {name: value for name, value in dict.items(names) if name not in before}
+    # A class from a file beside the notebook exists twice, and the student's objects are of theirs.
+    offers = access.conversation.offers
+    names.given |= {
+        name: value
+        for name, value in given.items()
+        if not isinstance(value, type) or offers(value.__module__)
+    }
+    return names
+
+
+def _is_stub(failure: Stopped) -> bool:
+    return failure.verdict is Verdict.NOT_STARTED
+
+
+@contextlib.contextmanager
+def _captured() -> Iterator[Sequence[io.StringIO]]:
+    streams = io.StringIO(), io.StringIO()
+    with (
+        contextlib.redirect_stdout(streams[0]),
+        contextlib.redirect_stderr(streams[1]),
+        mock.patch.dict(vars(sys), displayhook=sys.__displayhook__),
+    ):
+        yield streams
+
+
+def _as_lines(text: str) -> str:
+    return text if not text or text.endswith("\n") else f"{text}\n"
+
+
+def _number_shown(value: object) -> float | None:
+    try:
+        return float(repr(value))
+    except ValueError:
+        return None

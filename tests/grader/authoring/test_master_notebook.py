@@ -1,0 +1,55 @@
+"""A notebook as the master copy, with ordinary tests."""
+
+import json
+
+import pytest
+from courses import write
+from other_tools import cell, notebook
+
+from grader.authoring.build import build, student_files
+from grader.authoring.verify import verify
+from grader.course.config import find_course
+from grader.errors import GraderError
+from grader.workers.workspace import is_untouched
+
+CELLS = (
+    cell("markdown", "# Doubling\n![](attachment:a.png)", pictures=["a.png", "unused.png"]),
+    cell(
+        "code",
+        "%matplotlib inline\ndef double(x):\n    # BEGIN SOLUTION\n    return 2 * x\n    # END SOLUTION",
+    ),
+    cell("code", "double(2121)", shows="4242"),
+    cell("markdown", "Why?\n<!-- BEGIN SOLUTION -->\nLinearity.\n<!-- END SOLUTION -->"),
+)
+FILES = {
+    "assignment.toml": 'title = "D"\nfile = "doubling.ipynb"\n[questions.double]\npoints = 1',
+    "README.md": "# D",
+    "test_public.py": "from doubling import double\ndef test_one():\n    assert double(1) == 2",
+    "test_hidden.py": "from doubling import double\ndef test_three():\n    assert double(3) == 6",
+    "mistakes.py": "from grader import mistake\n"
+    '@mistake("double", replaces="double", hint="You add.")\ndef adds(x):\n    return x + 2',
+}
+
+
+def master(folder, *cells):
+    write(folder / "solutions" / "doubling", FILES | {"doubling.ipynb": json.dumps(notebook(*cells))})
+    return find_course(write(folder, {"course.toml": 'title = "T"'})).assignment("doubling")
+
+
+def test_students_get_its_cells_without_solutions_or_outputs(tmp_path):
+    files = student_files(assignment := master(tmp_path, *CELLS))
+    cells = json.loads(files["doubling.ipynb"])["cells"]
+    assert [each["cell_type"] for each in cells] == [each["cell_type"] for each in CELLS]
+    assert list(cells[0]["attachments"]) == ["a.png"] and "doubling.py" not in files
+    assert not any(secret in files["doubling.ipynb"] for secret in (b"2 * x", b"4242", b"Linearity"))
+    build(assignment.course)
+    assert is_untouched(assignment)
+
+
+def test_it_is_verified_with_its_mistakes(tmp_path):
+    assert verify(master(tmp_path, *CELLS), seeds=1, model_only=False, with_mutants=False).faults == []
+
+
+def test_another_tools_solution_cell_is_refused(tmp_path):
+    with pytest.raises(GraderError, match="cell 5"):
+        student_files(master(tmp_path, *CELLS, cell("code", "y = 1", nbgrader={"solution": True})))
