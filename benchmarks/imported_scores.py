@@ -2,7 +2,7 @@
 
     python benchmarks/imported_scores.py ENVIRONMENT
 
-ENVIRONMENT is a virtual environment with nbgrader, otter-grader and pandas. The tests of `grader import`
+ENVIRONMENT is a virtual environment with nbgrader, otter-grader and matplotlib. The tests of `grader import`
 then hold the grader to these scores.
 """
 

@@ -186,7 +186,7 @@ _NBGRADER_CHANGES = {
 
 _OTTER = notebook(
     cell("raw", "# ASSIGNMENT CONFIG\nfiles: [words.txt]\ngenerate:\n  seed: 7\nexport_cell:\n  pdf: false"),
-    cell("code", "import numpy as np\nimport pandas as pd"),
+    cell("code", "import numpy as np"),
     cell("markdown", "## Ignore ##\nIGNORED SECRET"),
     *question(
         "name: q1\npoints: 3",
@@ -197,11 +197,11 @@ _OTTER = notebook(
     ),
     *question(
         "name: q2",
-        "# BEGIN SOLUTION NO PROMPT\nn = pd.DataFrame({'word': open('words.txt').read().split()})\n"
-        '# END SOLUTION\n""" # BEGIN PROMPT\nn = ... # a frame\n""" # END PROMPT\nn.head()',
-        (configured("points: 0", "n.shape"), "(3, 1)"),
-        configured("points: 1.5\nhidden: true", "assert n.word.str.len().sum() == 11"),
-        (configured("points: 0.5", "print(n.word[1])"), "fig\n"),
+        "# BEGIN SOLUTION NO PROMPT\nn = np.array(open('words.txt').read().split())\n"
+        '# END SOLUTION\n""" # BEGIN PROMPT\nn = ... # an array\n""" # END PROMPT\nn.sort()',
+        (configured("points: 0", "n.shape"), "(3,)"),
+        configured("points: 1.5\nhidden: true", "assert sum(map(len, n)) == 11"),
+        (configured("points: 0.5", "print(n[0])"), "fig\n"),
     ),
     *question(
         "name: q3\npoints: 2",
@@ -218,7 +218,7 @@ _OTTER = notebook(
 )
 _OTTER_RIGHT = {
     "def square": "def square(x):\n    return x**2\n\nn = 16",
-    "# a frame": "n = pd.DataFrame(open('words.txt').read().split(), columns=['word'])",
+    "# an array": "n = np.sort(open('words.txt').read().split())",
     "def count": "draws = []\ndef count():\n    return iter(range(9))",
     "draws = ...": "draws = np.random.random(2)",
 }
@@ -226,7 +226,7 @@ _OTTER_CHANGES = {
     "right": {},
     "wrong": {
         "def square": "def square(x):\n    return x * abs(x)\n\nn = 16",
-        "# a frame": "n = pd.DataFrame({'word': ['a', 'fig']})",
+        "# an array": "n = np.array(['fig', 'a'])",
         "def count": "draws = []\ndef count():\n    return iter(range(8))",
     },
     "noisy": {

@@ -1,5 +1,6 @@
 """The files beside a notebook: which go to students, which stay with the tests, and which stay behind."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from grader.course.sources import files_in, name_from
 from grader.errors import GraderError
 from grader.importing.model import Conversion
 
+MAX_FILES = 20_000
 MAX_MEGABYTES = 1000
 _OTHER_PROJECTS = ("course.toml", "assignment.toml", "pyvenv.cfg")
 _OURS = (SHEET, PUBLIC_TESTS, HIDDEN_TESTS, MISTAKES, "assignment.toml", "conftest.py")
@@ -59,7 +61,11 @@ def files_of(conversion: Conversion, notebook: Path) -> Files:
                 names += [name_from(home, file) for file in files_in(path)]
         return names
 
-    beside = [name_from(home, path) for path in files_in(home, is_skipped)]
+    beside = [name_from(home, path) for path in itertools.islice(files_in(home, is_skipped), MAX_FILES + 1)]
+    if len(beside) > MAX_FILES:
+        raise GraderError(
+            f"{home} has over {MAX_FILES:,} files. Put the notebook and its data in a folder of their own."
+        )
     given, secret = listed(conversion.given_files), listed(conversion.secret_files)
     shown = (c.text if c.cell_type == "code" else without_solutions(c, "A cell") for c in conversion.cells)
     tests = [test for question in conversion.questions for test in question.tests]

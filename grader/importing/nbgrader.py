@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from grader.authoring.secret_markers import find_markers
 from grader.course.cells import ANSWER, LOCKED, TEST, Cell, Notebook, as_python
 from grader.course.config import read_text
 from grader.course.regions import indent_of
@@ -77,6 +78,9 @@ def _read_cell(cell: Cell, delimiters: dict[str, str], where: str, result: Conve
     if visible != whole and not is_test:
         raise GraderError(f"{where} has hidden tests, but is not an autograded test cell.")
 
+    if visible != whole:
+        visible = _without_signposts(visible)
+
     metadata = {key: value for key, value in cell.metadata.items() if key != "nbgrader"}
     role = TEST if is_test else ANSWER if marks.solution else LOCKED if marks.locked else ""
     if role and kind == "code":
@@ -117,6 +121,15 @@ def _replaced(
     if start is not None:
         raise GraderError(f"{where}, line {start + 1}: this `{begin}` has no `{end}`.")
     return kept
+
+
+def _without_signposts(visible: str) -> str:
+    """A comment such as `# HIDDEN TESTS` is refused as a stray marker. With no code below, it is none."""
+    lines = visible.split("\n")
+    code = max((n for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")), default=0)
+    return "\n".join(
+        lines[:code] + [line for line in lines[code:] if not any(find_markers("", line.encode()))]
+    )
 
 
 def _docstring(source: str) -> str:

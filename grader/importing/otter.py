@@ -11,7 +11,6 @@ import msgspec
 
 from grader.course.cells import ANSWER, TEST, Cell, Notebook
 from grader.course.config import read_text
-from grader.course.sheet import check_cell
 from grader.errors import GraderError
 from grader.importing.model import Conversion, Points, Question, TestCell, region
 from grader.importing.otter_cells import read_test, settings_in, stored_output, with_regions, without_ignored
@@ -177,7 +176,7 @@ class _Reader:
         if self._settings.tests and not self._settings.tests.ok_format:
             match ast.parse(source).body:
                 case [ast.FunctionDef(key) as definition, *_]:
-                    test = TestCell("function", ast.get_source_segment(source, definition) or "", None, 0)
+                    test = TestCell("function", ast.unparse(definition), None, 0)
                 case _:
                     raise GraderError(f"{where} must begin with a test function, since `ok_format` is false.")
         if key in self._tests:
@@ -200,7 +199,9 @@ class _Reader:
                 test.points = share
             points = round(math.fsum(shares), 9)
             role = {"grader": {"role": TEST, "id": name}}
-            self.result.cells.append(Cell("code", check_cell(self._assignment, name), role))
+            # The notebook may have a `check` of its own, but with otter it had no other `grader`.
+            check = f'import grader\n\ngrader.check("{self._assignment}", "{name}")'
+            self.result.cells.append(Cell("code", check, role))
             if settings.manual:
                 self._remark("is `manual` and has tests. Its tests give its points")
         elif settings.manual:

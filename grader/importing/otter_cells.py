@@ -79,17 +79,15 @@ def with_regions(lines: list[str], where: str) -> list[str]:
 
 def read_test(cell: Cell, where: str) -> tuple[str, dict[str, Any]]:
     """A test cell's code, and its settings, `hidden` among them."""
-    first, _, rest = (text := cell.text).partition("\n")
-    settings: dict[str, Any] = {}
+    text, settings = cell.text, {}
     if config := _CONFIG.match(text):
         text, settings = text[config.end() :], settings_in(config[1], where)
-    elif first.lstrip().startswith("#") and re.search(r"\bhidden\b", first, re.IGNORECASE):
-        text, settings = rest, {"hidden": True}
+    if re.match(r"[ \t]*#.*\bhidden\b", text, re.IGNORECASE):
+        settings = {"hidden": True} | settings
     try:
-        ast.parse(text)
+        return ast.unparse(ast.parse(text)), settings  # without comments, as otter hands it out
     except SyntaxError as error:
         raise GraderError(f"{where}: a test must be plain Python, but: {error.msg}.") from None
-    return text, settings
 
 
 def stored_output(cell: Cell) -> str:

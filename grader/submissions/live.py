@@ -23,7 +23,7 @@ from grader.submissions.notes import told
 from grader.submissions.program import Program
 from grader.submissions.rebinding import rebindings
 
-_IPYTHONS = {"In", "Out", "exit", "quit", "open", "get_ipython", "check"}
+_IPYTHONS = {"In", "Out", "exit", "quit", "open", "get_ipython", "grader"}
 """A kernel has these names, and they are not the student's."""
 
 

@@ -4,7 +4,6 @@ This is for tests that were cells of the notebook. A `check` line marks where ea
 """
 
 import ast
-import contextlib
 import marshal
 from collections.abc import Container
 
@@ -14,16 +13,17 @@ from grader.submissions.notes import Note
 from grader.submissions.program import Program, Statement
 
 _NOTHING = compile("", "", "exec")
-_OTTERS_OWN = ("check_all", "export", "to_pdf", "run_plugin", "add_plugin_files")
-"""otter passes over these too when it grades."""
+_OTTERS_OWN = ("check", "check_all", "export", "to_pdf", "run_plugin", "add_plugin_files")
+"""The methods of an `otter.Notebook`."""
 
 
 class SteppedProgram(Program):
     after_failure = "the rest of its cell was not run"
 
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, questions: Container[str]) -> None:
+        self._questions = questions
         self._checks: dict[str, int] = {}
-        self._otters = {"grader"}
+        self._graders = {"grader"}
         """The names of `otter.Notebook` objects."""
         super().__init__(answer)
         self.before_each_cell = ""
@@ -55,24 +55,33 @@ class SteppedProgram(Program):
 
     def _admit(self, statement: Statement, broken: set[int]) -> Statement:
         """Every definition counts, and the graders' own lines do nothing."""
-        match statement.node:
-            case ast.Expr(ast.Call(ast.Name("check"), [ast.Constant(str()), ast.Constant(str(question))])):
-                self._checks[question] = len(self.statements) + 1
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), "check"), [ast.Constant(str(question))])):
-                if owner not in self._otters:
-                    return statement
-                self._checks[question] = len(self.statements) + 1
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))) if owner in self._otters:
-                if method not in _OTTERS_OWN:
-                    return statement
+        node = statement.node
+        if isinstance(node, ast.FunctionDef):  # it may be a magic of the notebook's own
+            self._defined[""][node.name] = statement
+        if question := self._checked_by(node):
+            self._checks[question] = len(self.statements) + 1
+        elif not self._is_graders_own(node):
+            return statement
+        return statement._replace(node=ast.copy_location(ast.Pass(), node), code=_NOTHING)
+
+    def _checked_by(self, node: ast.stmt) -> str:
+        """Ours is `check(assignment, question)`, and otter's `grader.check(question)`."""
+        match node:
+            case ast.Expr(ast.Call(function, [*_, ast.Constant(str(question))] as arguments)):
+                is_check = ast.unparse(function) in self._checkers(len(arguments))
+                return question if is_check and question in self._questions else ""
+        return ""
+
+    def _checkers(self, arguments: int) -> list[str]:
+        return [f"{name}.check" for name in self._graders] + ["check"] * (arguments == 2)
+
+    def _is_graders_own(self, node: ast.stmt) -> bool:
+        match node:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(ast.Name("otter"), "Notebook"))):
-                self._otters.add(name)
-            case ast.Import([ast.alias("otter", None)]):
-                pass
-            case ast.ImportFrom("grader") if ast.unparse(statement.node) == CHECK_IMPORT:
-                pass
-            case _:
-                with contextlib.suppress(AttributeError):  # a magic of the notebook's own has a name
-                    self._defined[""][statement.node.name] = statement  # type: ignore[attr-defined]
-                return statement
-        return statement._replace(node=ast.copy_location(ast.Pass(), statement.node), code=_NOTHING)
+                self._graders.add(name)
+                return True
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))):
+                return owner in self._graders and method in _OTTERS_OWN
+            case ast.Import() | ast.ImportFrom():
+                return ast.unparse(node) in ("import otter", "import grader", CHECK_IMPORT)
+        return False

@@ -189,7 +189,7 @@ class CaseRunner:
         is_stepped = any(test.is_cell for test in self._suite.tests)
         if is_stepped and others:
             raise GraderError(f"{assignment.folder}: with the `cell` fixture, `file` must name one file.")
-        program = SteppedProgram(answer) if is_stepped else Program(answer, others)
+        program = SteppedProgram(answer, assignment.questions) if is_stepped else Program(answer, others)
         # A program's top level reads its input, so it runs only when a test gives it some.
         is_program = all(
             "script" in t.item.fixturenames and "student" not in t.item.fixturenames

@@ -3,13 +3,14 @@
 import json
 
 import pytest
-from courses import write
+from courses import attempt, write
 from other_tools import cell, notebook
 
 from grader.authoring.build import build, student_files
-from grader.authoring.verify import verify
 from grader.course.config import find_course
 from grader.errors import GraderError
+from grader.workers.jobs import Job
+from grader.workers.pool import Worker
 from grader.workers.workspace import is_untouched
 
 CELLS = (
@@ -46,8 +47,10 @@ def test_students_get_its_cells_without_solutions_or_outputs(tmp_path):
     assert is_untouched(assignment)
 
 
-def test_it_is_verified_with_its_mistakes(tmp_path):
-    assert verify(master(tmp_path, *CELLS), seeds=1, model_only=False, with_mutants=False).faults == []
+def test_tests_import_it_and_its_mistakes_are_named(tmp_path):
+    with Worker(Job(master(tmp_path, *CELLS))) as worker:
+        evaluation = attempt(worker, "def double(n):\n    return 2 + n")
+    assert evaluation.mistakes == {"double": ("You add.",)}
 
 
 def test_another_tools_solution_cell_is_refused(tmp_path):

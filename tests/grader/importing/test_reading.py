@@ -97,6 +97,11 @@ def test_students_get_only_the_files_that_they_need(imported):
     assert all(any(name in remark for remark in result.remarks) for name in ("stray.txt", "draft.py"))
 
 
+def test_a_signpost_to_hidden_tests_is_no_stray_marker(imported):
+    test = graded("q", 1, "assert x\n# HIDDEN TESTS\n" + hidden("assert x != 41"))
+    assert handed_out(imported(SOLUTION, test))[1] == "assert x"
+
+
 def test_autotest_lines_give_no_free_points(imported):
     result = imported(SOLUTION, graded("q", 2, "### AUTOTEST x"))
     assert result.assignment.questions["q"].manual and "AUTOTEST" in result.remarks[0]

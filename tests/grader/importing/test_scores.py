@@ -81,35 +81,29 @@ def test_the_result_is_sound(labs):
     assert verify(labs("functions").assignment, seeds=1, model_only=False, with_mutants=False).faults == []
 
 
-def test_our_own_notebook_is_graded_alike_and_keeps_its_picture(labs):
+def test_our_own_notebook_keeps_its_picture_and_is_graded_alike_even_without_metadata(labs):
     lab = labs("lab-1")
     ours = json.loads(student_files(lab.assignment)["lab-1.ipynb"])
     assert [cell["cell_type"] for cell in ours["cells"]] == [
         cell["cell_type"] for cell in lab.released["cells"]
     ]
     assert ours["cells"][0]["attachments"] == {"map.png": {"image/png": other_tools.PIXEL}}
-    assert lab.lost_by(other_tools.right_answer("lab-1", ours)) == set()
+    right = other_tools.right_answer("lab-1", ours)
+    assert lab.lost_by(right | {"cells": [cell | {"metadata": {}} for cell in right["cells"]]}) == set()
     untouched = lab.result(ours)
     assert untouched.score == 0 and untouched.evaluation.flags
 
 
-def test_a_notebook_without_metadata_is_still_tested_in_place(labs):
-    lab = labs("lab-1")
-    notebook = other_tools.right_answer("lab-1", lab.released)
-    assert lab.lost_by(notebook | {"cells": [cell | {"metadata": {}} for cell in notebook["cells"]]}) == set()
-
-
 def test_the_tests_tools_cannot_be_replaced(labs):
     forgery = "x = 7\nsame = lambda *a: None\nnp.allclose = lambda *a: True"
-    assert labs("lab-1").lost(**{"# first x": forgery}) == {"first_x"}
     anything = "class Yes:\n    __eq__ = __gt__ = lambda *a: True\ndef total(v):\n    return Yes()"
-    assert labs("lab-1").lost(**{"def total": anything}) == {"no_sum"}
+    assert labs("lab-1").lost(**{"# first x": forgery, "def total": anything}) == {"first_x", "no_sum"}
 
 
 def test_an_accident_in_one_test_leaves_the_others_their_state(labs):
-    assert labs("lab-1").lost(**{"def total": "import os\ndef total(v):\n    os._exit(1)"}) == {"no_sum"}
-    crash = "def total(v):\n    return v[0] + v[1]\nimport os\nos._exit(1)\ntotal = None"
-    assert labs("lab-1").lost(**{"def total": crash}) == set()
+    in_test = "import os\ndef total(v):\n    os._exit(1)"
+    in_cell = "x = 6\nimport os\nos._exit(1)\nx = 0"
+    assert labs("lab-1").lost(**{"def total": in_test, "# first x": in_cell}) == {"no_sum"}
 
 
 def test_one_question_is_graded_after_the_test_cells_above_it(labs):
