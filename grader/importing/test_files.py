@@ -13,7 +13,9 @@ from grader.importing.files import named_in
 from grader.importing.model import Conversion, Question, TestCell
 from grader.importing.names import NotebookNames, scope_of, words_in
 
-_USES_FILES = re.compile(r"""\b(open|Path|listdir|glob|exists)\(|["'][\w./-]+\.[a-z]\w{1,6}["']""")
+_USES_FILES = re.compile(r"\b(open|Path|listdir|glob|exists)\(")
+_FILE_NAME = re.compile(r"""["'](?:\./)?((?:[\w-]+/)*[\w-]+\.(?!py\b|ipynb\b|toml\b)[a-z]\w{1,6})["']""")
+_RUNS_DATA = re.compile(r"\b((pickle|dill|joblib|torch)\.loads?|read_pickle|eval|exec)\(|allow_pickle")
 _SETTINGS = {
     "GIVEN": "The notebook's imports and helpers. The tests have their own, which no student can replace.",
     "VARIABLES": "The names that are the student's.",
@@ -27,6 +29,7 @@ class TestWriter:
     def __init__(self, conversion: Conversion, given: Collection[str], secret: Collection[str]) -> None:
         """`given` and `secret` are the files beside the notebook."""
         self._conversion, self._given, self._secret = conversion, given, secret
+        self._data = [file for file in given if not file.endswith(".py")]
         self._names = NotebookNames([cell for cell in conversion.cells if _is_program(cell)])
         self._shown = words_in(without_solutions(cell, "A cell") for cell in conversion.cells)
         self._questions = [question for question in conversion.questions if question.tests]
@@ -57,6 +60,11 @@ class TestWriter:
                     raise GraderError(f"The test of {question.name} is not Python.")
                 if re.search(r"pass  #~ (?!%%(time|capture)|%matplotlib)", python):
                     remarks.append(f"{question.name} has magics or shell lines, which are not run.")
+                if _RUNS_DATA.search(python):
+                    remarks.append(
+                        f"{question.name} unpickles or evaluates something. If that comes from the student, "
+                        "their code runs beside the tests, and can forge a score."
+                    )
                 if any(map(_asks_identity, ast.walk(ast.parse(python)))):
                     remarks.append(
                         f"{question.name} asks whether two values are one object. The tests get copies of "
@@ -135,8 +143,10 @@ class TestWriter:
             lines += [f"def {name}(cell):", f'    ""{as_toml(label)}""']
             code = "\n".join(test.source for test in group)
             code += given if scope_of(given).bound & words_in([code]) and "def " in given else ""
-            files = [f for f in named_in(code, [*self._given, *self._secret]) if not f.endswith(".py")]
-            if files or _USES_FILES.search(code):
+            files = [file for file in named_in(code, self._secret) if not file.endswith(".py")]
+            written = [file for file in _FILE_NAME.findall(code) if not file.startswith("__main__.")]
+            files = sorted({*files, *written}.difference(self._given))
+            if files or _USES_FILES.search(code) or named_in(code, self._data):
                 lines.append(f"    cell.with_files({as_toml(files)[1:-1]})")
             yield "\n".join((*lines, *(f"    {_call(test)}" for test in group)))
 

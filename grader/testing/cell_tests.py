@@ -6,7 +6,6 @@ import doctest
 import inspect
 import io
 import linecache
-import shutil
 import sys
 import types
 import zlib
@@ -17,6 +16,7 @@ from unittest import mock
 
 import pytest
 
+from grader.errors import GraderError
 from grader.sandbox.failures import Stopped
 from grader.testing import pytest_internals
 from grader.testing.cell_names import Names, Variables, as_module
@@ -35,8 +35,8 @@ class PartialCredit(AssertionError):
 class CellRunner:
     """For one test. Each method takes the text of a cell."""
 
-    def __init__(self, names: Names, request: pytest.FixtureRequest) -> None:
-        self._names, self._request = names, request
+    def __init__(self, names: Names, access: Access, request: pytest.FixtureRequest) -> None:
+        self._names, self._access, self._request = names, access, request
 
     def __call__(self, source: str, points: float = 0) -> None:
         """As in nbgrader: an error or text on `stderr` fails, and a number at the end is the score."""
@@ -51,7 +51,7 @@ class CellRunner:
         if earned is not None and earned > points:
             raise AssertionError(f"The cell ends in the number {earned:g}, but is worth only {points:g}.")
         if earned is not None and 0 <= earned < points:
-            raise PartialCredit(earned, points)
+            self._fail_at(statements[-1], PartialCredit(earned, points))
 
     def doctest(self, source: str, shows: str = "") -> None:
         """As in otter: the last statement must show `shows`, and the others nothing."""
@@ -63,10 +63,8 @@ class CellRunner:
                         print(repr(value))
                 got, wanted = output.getvalue(), shows if statement is statements[-1] else ""
                 if not doctest.OutputChecker().check_output(_as_lines(wanted), _as_lines(got), 0):
-                    raise AssertionError(
-                        f"{ast.unparse(statement)[:400]}\n"
-                        f"should show {wanted.strip() or 'nothing'}, but shows {got.strip() or 'nothing'}"
-                    )
+                    wanted, got = (text.strip() or "nothing" for text in (wanted, got))
+                    self._fail_at(statement, AssertionError(f"It should show {wanted}, but shows {got}"))
 
     def function(self, source: str) -> None:
         """As in otter: the function gets the notebook's variable for each parameter, and all as `env`."""
@@ -83,12 +81,32 @@ class CellRunner:
             assert self._names[name] is not ..., f"{name} is still `...`."
 
     def with_files(self, *names: str) -> None:
-        """Until the test ends, both sides work in a new folder with copies of these files of the test's."""
-        folder, home = self._request.getfixturevalue("tmp_path"), self._request.path.parent
+        """Until the test ends, both sides work in a new folder with copies of the answer's files.
+
+        Each of `names` comes from beside the tests if it is there, and otherwise as the notebook has written it.
+        """
+        files, home = dict(self._access.files), self._request.path.parent
         for name in names:
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise GraderError(
+                    f"{self._request.path}: `with_files` takes no file outside its folder: {name}"
+                )
+            if (home / name).is_file():
+                files[name] = (home / name).read_bytes()
+                continue
+            with contextlib.suppress(OSError):  # the test may be about to write it
+                files[name] = self._access.conversation.ask("operate", Path(name), "read_bytes")
+        folder = self._request.getfixturevalue("tmp_path")
+        for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(home / name, folder / name)
+            with (folder / name).open("xb") as file:  # never through what the student has put there
+                file.write(data)
         self._request.getfixturevalue("monkeypatch").chdir(folder)
+
+    def _fail_at(self, statement: ast.stmt, error: AssertionError) -> None:
+        """From the statement's own line, which feedback then quotes."""
+        failure = ast.increment_lineno(ast.parse("raise error"), statement.lineno - 1)
+        exec(compile(failure, self._file, "exec"), {"error": error})
 
     def _argument(self, name: str) -> object:
         return self._names[name] if name in self._names.given else self._names.get(name)
@@ -149,7 +167,7 @@ class Cells:
         main, sys.modules["__main__"] = sys.modules["__main__"], as_module(names)  # type: ignore[assignment]
         try:
             with conversation.wider_fixture("test cells"):  # the next cells may use this one's objects
-                yield CellRunner(names, request)
+                yield CellRunner(names, access, request)
                 failure = conversation.failure
                 if not conversation.spent and (not isinstance(failure, Stopped) or _is_stub(failure)):
                     conversation.failure = None

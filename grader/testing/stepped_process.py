@@ -57,7 +57,9 @@ class SteppedProcess(StudentProcess):
 
     def converse(self, token: int) -> Conversation:
         """With one token throughout, the process forgets nothing from one test to the next."""
-        return super().converse(LOADING)
+        conversation = super().converse(LOADING)
+        conversation.outlives_threads = True  # such as a progress bar's
+        return conversation
 
     def _place(self, test: Test) -> int:
         return self.program.place_of(test.case.question if test.is_cell else None)

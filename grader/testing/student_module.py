@@ -48,6 +48,10 @@ class Access:
         self._by_import: bool | None = None
         self._is_passing = False
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return self._program.files
+
     def look_up(self, name: str, by_import: bool) -> Any:
         # A test that takes `student` has only `import` to reach the other answer files with.
         self._check_way(by_import and not ("." in name and self.takes_student))

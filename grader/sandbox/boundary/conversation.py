@@ -104,6 +104,8 @@ class Conversation:
         """What fails the test even if the test, or the student's code, catches it."""
         self.spent = False
         """Whether the process must be replaced before another test."""
+        self.outlives_threads = False
+        """Whether the process is kept though a thread of the student's still runs."""
         self.closed = False
         self._kinds: KindLearner | KindCheck = KindCheck()
         self._yielded: collections.Counter[int] = collections.Counter()
@@ -285,7 +287,7 @@ class Conversation:
                 self._keep_prints(self._channel.read_log())
             match message.kind, message.payload:
                 case wire.RETURNED | wire.RAISED, _:
-                    self.spent |= bool(message.flags & wire.SPENT)
+                    self.spent |= bool(message.flags & wire.SPENT) and not self.outlives_threads
                     return message, raw
                 case wire.CALLS, (int(number), str(name), tuple(args), dict(kwargs)):
                     self.recorder.callback(raw)

@@ -77,10 +77,6 @@ def test_students_get_no_secret(any_lab):
         assert secret not in given
 
 
-def test_the_result_is_sound(labs):
-    assert verify(labs("functions").assignment, seeds=1, model_only=False, with_mutants=False).faults == []
-
-
 def test_our_own_notebook_keeps_its_picture_and_is_graded_alike_even_without_metadata(labs):
     lab = labs("lab-1")
     ours = json.loads(student_files(lab.assignment)["lab-1.ipynb"])
@@ -102,13 +98,31 @@ def test_the_tests_tools_cannot_be_replaced(labs):
 
 def test_an_accident_in_one_test_leaves_the_others_their_state(labs):
     in_test = "import os\ndef total(v):\n    os._exit(1)"
-    in_cell = "x = 6\nimport os\nos._exit(1)\nx = 0"
+    thread = "import os, threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()"
+    in_cell = f"{thread}\nx = 6\nos._exit(1)\nx = 0"
     assert labs("lab-1").lost(**{"def total": in_test, "# first x": in_cell}) == {"no_sum"}
 
 
 def test_one_question_is_graded_after_the_test_cells_above_it(labs):
     lab = labs("lab-1")
     assert lab.result(other_tools.right_answer("lab-1", lab.released), "account_again").score == 1
+
+
+def test_an_import_is_sound_and_files_pass_between_test_and_notebook(tmp_path):
+    code = "def copy(a, b):\n    open(b, 'w').write(open(a).read() + open('words.txt').read())\n"
+    test = "Path('a.txt').write_text('1')\ncopy('a.txt', 'b.txt')\nassert open('b.txt').read() == '1given'\n"
+    cells = (
+        other_tools.answer("a", code + "open('top.txt', 'w').write('cell')"),
+        other_tools.graded(
+            "q", 1, f"from pathlib import Path\n{test}assert open('top.txt').read() == 'cell'"
+        ),
+    )
+    source = write(
+        tmp_path / "old", {"n.ipynb": json.dumps(other_tools.notebook(*cells)), "words.txt": "given"}
+    )
+    course = find_course(write(tmp_path / "new", {"course.toml": 'title = "T"', "solutions/.keep": ""}))
+    assignment = import_notebook(course, source / "n.ipynb").assignment
+    assert verify(assignment, seeds=1, model_only=False, with_mutants=False).faults == []
 
 
 def test_otters_zip_is_a_hand_in(labs, tmp_path):
