@@ -83,7 +83,7 @@ class CellRunner:
     def with_files(self, *names: str) -> None:
         """Until the test ends, both sides work in a new folder with copies of the answer's files.
 
-        Each of `names` comes from beside the tests if it is there, and otherwise as the notebook has written it.
+        Each of `names` comes from beside the tests or, failing that, from the notebook's working folder.
         """
         files, home = dict(self._access.files), self._request.path.parent
         for name in names:
