@@ -132,7 +132,8 @@ _NBGRADER = notebook(
     graded(
         "greet",
         1,
-        "import contextlib, io\ninput = lambda *a: 'Ann'\nwith contextlib.redirect_stdout(io.StringIO()) as out:\n"
+        "import contextlib, io\ninput = lambda *a: 'Ann'\n"
+        "with contextlib.redirect_stdout(io.StringIO()) as out:\n"
         "    greet()\nassert out.getvalue() == 'Hello Ann\\n'",
     ),
     marked(
@@ -179,7 +180,8 @@ _NBGRADER_CHANGES = {
         "def total": "def total(v):\n    return sum(v)",
         "def note": "log = []\ndef note(word):\n    log.append(word)\nprint(log",
         "# draw": "np.random.rand()\ndraw = np.random.rand()",
-        "def greet": "import sys\ndef greet():\n    print('Hello', input())\n    print('oh', file=sys.stderr)",
+        "def greet": "import sys\ndef greet():\n    print('Hello', input())\n"
+        "    print('oh', file=sys.stderr)",
     },
     "tampered": {"RATE = 3": "RATE = 4", "assert x > 0": "x = 6", "def fact": "", "score = 0": "3"},
 }
@@ -210,7 +212,8 @@ _OTTER = notebook(
     ),
     *question(
         "name: q4\npoints: 2\nall_or_nothing: true",
-        "draws = [] # SOLUTION\ndef count():\n    # BEGIN SOLUTION\n    yield from range(9)\n    # END SOLUTION",
+        "draws = [] # SOLUTION\ndef count():\n    # BEGIN SOLUTION\n    yield from range(9)\n"
+        "    # END SOLUTION",
         ("draws.append(1)\nnext(count())", "0"),
         ("# HIDDEN\nsum(count()) + len(draws)", "37"),
     ),
@@ -247,14 +250,16 @@ _FUNCTIONS = notebook(
         "name: roll\npoints: [1, 2]",
         "rng = np.random.default_rng(seed)\nroll = int(rng.integers(100)) # SOLUTION",
         "def test_type(roll):\n    assert isinstance(roll, int)\n\ntest_type(roll)",
-        "# HIDDEN\ndef test_value(np, env):\n    assert env['roll'] == np.random.default_rng(424242).integers(100)",
+        "# HIDDEN\ndef test_value(np, env):\n"
+        "    assert env['roll'] == np.random.default_rng(424242).integers(100)",
     ),
     *question(
         "name: root\npoints:\n  each: 2",
         "def root(x):\n    if x < 0: # SOLUTION NO PROMPT\n        raise ValueError # SOLUTION NO PROMPT\n"
         "    return x**0.5 # SOLUTION",
         "def test_absent(helper):\n    assert helper is None",
-        "def test_error(root):\n    try:\n        root(-1)\n    except ValueError:\n        return\n    assert False",
+        "def test_error(root):\n    try:\n        root(-1)\n    except ValueError:\n        return\n"
+        "    assert False",
     ),
 )
 _FUNCTIONS_RIGHT = {
