@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from grader.course.config import Assignment
-from grader.course.stubs import TODO, UNWRITTEN, starter_code
+from grader.course.regions import UNWRITTEN
+from grader.course.stubs import TODO, starter_code
 from grader.errors import GraderError
 from grader.saving import save
 
