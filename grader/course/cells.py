@@ -16,6 +16,8 @@ from grader.errors import GraderError
 TEST, LOCKED, ANSWER = "test", "locked", "answer"
 _BORDER = re.compile(r"^__cell__ = \(?(\d{1,9}), '(\w*)', '([^'\n]*)'\)?$\n?", re.MULTILINE)
 _ASIDE = "#~ "
+SCRIPTS_OWN = ("__cell__ = ", _ASIDE, f"pass  {_ASIDE}")
+"""How the lines begin that a script has, and its notebook has not."""
 _MAGIC = re.compile(r"^([ \t]*)([%!].*|[\w, ]+= *[%!].*|[\w.]+\?+)$", re.MULTILINE)
 _SET_ASIDE = re.compile(rf"^(?:([ \t]*)pass  )?{_ASIDE}", re.MULTILINE)
 

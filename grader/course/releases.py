@@ -5,9 +5,10 @@ from pathlib import Path
 
 import msgspec
 
+from grader.course.cells import SCRIPTS_OWN
 from grader.course.config import Assignment
-from grader.course.regions import UNWRITTEN
-from grader.course.stubs import TODO, starter_code
+from grader.course.regions import TODO, UNWRITTEN
+from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.saving import save
 
@@ -33,7 +34,7 @@ def read_started_from(folder: Path) -> StartedFrom:
 
 def is_given(line: str) -> bool:
     """Whether this line of a stub is one that students keep: not a gap, a cell's marker or blank."""
-    return bool(text := line.strip()) and not text.startswith((f"# {TODO}:", UNWRITTEN, "# %%"))
+    return bool(text := line.strip()) and not text.startswith((f"# {TODO}:", UNWRITTEN, "# %%", *SCRIPTS_OWN))
 
 
 def given_lines(lines: Iterable[str]) -> set[str]:
