@@ -29,6 +29,7 @@ def show_explanation(records: AssignmentRecords, student: str, with_code: bool =
         say(f"Raw score: {terms} = {points(grade.raw_score)}")
     if grade.days_late:
         say(f"Late penalty: {points(grade.penalty)} (days late: {grade.days_late})")
+        say(f"  {records.assignment.late_rule}")
     if grade.score is None:
         say(f"No score: {grade.status}. {grade.problem}", "red", bold=True)
     else:
