@@ -26,6 +26,7 @@ class KnownMistakes:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
         self._path = assignment.folder / MISTAKES
+        self._sources: dict[Mistake, dict[str, str]] = {}
         exists = self._path.is_file() and not assignment.course.is_handout
         self._body = parse(read_text(self._path), str(self._path)).body if exists else []
         self.all = [
@@ -46,7 +47,9 @@ class KnownMistakes:
 
     def sources(self, mistake: Mistake) -> dict[str, str]:
         """The whole submission of a student who makes this mistake and no other."""
-        return self._assignment.model_answers() | {self._located(mistake)[0]: self.source(mistake)}
+        if mistake not in self._sources:  # writing it takes as long as most runs of it
+            self._sources[mistake] = {self._located(mistake)[0]: self.source(mistake)}
+        return self._assignment.model_answers() | self._sources[mistake]
 
     def source(self, mistake: Mistake) -> str:
         """The answer file that has the mistake."""
