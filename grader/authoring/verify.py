@@ -44,8 +44,9 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
     """Check under the course's seed and `seeds - 1` others."""
     hurried = replace(assignment, timeout=assignment.timeout / TIME_MARGIN)
     faults: dict[str, list[int]] = {}
+    job = Job(hurried, foreign=True, confined=obstacle() is None, stay_warm=True)
     try:
-        with Worker(Job(hurried, foreign=True, confined=obstacle() is None, stay_warm=True)) as worker:
+        with Worker(replace(job, meets_every_mistake=not model_only)) as worker:
             known = KnownMistakes(assignment)
             remarks: list[str] = []
             for turn in range(seeds):
@@ -64,12 +65,14 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
                     faults.setdefault(fault, []).append(turn)
                 if faults and not model_only:
                     break
+                if turn == 0 and not model_only:  # the worker now has all that it needs for this
+                    recorded = worker.record_for_handout()
             listed = [
                 fault + (f" (under the course's seed + {turns[0]})" if turns[0] else "")
                 for fault, turns in faults.items()
             ]
             if not listed and not model_only:
-                listed = list(_handout_faults(assignment, worker.record_for_handout()))
+                listed = list(_handout_faults(assignment, recorded))
             if not model_only:
                 listed += lint_assignment(assignment)
             summary = f"tests: {len(worker.cases())}, known mistakes: {len(known.all)}, seeds: {seeds}"

@@ -76,13 +76,27 @@ class Diagnosis:
                 fingerprints[question] = outputs.fingerprint([run.observations[case.id] for case in counted])
         return hints, fingerprints
 
+    def observe_all(self, tests: list[Test], run_answer: RunAnswer) -> list[tuple[Mistake | None, Signature]]:
+        """Complete the signatures. The public tests run by themselves, as they do in a handout."""
+        for mistake, signature in self.signatures:
+            own = [test for test in tests if test.case.question == signature.question]
+            for hidden in (False, True):
+                self._observe(mistake, signature, [t for t in own if t.case.hidden == hidden], run_answer)
+        return self.signatures
+
     def record(self, tests: list[Test], run_answer: RunAnswer) -> bytes:
         """The signatures on the public tests, for a handout."""
         signatures = []
-        for mistake in self._known.all:
-            own = [test for test in tests if test.case.question == mistake.question and not test.case.hidden]
-            signature = Signature(mistake.question, mistake.hint)
-            self._observe(mistake, signature, own, run_answer)
+        for mistake, known in self.signatures:
+            own = [test for test in tests if test.case.question == known.question and not test.case.hidden]
+            self._observe(mistake, known, own, run_answer)
+            public = {test.case.id for test in own}
+            signature = Signature(
+                known.question,
+                known.hint,
+                {case: seen for case, seen in known.observations.items() if case in public},
+                {case: tells for case, tells in known.telling.items() if case in public},
+            )
             # Where it passes, its outputs may be the answer itself. That it passes is enough to know.
             for case, seen in signature.observations.items():
                 if seen.passed:

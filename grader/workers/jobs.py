@@ -31,6 +31,8 @@ class Job(Struct, frozen=True):
     pytest_json: Path | None = None
     stay_warm: bool = False
     """More work is coming, so have the next process ready."""
+    meets_every_mistake: bool = False
+    """So observe the known mistakes at once, which is quicker than bit by bit."""
 
 
 class Task(Struct, frozen=True):

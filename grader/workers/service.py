@@ -126,6 +126,10 @@ class Service:
         if self._job.stay_warm and can_fork():
             warm_up(model.libraries, self._suite.tests, model.observations.values())
             self._settle()
+            if self._job.meets_every_mistake:
+                self._diagnosis.signatures = self._apart(
+                    lambda: self._diagnosis.observe_all(self._suite.tests, self._run_apart)
+                )
 
     def _grade(self, task: Task) -> Reply:
         def run_and_diagnose() -> Reply | ObservedRun:
