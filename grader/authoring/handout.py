@@ -88,7 +88,7 @@ def record_for_handout(assignment: Assignment) -> dict[str, bytes]:
     from grader.workers.jobs import Job
     from grader.workers.pool import Worker
 
-    with Worker(Job(assignment)) as worker:
+    with Worker(Job(assignment, stay_warm=True)) as worker:
         return worker.record_for_handout()
 
 
