@@ -1,6 +1,7 @@
 """An author's errors that fail no test, and so are found by reading the files."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -70,6 +71,15 @@ def _unguarded_imports(node: ast.AST) -> Iterator[str]:
             yield from _unguarded_imports(child)
 
 
+# A course's assignments share their provided modules and libraries, which are slow to read.
+_library_versions = functools.cache(library_versions)
+
+
+@functools.cache
+def _imports_in(source: str, path: Path) -> tuple[str, ...]:
+    return tuple(_unguarded_imports(parse(source, str(path))))
+
+
 def _missing_requirements(assignment: Assignment) -> Iterator[str]:
     """Libraries that are installed here, and that a handout would import but not install."""
     course = assignment.course
@@ -84,12 +94,12 @@ def _missing_requirements(assignment: Assignment) -> Iterator[str]:
         module.split(".")[0]: path
         for path in paths
         if path.suffix == ".py" and path.is_file()
-        for module in _unguarded_imports(parse(read_text(path), str(path)))
+        for module in _imports_in(read_text(path), path)
     }
-    installed = library_versions((), (*handout_requirements(), *course.requires))
+    installed = _library_versions((), (*handout_requirements(), *course.requires))
     own = {module_of(file).split(".")[0] for file in assignment.answer_files}
     for module in sorted(importers.keys() - {"grader", *visibility.roots, *own}):
-        library = next(iter(library_versions([module], ())), None)
+        library = next(iter(_library_versions((module,), ())), None)
         if library and library not in installed:
             yield (
                 f"{importers[module].name} imports {module}, which a handout would not install. "
