@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -51,11 +52,19 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
             yield f"the solution at {where}", _squeezed("\n".join(lines[region.start : region.stop - 2]))
     for file, prefix in (*((name, "test") for name in assignment.hidden_test_files), (MISTAKES, "")):
         if (path := assignment.folder / file).is_file():
-            lines = (source := read_text(path)).split("\n")
-            for node in ast.walk(parse(source, str(path))):
-                if isinstance(node, ast.FunctionDef) and node.name.startswith(prefix) and node.decorator_list:
-                    code = "\n".join(lines[node.decorator_list[0].lineno - 1 : node.end_lineno])
-                    yield f"{node.name} from solutions/{assignment.name}/{file}", _squeezed(code)
+            for name, code in _marked_functions(read_text(path), str(path)):
+                if name.startswith(prefix):
+                    yield f"{name} from solutions/{assignment.name}/{file}", code
+
+
+@functools.lru_cache(maxsize=256)  # `verify` asks about the whole course for each of its assignments
+def _marked_functions(source: str, file: str) -> tuple[tuple[str, str], ...]:
+    lines = source.split("\n")
+    return tuple(
+        (node.name, _squeezed("\n".join(lines[node.decorator_list[0].lineno - 1 : node.end_lineno])))
+        for node in ast.walk(parse(source, file))
+        if isinstance(node, ast.FunctionDef) and node.decorator_list
+    )
 
 
 def _withheld_modules(course: Course) -> Iterator[tuple[str, str]]:
