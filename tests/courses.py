@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -223,14 +224,25 @@ pytestmark = pytest.mark.question("mean")
 def course_with(folder, hidden_tests, public_tests="", model=MODEL, questions=("mean",), settings=""):
     """The course with other tests. Unless they are marked otherwise, they test `mean`."""
     tables = "".join(f"[questions.{name}]\npoints = 1\n" for name in questions)
+    if model != MODEL:
+        # As in a real stub, the imports are given, and so are loaded once for all attempts.
+        imports, rest = re.match(r"((?:import .*\n|\n)*)(?s:(.*))", dedent(model)).groups()
+        model = f"{imports}# BEGIN SOLUTION\n{rest}\n# END SOLUTION\n"
     files = {
         "assignment.toml": f'title = "T"\nfile = "stats.py"\n{settings}\n{tables}',
-        "stats.py": model if model == MODEL else f"# BEGIN SOLUTION\n{dedent(model)}\n# END SOLUTION\n",
+        "stats.py": model,
         "test_hidden.py": HEAD + dedent(hidden_tests),
         "test_public.py": HEAD + dedent(public_tests),
         "mistakes.py": "",
     }
     return statistics_course(folder, {f"solutions/stats/{name}": text for name, text in files.items()})
+
+
+def course_with_a_question_per_test(folder, public_tests, model):
+    """`test_x` is the question `x`, so that an attempt can run it alone."""
+    definition, tests = re.compile(r"^def test_(\w+)", re.MULTILINE), dedent(public_tests)
+    marked = definition.sub(r'@pytest.mark.question("\1")\n\g<0>', tests)
+    return course_with(folder, "", marked, model, questions=definition.findall(tests))
 
 
 def passes(worker, code, **options):
