@@ -1,7 +1,7 @@
 """A reply is held to the kind that the model answer gave: hollow ones fail, and honest variants pass."""
 
 import pytest
-from courses import attempt, course_with
+from courses import attempt, course_with, course_with_a_question_per_test
 
 from grader.authoring.handout import write_handout
 from grader.course.config import find_course
@@ -121,7 +121,7 @@ Agent.learn = lambda self: self
 
 @pytest.fixture(scope="module", params=["clone", "batch", "handout"])
 def worker(request, tmp_path_factory):
-    assignment = course_with(tmp_path_factory.mktemp("course"), "", TESTS, MODEL)
+    assignment = course_with_a_question_per_test(tmp_path_factory.mktemp("course"), TESTS, MODEL)
     if request.param == "handout":
         folder = tmp_path_factory.mktemp("handout")
         with Worker(Job(assignment)) as recorder:
@@ -138,8 +138,8 @@ def code_with(change):
 
 def test_a_hollow_reply_fails_and_is_flagged(worker):
     for test, change in HOLLOW[:: 1 if worker.job.confined else 5]:
-        found = attempt(worker, code_with(change))
-        [result] = [result for result in found.results if result.case.id.endswith(f"test_{test}")]
+        found = attempt(worker, code_with(change), question=test)
+        [result] = found.results
         assert (result.verdict, result.kind[:3], bool(found.flags)) == ("wrong", "it ", True), change
 
 
