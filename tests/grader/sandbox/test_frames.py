@@ -6,7 +6,7 @@ from textwrap import dedent
 import frames
 import pandas as pd
 import pytest
-from courses import attempt, course_with
+from courses import attempt, course_with_a_question_per_test
 from decoding import encoded
 
 from grader.sandbox.boundary.outputs import Observation, Output, same_outputs
@@ -85,15 +85,15 @@ AGREEABLE = "type('Yes', (), {'startswith': lambda self, text: True})()"
 
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
-    assignment = course_with(tmp_path_factory.mktemp("course"), "", TESTS, MODEL)
+    assignment = course_with_a_question_per_test(tmp_path_factory.mktemp("course"), TESTS, MODEL)
     with Worker(Job(assignment, foreign=True, confined=True, stay_warm=True)) as started:
         yield started
 
 
-def failures(worker, change):
+def failures(worker, change, test=None):
     """The round trip, which takes longest, ends at once."""
-    results = attempt(worker, f"{MODEL}\nsame = None\n{change}").results
-    return {r.case.id.partition("::test_")[2]: r for r in results[1:] if not r.passed}
+    results = attempt(worker, f"{MODEL}\nsame = None\n{change}", question=test).results
+    return {r.case.question: r for r in results if not r.passed and r.case.question != "there_and_back"}
 
 
 def test_right_code_passes(worker):
@@ -111,7 +111,7 @@ def test_right_code_passes(worker):
     ],
 )
 def test_a_hollow_result_fails(worker, test, change):
-    assert failures(worker, change)[test].kind.startswith("it ")
+    assert failures(worker, change, test)[test].kind.startswith("it ")
 
 
 def test_wrong_code_fails(worker):
@@ -138,7 +138,7 @@ def test_wrong_code_fails(worker):
     ],
 )
 def test_feedback_says_where_two_frames_differ(worker, result, told):
-    detail = failures(worker, f"adults = lambda p: {result}")["adults"].detail
+    detail = failures(worker, f"adults = lambda p: {result}", "adults")["adults"].detail
     assert told in (detail.comparison.difference or detail.message)
     assert detail.comparison.expected == "pd.DataFrame({'name': ['Al', 'Cy'], 'age': [30, 41]}, index=[0, 2])"
 
@@ -159,7 +159,7 @@ def test_a_known_mistake_is_matched_by_labels_and_entries():
 
 def test_an_object_cannot_pass_for_a_frame_by_its_name(worker):
     fake = "type('Series', (), {'__module__': 'pandas', 'name': 'age', 'shape': (1,)})()"
-    assert "named" in failures(worker, f"named = lambda ages: {fake}")
+    assert "named" in failures(worker, f"named = lambda ages: {fake}", "named")
 
 
 def test_an_imported_function_that_changes_its_frame_is_seen(worker):
