@@ -1,5 +1,7 @@
 """Our own course: its sheets, and its notebooks in a real kernel. `grader verify` checks its tests."""
 
+import os
+
 import nbformat
 import pytest
 from courses import ROOT
@@ -33,9 +35,23 @@ def test_the_docs_list_the_assignments_in_teaching_order():
     assert listed == [assignment.name for assignment in ASSIGNMENTS]
 
 
+@pytest.fixture(scope="module")
+def execute():
+    """One kernel runs all notebooks, since its start and its imports take longer than most of them."""
+    client = NotebookClient(nbformat.v4.new_notebook(), timeout=300, resources={"metadata": {"path": ROOT}})
+
+    def from_an_empty_namespace(notebook):
+        notebook.cells.insert(0, nbformat.v4.new_code_cell("get_ipython().reset()"))
+        client.nb = notebook
+        for index, cell in enumerate(notebook.cells):
+            client.execute_cell(cell, index)
+
+    with client.setup_kernel(env={name: value for name, value in os.environ.items() if name != "MPLBACKEND"}):
+        yield from_an_empty_namespace
+
+
 @each_assignment
-def test_the_solved_notebook_passes_its_checks_and_draws(assignment, monkeypatch):
-    monkeypatch.delenv("MPLBACKEND")
+def test_the_solved_notebook_passes_its_checks_and_draws(assignment, execute):
     text = make_notebook(assignment, sheet_of(assignment), assignment.model_answer())
     notebook = nbformat.reads(text, as_version=4)
     # One check of everything costs a fifth of a check for each question.
@@ -43,7 +59,7 @@ def test_the_solved_notebook_passes_its_checks_and_draws(assignment, monkeypatch
     assert len(checks) == len(assignment.questions)
     for cell in checks:
         cell.source = f"from grader import check\ncheck({assignment.name!r})" * (cell is checks[-1])
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": ROOT}}).execute()
+    execute(notebook)
     assert checks[-1].outputs[0].data["text/html"].count("· passed") == len(assignment.questions)
     assert any(
         "image/png" in out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])
