@@ -103,7 +103,13 @@ def batch(course, env, *options, **more):
 def start_batch(cluster, course, env):
     options = ("--json", "../r.json", "-j1", "--scheduler", cluster.address)
     command = [sys.executable, "-m", "grader", "batch", "stats", "../class", *options]
-    return subprocess.Popen(command, cwd=course, env=os.environ | env, stderr=subprocess.PIPE, text=True)
+
+    def allow_ctrl_c():  # a shell's background job ignores it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen(
+        command, cwd=course, env=os.environ | env, stderr=subprocess.PIPE, text=True, preexec_fn=allow_ctrl_c
+    )
 
 
 def scores(course):
@@ -214,6 +220,7 @@ def test_a_stopped_coordinator_leaves_nothing_on_the_workers(cluster, course, en
     with start_slow_batch(cluster, course, env, sleep) as process:
         process.send_signal(how)
         assert "Traceback" not in process.stderr.read()
+    assert not (course.parent / "r.json").exists()
     wait_until(lambda: is_clear(cluster))
 
 
