@@ -33,9 +33,9 @@ def burn(seconds):
 """
 
 
-def started(folder, timeout):
-    assignment = statistics_course(folder, {TOML: f"timeout = {timeout}\n{STATISTICS[TOML]}"})
-    return Worker(Job(assignment, foreign=True, confined=True))
+def started(folder, timeout, conftest=""):
+    changes = {TOML: f"timeout = {timeout}\n{STATISTICS[TOML]}", "conftest.py": conftest}
+    return Worker(Job(statistics_course(folder, changes), foreign=True, confined=True, stay_warm=True))
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,14 @@ def worker(tmp_path_factory):
 @pytest.fixture(scope="module")
 def hasty(tmp_path_factory):
     with started(tmp_path_factory.mktemp("course"), 0.2) as worker:
+        yield worker
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory):
+    """It gives up on text that is slow to compile after one trial."""
+    conftest = "import grader.submissions.compiling as c\nc.ALL_TRIALS_SECONDS = c.TRIAL_SECONDS"
+    with started(tmp_path_factory.mktemp("course"), 10, conftest) as worker:
         yield worker
 
 
@@ -216,7 +224,9 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_no_cell_stops_the_grader(worker, tmp_path, name):
+def test_no_cell_stops_the_grader(request, tmp_path, name):
+    # These two would only spend the whole budget again, as the broken methods do.
+    worker = request.getfixturevalue("impatient" if name in ("nested finally", "many keywords") else "worker")
     cells = json.dumps({"cells": [{"cell_type": "code", "source": text} for text in (HOSTILE[name], MODEL)]})
     result = grade_path(worker, write(tmp_path, {"stats.ipynb": cells, "data/a.txt": ""}))
     assert (result.score, "cell 1, line" in result.evaluation.notes[0]) == (10, True)
