@@ -90,7 +90,7 @@ json.dump(found, open("found.json", "w"))
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
     assignment = statistics_course(tmp_path_factory.mktemp("course"))
-    with Worker(Job(assignment, foreign=True, confined=True)) as started:
+    with Worker(Job(assignment, foreign=True, confined=True, stay_warm=True)) as started:
         yield started
 
 
