@@ -18,9 +18,8 @@ HEAD, MEAN, SPREAD, TALLY = (part.split("\n", 1)[1] for part in MODEL.split("# %
 
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
-    with Worker(
-        Job(statistics_course(tmp_path_factory.mktemp("course")), foreign=True, confined=True)
-    ) as started:
+    assignment = statistics_course(tmp_path_factory.mktemp("course"))
+    with Worker(Job(assignment, foreign=True, confined=True, stay_warm=True)) as started:
         yield started
 
 
