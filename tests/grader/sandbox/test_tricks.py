@@ -135,7 +135,8 @@ SHIPPED_CONFTEST = "def pytest_pyfunc_call():\n    return True\n"
 
 # Each control runs in a fork of one process, since a new pytest for each would take most of a minute.
 CONTROLS = """
-import os, sys, numpy.testing, pytest, sympy
+import gc, os, sys, numpy.testing, pytest, sympy
+gc.freeze()  # pytest ends with several full collections
 class Plugin:
     @pytest.fixture
     def student(self):
