@@ -41,6 +41,8 @@ def environment(home):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", home, ROOT)
     run(PYTHON, "-m", "venv", "--without-pip", home / "env")
     install(home / "env", *home.glob("*.whl"))
+    # Student code cannot store bytecode, and would compile these in every batch.
+    run(home / "env/bin/python", "-c", "import matplotlib.pyplot, scipy.optimize")
     return home / "env"
 
 
