@@ -21,5 +21,5 @@ def test_setup_builds_an_image_that_grades(tmp_path):
         code = model + "import irlc.problems.pacman\n" + "".join(f"open({str(path)!r})\n" for path in paths)
         results = autograders.submit(root, {"td_learning.py": code})
         assert results["score"] == 20
-        assert (results["output"].count("Note:"), results["output"].count("PermissionError")) == (2, 2)
+        assert (results["output"].count("Note:"), results["output"].count("is not allowed")) == (2, 2)
         assert not list(root.glob("autograder/runtime/venv/lib/*/site-packages/irlc*"))
