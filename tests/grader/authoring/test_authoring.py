@@ -7,9 +7,11 @@ import pytest
 from courses import MODEL, STATISTICS, answer, run_grader, statistics_course, write
 
 from grader.authoring.build import build
-from grader.authoring.handout import write_handout
+from grader.authoring.handout import record_for_handout, write_handout
 from grader.authoring.verify import verify
 from grader.errors import GraderError
+from grader.workers.jobs import Job
+from grader.workers.pool import Worker
 
 HOME = "solutions/stats/"
 
@@ -121,6 +123,14 @@ def test_verify_wants_room_under_the_time_limit(tmp_path):
     changed(tmp_path, "stats.py", "return max(numbers) -", slow)
     write(tmp_path, {HOME + "assignment.toml": "timeout = 0.9\n" + STATISTICS[HOME + "assignment.toml"]})
     assert "test_single: timeout" in run_grader("verify", cwd=tmp_path, status=1)
+
+
+def test_the_record_that_verify_checks_is_the_one_handed_out(tmp_path):
+    assignment = statistics_course(tmp_path)
+    with Worker(Job(assignment, stay_warm=True, meets_every_mistake=True)) as worker:
+        recorded = worker.record_for_handout()
+    assert recorded == record_for_handout(assignment)
+    assert all(b"test_public" in data and b"test_hidden" not in data for data in recorded.values())
 
 
 def test_mutants_show_a_hole(tmp_path):
