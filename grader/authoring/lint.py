@@ -1,6 +1,7 @@
 """An author's errors that fail no test, and so are found by reading the files."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,6 +82,15 @@ def _unguarded_imports(node: ast.AST) -> Iterator[str]:
             yield from _unguarded_imports(child)
 
 
+# A course's assignments share their provided modules and libraries, which are slow to read.
+_library_versions = functools.cache(library_versions)
+
+
+@functools.cache
+def _imports_in(source: str, path: Path) -> tuple[str, ...]:
+    return tuple(_unguarded_imports(parse(source, str(path))))
+
+
 def missing_libraries(assignment: Assignment) -> dict[str, tuple[str, str]]:
     """Those that are installed here, and that a handout would not install, with a file and its import."""
     course = assignment.course
@@ -96,15 +106,13 @@ def missing_libraries(assignment: Assignment) -> dict[str, tuple[str, str]]:
         cells = from_script(assignment.model_answer())
         sources[assignment.folder / assignment.master] = "\n".join(as_python(cell.text) for cell in cells)
     importers = {
-        module.split(".")[0]: path
-        for path, source in sources.items()
-        for module in _unguarded_imports(parse(source, str(path)))
+        module.split(".")[0]: path for path, source in sources.items() for module in _imports_in(source, path)
     }
-    installed = library_versions((), (*handout_requirements(), *course.requires))
+    installed = _library_versions((), (*handout_requirements(), *course.requires))
     own = {module_of(file).split(".")[0] for file in assignment.answer_files}
     missing = {}
     for module in sorted(importers.keys() - {"grader", *visibility.roots, *own}):
-        library = next(iter(library_versions([module], ())), None)
+        library = next(iter(_library_versions((module,), ())), None)
         if library and library not in installed:
             missing[library] = importers[module].name, module
     return missing
