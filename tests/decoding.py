@@ -41,7 +41,10 @@ class Context:
     remote_class = address = remote
 
     def test_object(self, number):
-        return [HANDLE][number]
+        return [HANDLE, np.arange(6.0)][number]
+
+    def linked(self, number, value):
+        return value
 
     def is_provided(self, module):
         return False
@@ -66,7 +69,7 @@ def sample_messages():
         collections.defaultdict(list, a=collections.deque([range(3), datetime.date(2027, 1, 2)])),
         [np.eye(2), np.float32(1), np.array(["ab"]), np.array([None]), np.array([True])],
         scipy.sparse.csr_array(np.eye(2)),
-        [[[0.5, [1]]] * 3, collections.OrderedDict(a=1), {1: 2}.keys()],
+        [[[0.5, [1]]] * 3, collections.OrderedDict(a=1), {1: 2}.keys(), {1: 2}.values(), {1: 2}.items()],
         [np.ma.masked_less([1, -1], 0), np.timedelta64(3, "s"), datetime.timedelta(1), datetime.time(1)],
         [pathlib.PurePosixPath("a"), uuid.UUID(int=1), slice(1, None)],
         collections.namedtuple("Pair", "a b")(1, print),
@@ -75,6 +78,8 @@ def sample_messages():
         *frames.samples(),
     ]
     messages = [encoded(value) for value in values]
+    shared = [wire.LINKED, -1, [wire.LIST, [wire.VIEW, [wire.ARRAY, "<f8", [2]], 1, 8, 16]]]
+    messages.append((msgspec.msgpack.encode([wire.RETURNED, 0, shared]), bytes(16)))
     if HAS_TORCH:
         import torch
 
@@ -88,7 +93,7 @@ def sample_messages():
 def assert_plain(value):
     if isinstance(value, dict):
         parts = [*value.keys(), *value.values()]
-    elif isinstance(value, list | tuple | set | frozenset | collections.deque | collections.abc.KeysView):
+    elif isinstance(value, list | tuple | set | frozenset | collections.deque | collections.abc.MappingView):
         parts = value
     elif isinstance(value, np.ndarray | np.generic):
         assert value.dtype.kind in f"{wire.ARRAY_KINDS}O"

@@ -1,4 +1,4 @@
-"""Recognising a test that checks an argument for changes, which on copies would check nothing."""
+"""Recognising a test with `student` that on copies would check nothing."""
 
 import ast
 import functools
@@ -6,14 +6,19 @@ import inspect
 import linecache
 from typing import Any
 
+_ASKS_IDENTITY = ("id", "assertIs", "assertIsNot", "shares_memory", "may_share_memory")
+_CHANGES = (
+    "append", "appendleft", "extend", "insert", "remove", "pop", "popleft", "clear", "sort", "reverse", "add",
+    "discard", "update", "setdefault", "fill",
+)  # fmt: skip
+
 
 @functools.cache
 def checks_an_argument(function: Any) -> bool:
     """Whether it passes a variable to `student`, and later compares it with what it had beforehand."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    test = _functions(code.co_filename).get(code.co_firstlineno) if code else None
-    if test is None or code is None:
+    if (test := _tree(function)) is None:
         return False
+    code = inspect.unwrap(function).__code__
     variables = {*code.co_varnames, *code.co_cellvars}
     statements = [node for node in ast.walk(test) if isinstance(node, ast.Assign | ast.Assert | ast.Expr)]
     nested = (
@@ -41,6 +46,39 @@ def checks_an_argument(function: Any) -> bool:
             passed -= assigned
             reached |= assigned if passed or "student" in names else set()
     return False
+
+
+@functools.cache
+def relies_on_sharing(function: Any) -> bool:
+    """Whether it asks if two values are one object, or changes an attribute as in `cart.items.append(x)`."""
+    test = _tree(function)
+    return test is not None and any(map(_needs_one_object, ast.walk(test)))
+
+
+def _needs_one_object(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare(left=left, ops=[ast.Is() | ast.IsNot()], comparators=[right]):
+            is_type = isinstance(left, ast.Call) and ast.unparse(left.func) == "type"
+            return not is_type and not isinstance(right, ast.Constant)
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _ASKS_IDENTITY:
+            return True
+        case ast.Expr(ast.Call(func=ast.Attribute(value=changed, attr=name))) if name in _CHANGES:
+            return _is_attribute(changed)
+        case ast.Subscript(value=changed, ctx=ast.Store() | ast.Del()):
+            return _is_attribute(changed)
+    return False
+
+
+def _is_attribute(node: ast.expr) -> bool:
+    """Or a part of one. The test's own `self` does not count."""
+    if isinstance(node, ast.Subscript):
+        return _is_attribute(node.value)
+    return isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self"
+
+
+def _tree(function: Any) -> ast.FunctionDef | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return _functions(code.co_filename).get(code.co_firstlineno) if code else None
 
 
 def _names(node: ast.AST) -> set[str]:

@@ -13,7 +13,7 @@ import pytest
 
 from grader.course.config import PUBLIC_TESTS, Assignment, choices
 from grader.errors import GraderError
-from grader.testing.argument_checks import checks_an_argument
+from grader.testing.argument_checks import checks_an_argument, relies_on_sharing
 from grader.testing.case_digests import case_digests
 from grader.testing.pytest_internals import fixture_modules, is_skipped
 from grader.verdicts import Case
@@ -34,6 +34,7 @@ class Test(NamedTuple):
     is_stochastic: bool
     may_be_empty: bool
     checks_an_argument: bool
+    relies_on_sharing: bool
     parameters: dict[str, object]
     """The mutable ones, as they were when collected."""
     is_plain: bool
@@ -71,6 +72,7 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
                 "stochastic" in marks,
                 "may_be_empty" in marks,
                 checks_an_argument(item.function),
+                relies_on_sharing(item.function),
                 parameters,
                 _is_plain(item),
             )

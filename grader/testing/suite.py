@@ -20,6 +20,7 @@ import pytest
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
 from grader.errors import GraderError
 from grader.sandbox.boundary import inspecting
+from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.imported import resolved
 from grader.sandbox.guest import autograd
 from grader.sandbox.guest.randomness import fix_randomness, own_randomness, tame_entropy
@@ -99,7 +100,8 @@ class Suite:
             item.callspec.params.update(copy.deepcopy(test.parameters))
         conversation = access.conversation
         self._patches.follow(conversation)
-        conversation.changes.are_shown = test.checks_an_argument
+        conversation.changes.are_shown = test.checks_an_argument or test.relies_on_sharing
+        conversation.sharing.is_on = test.relies_on_sharing
         self._leave_scopes(item)
         if self._importer.is_used and not self._phase(
             item, "setup", lambda: self._bind_imports(item, access), False
@@ -113,6 +115,8 @@ class Suite:
             pytest_internals.prepare_to_rerun(item)
             self._hooks[item.path].pytest_runtest_protocol(item=item, nextitem=item.parent)
         item.funcargs = {}
+        if not conversation.failure:  # the test may have undone a patch of the student's dictionary
+            self._phase(item, "teardown", lambda: _send_last_edits(conversation), False)
         if isinstance(self._error, pytest.FixtureLookupError):
             raise GraderError(
                 f"{item.path}: {item.name} asks for {self._error.argname!r}, which is no fixture."
@@ -291,6 +295,11 @@ class Suite:
         """Tear down the wider fixtures that `item` does not share. A failure has no test to count against."""
         with contextlib.suppress(BaseException):
             pytest_internals.leave_scopes(self._session, item)
+
+
+def _send_last_edits(conversation: Conversation) -> None:
+    if conversation.sharing.is_edited():
+        conversation.ask("nothing", None)
 
 
 def stable_hash(*parts: object) -> int:

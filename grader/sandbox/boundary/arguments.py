@@ -7,20 +7,13 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from grader.sandbox.boundary.inbound import BadMessage
 from grader.sandbox.boundary.kind_check import KindCheck
 from grader.sandbox.boundary.kinds import KindLearner
 from grader.sandbox.boundary.outbound import Sender
 from grader.sandbox.boundary.proxies import Copied, Remote
 from grader.sandbox.guest.autograd import is_tracked
-from grader.sandbox.guest.changes import CONTAINERS
-from grader.sandbox.guest.codecs import codec_of
-
-
-def is_updatable(value: object) -> bool:
-    return issubclass(type(value), CONTAINERS) or bool((codec := codec_of(value)) and codec.overwrite)
+from grader.sandbox.guest.changes import is_updatable, refill
 
 
 class ArgumentChanges:
@@ -39,16 +32,22 @@ class ArgumentChanges:
 
     @contextlib.contextmanager
     def during(
-        self, name: str, args: tuple[object, ...], kwargs: dict[str, object]
+        self,
+        name: str,
+        args: tuple[object, ...],
+        kwargs: dict[str, object],
+        on_unwatched: Callable[[str, object], None],
     ) -> Iterator[dict[int, object]]:
         """Around one call. Gives the parts to watch, by number."""
         outer, self.watched = self.watched, {}
         for key, argument in (*enumerate(args), *kwargs.items()) if self.are_shown else ():
             step = f"{name} changes {key}"
-            if not self.only_expected or self._kinds().permits(step):
+            if not self.only_expected or self.expects(step):
                 self.watched |= {
-                    self._sender.number_of(part): (step, argument) for part in self._parts(argument)
+                    self._sender.number_of(part): (step, argument) for part in self.parts(argument)
                 }
+            else:
+                on_unwatched(step, argument)
         try:
             yield {number: self._sender.exposed[number].value for number in self.watched}
         finally:
@@ -58,21 +57,32 @@ class ArgumentChanges:
         if not changes.keys() <= self.watched.keys():
             raise BadMessage("it is malformed")
         for number, content in changes.items():
-            try:
-                overwrite(self._sender.exposed[number].value, content)
-            except (TypeError, ValueError, AssertionError, AttributeError):
-                raise BadMessage("it changes an argument's type or shape") from None
+            overwrite_or_refuse(self._sender.exposed[number].value, content)
         for step, argument in dict(self.watched[number] for number in changes).items():
-            self.has_unexpected |= not self._kinds().permits(step)
-            self._kinds().on_argument(step, argument, loosely=False)
+            self.has_unexpected |= not self.expects(step)
+            self.check(step, argument)
+
+    def expects(self, step: str) -> bool:
+        """Whether the model answer does this too."""
+        return self._kinds().permits(step)
+
+    def allows(self, step: str) -> bool:
+        return self.expects(step) or not self.only_expected
+
+    def check(self, step: str, changed: object) -> None:
+        self._kinds().on_argument(step, changed, loosely=False)
 
     def shows_training(self) -> bool:
         """Asked when the student has changed the entries of the test's parameters."""
-        is_expected = self._kinds().permits("changes parameters")
+        is_expected = self.expects("changes parameters")
         self.has_unexpected |= not is_expected
         return is_expected or not self.only_expected
 
-    def _parts(self, argument: object) -> list[Any]:
+    def can_change(self, value: object) -> bool:
+        is_changeable = is_updatable(value) or self._is_copied_object(value)
+        return is_changeable and not is_tracked(value) and not issubclass(type(value), tuple)
+
+    def parts(self, argument: object) -> list[Any]:
         """All that can change, the argument itself included, each once."""
         found: dict[int, Any] = {}
         queue = [argument]
@@ -96,20 +106,21 @@ class ArgumentChanges:
 
 
 def overwrite(original: Any, new: Any) -> None:
-    if (codec := codec_of(original)) and codec.overwrite:
-        codec.overwrite(original, new)
-    elif isinstance(original, np.ndarray):
-        if not isinstance(new, np.ndarray) or new.shape != original.shape:
-            raise AssertionError("the array that was to be updated in place has changed its shape")
-        original[...] = new
-    elif isinstance(original, list | bytearray):
-        original[:] = new
-    elif not is_updatable(original):  # an object, with the attributes that were set on it
-        public = {name: value for name, value in dict.items(new) if not name.startswith(("__", "_grader_"))}
+    if is_updatable(original):
+        refill(original, new)
+        return
+    for name, value in dict.items(new):  # the attributes that were set on an object
+        if isinstance(original, Copied) and name.startswith("_"):
+            original._grader_private[name] = value
         # A name of its class's could replace a method that the test calls.
-        vars(original).update(
-            {n: v for n, v in public.items() if n in vars(original) or not hasattr(type(original), n)}
-        )
-    else:
-        original.clear()
-        original.extend(new) if isinstance(original, collections.deque) else original.update(new)
+        elif not name.startswith(("__", "_grader_")) and (
+            name in vars(original) or not hasattr(type(original), name)
+        ):
+            vars(original)[name] = value
+
+
+def overwrite_or_refuse(original: object, new: object) -> None:
+    try:
+        overwrite(original, new)
+    except (TypeError, ValueError, AssertionError, AttributeError):
+        raise BadMessage("it changes an argument's type or shape") from None

@@ -13,7 +13,7 @@ from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
 from grader.sandbox.boundary import callbacks, pyplot
-from grader.sandbox.boundary.arguments import ArgumentChanges, is_updatable, overwrite
+from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
@@ -29,9 +29,11 @@ from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remot
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
+from grader.sandbox.boundary.sharing import Sharing
 from grader.sandbox.boundary.training import keeping_grad_mode
 from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.changes import is_updatable
 from grader.sandbox.guest.codecs import copy_of
 from grader.verdicts import Verdict
 
@@ -108,6 +110,8 @@ class Conversation:
         self._yielded: collections.Counter[int] = collections.Counter()
         self._stand_ins: dict[int, str] = {}
         self.changes = ArgumentChanges(self._sender, self.is_provided, lambda: self._kinds)
+        self.sharing = Sharing(self._sender, self.changes)
+        self.linked = self.sharing.receive
         self.before_request: list[Callable[[], None]] = []
         self.on_reached: Callable[[int], None] | None = None
 
@@ -125,7 +129,7 @@ class Conversation:
 
     def follow_plain_pytest(self) -> None:
         """For a test that was written without a boundary in mind."""
-        self.changes.are_shown = self._sender.opens_objects = True
+        self.changes.are_shown = self.sharing.is_on = self._sender.opens_objects = True
 
     @property
     def is_plain_pytest(self) -> bool:
@@ -172,6 +176,8 @@ class Conversation:
     @_in_turn
     def ask(self, operation: str, target: object, *details: object, label: str = "") -> Any:
         steps = self._steps(operation, target, details)
+        if operation in ("setattr", "setitem"):
+            self.sharing.give(f"{operation} {details[0] if operation == 'setattr' else ''}", details[1])
         return self._exchange((operation, target, *details), label, steps)[0]
 
     @_in_turn
@@ -190,7 +196,7 @@ class Conversation:
         if not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        with self.changes.during(name, args, kwargs) as watched:
+        with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
             bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
             self.returned, *changed = self._exchange(
                 ("call", target, method, *bare, updated, watched), name, steps
@@ -253,7 +259,7 @@ class Conversation:
             raise self.failure
         for prepare in () if request[0] == "patch" else self.before_request:
             prepare()
-        message = self._sender.dumps(request)
+        message, bare = self._sender.dumps(request), self._sender.latest
         self._depth += 1
         try:
             self._channel.send(self._token, message)
@@ -263,6 +269,7 @@ class Conversation:
             self._fail(_refusal(error) if isinstance(error, BadMessage) else error)
         finally:
             self._depth -= 1
+        self.sharing.came_from(label)
         if label and not self._depth:
             self.recorder.output(label, raw)
         if self.failure and not self._depth:
@@ -270,7 +277,7 @@ class Conversation:
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
             reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
-            self._kinds.on_reply(request[1], steps, message, reply)
+            self._kinds.on_reply(request[1], steps, bare, reply)
         if has_returned:
             return reply.payload
         raise self._exception(reply, ends_iteration=request[0] == "next")
@@ -295,7 +302,11 @@ class Conversation:
                             self._kinds.on_argument(step, argument, loosely=True)
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
                 case wire.CHANGES, dict(changes):
-                    self.changes.take(changes)
+                    self.sharing.take_argument_changes(changes)
+                case wire.LINKS_CHANGED, dict(changes):
+                    self.sharing.take_changes(changes)
+                case wire.LINKS, (list(kept), list(gone)):
+                    self.sharing.take_news(kept, gone)
                 case wire.CAPTURED, (str(out), str(err)):
                     self._keep_prints(out + err)
                     sys.stdout.write(out)
@@ -330,6 +341,8 @@ class Conversation:
                     raise
                 # The student's own helper may have a parameter that the test's has not.
                 return self._sender.dumps(("call own", own))
+            if name == "__getattr__":
+                self.sharing.give(f"{self._sender.callback_name(number, name)} {args[0]}", result)
             return self._sender.dumps(("returned", result))
         except (Stopped, MemoryError):
             raise

@@ -45,6 +45,8 @@ class Context(Protocol):
 
     def tensor(self, entries: object, number: int, inputs: list[int] | None) -> object: ...
 
+    def linked(self, number: int, value: object) -> object: ...
+
     def is_provided(self, module: str) -> bool: ...
 
     def symbol_names(self) -> set[str]: ...
@@ -118,6 +120,25 @@ class Decoder:
         if self._unfolded > _MAX_UNFOLDED:
             raise BadMessage("its repeated parts make it too large")
         return value
+
+    def _linked(self, nodes: list[Any], depth: int) -> object:
+        """The whole value comes too, since a record of this message is read without the others."""
+        number, node = nodes
+        if node[0] in (wire.LINKED, wire.SHARED):
+            raise BadMessage("it is malformed")
+        self.saw_object = True  # it may stand for a value that came earlier
+        return self._context.linked(checked(number, int), self._decode(node, depth - 1))
+
+    def _view(self, nodes: list[Any], depth: int) -> np.ndarray:
+        """A view of the test's own array. NumPy checks that it lies within that."""
+        (tag, *array), number, offset, *strides = nodes
+        copy, base = self._array(array, depth), self._context.test_object(_count(number))
+        is_alike = type(base) is np.ndarray and base.dtype == copy.dtype and base.flags.c_contiguous
+        if tag != wire.ARRAY or not is_alike or not copy.size or copy.dtype.kind not in "iufc":
+            return copy
+        if not all(abs(checked(step, int)) <= base.nbytes for step in (_count(offset), *strides)):  # type: ignore[attr-defined]
+            raise BadMessage("it is malformed")
+        return np.ndarray(copy.shape, copy.dtype, base, offset, strides)  # type: ignore[arg-type]
 
     def _by_codec(self, nodes: list[Any], depth: int, codec: Codec) -> object:
         parts = nodes[codec.header :]
@@ -265,6 +286,10 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.DICT: Decoder._dict,
     wire.ORDERED_DICT: lambda d, nodes, depth: collections.OrderedDict(d._dict(nodes, depth)),
     wire.KEYS: lambda d, nodes, depth: dict.fromkeys(d._each(nodes, depth)).keys(),
+    wire.VALUES: lambda d, nodes, depth: dict(enumerate(d._each(nodes, depth))).values(),
+    wire.ITEMS: lambda d, nodes, depth: d._dict(nodes, depth).items(),
+    wire.LINKED: Decoder._linked,
+    wire.VIEW: Decoder._view,
     wire.DICT_WITH_MISSING: Decoder._with_missing,
     wire.SHARED: Decoder._shared_part,
     wire.DEFAULTDICT: Decoder._defaultdict,

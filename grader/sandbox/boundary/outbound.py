@@ -57,16 +57,36 @@ class Sender(pickle.Pickler):
         self.sent_generator = False
         self.training = Training(peer)
         self.symbol_names: set[str] = set()
+        self.linked: dict[int, int] = {}
+        """The number of each shared value, by its id."""
+        self.preface: Callable[[], Any] = lambda: None
+        self._prefaces: list[bytes] = []
+        self.latest = b""
+        """The last message, without what was sent ahead of it."""
 
     def dumps(self, message: object) -> bytes:
-        return self.training.with_news(self._pickled(message), self._pickled)
+        if preface := self.preface():
+            self._prefaces.append(self.training.with_news(self._pickled(("", *preface)), self._pickled))
+            self.linked |= {id(value): number for number, value in preface[0].items()}
+        self.latest = self.training.with_news(self._pickled(message), self._pickled)
+        prefaces, self._prefaces = self._prefaces, []
+        return pickle.dumps(("after", prefaces, self.latest)) if prefaces else self.latest
 
     def _pickled(self, message: object) -> bytes:
         self._buffer.seek(0)
         self._buffer.truncate()
-        self.clear_memo()
-        self.dump(message)
+        try:
+            (_LinkingPickler(self._buffer, self) if self.linked else self).dump(message)
+        finally:
+            self.clear_memo()
         return self._buffer.getvalue()
+
+    def has(self, value: object) -> bool:
+        return id(value) in self._numbers
+
+    def is_handle(self, value: object) -> bool:
+        """Whether a container goes as a handle, as one of the test's own class does."""
+        return not isinstance(value, Copied) and not self._is_theirs(type(value))
 
     def number_of(self, value: object) -> int:
         """By which the student's process can refer to it. That alone reaches none of its methods."""
@@ -184,6 +204,20 @@ class Sender(pickle.Pickler):
         reachable = _reachable(type(value), self._offers, self.opens_objects)  # type: ignore[arg-type]
         self.exposed[number] = Exposed(value, *reachable)
         return handles.handle, (number, _name_of(value), *reachable)
+
+
+class _LinkingPickler(pickle.Pickler):
+    """Sends shared values as their numbers. It looks at every object, so it runs only while there are any."""
+
+    def __init__(self, file: io.BytesIO, sender: Sender) -> None:
+        super().__init__(file, protocol=5)
+        self._sender = sender
+
+    def persistent_id(self, value: object) -> int | None:
+        return self._sender.linked.get(id(value))
+
+    def reducer_override(self, value: object) -> Any:
+        return self._sender.reducer_override(value)
 
 
 def _name_of(value: object) -> str:

@@ -6,7 +6,7 @@ import hashlib
 import numbers
 import random
 import sys
-from collections.abc import KeysView
+from collections.abc import ItemsView, KeysView, ValuesView
 from typing import Any
 
 import numpy as np
@@ -106,6 +106,9 @@ class _Detached:
     def tensor(self, entries: object, number: int, inputs: list[int] | None) -> object:
         return entries
 
+    def linked(self, number: int, value: object) -> object:
+        return value
+
     def is_provided(self, module: str) -> bool:
         return False
 
@@ -151,7 +154,7 @@ def _plain(value: Any) -> Any:
         return {repr(_rounded(_plain(key))): _plain(item) for key, item in value.items()}
     if isinstance(value, set | frozenset | KeysView):
         return sorted(repr(_rounded(_plain(item))) for item in value)
-    if isinstance(value, list | tuple | collections.deque):
+    if isinstance(value, list | tuple | collections.deque | ValuesView | ItemsView):
         items = [_plain(item) for item in value]
         is_regular = all(isinstance(item, np.ndarray) and item.shape == items[0].shape for item in items)
         return np.array(items, complex) if is_regular else items

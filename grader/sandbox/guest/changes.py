@@ -1,6 +1,7 @@
-"""Finding which of a call's containers the student's code has changed."""
+"""Finding which containers and records have changed, and changing the other process's copies to match."""
 
 import collections
+import dataclasses
 import operator
 from typing import Any
 
@@ -14,43 +15,74 @@ CONTAINERS = (np.ndarray, dict, list, set, collections.deque, bytearray)
 
 
 class Changes:
+    """Of one call's arguments."""
+
     def __init__(self, containers: dict[int, Any]) -> None:
         """By the number that the test's process knows each by."""
         self._containers = containers
-        self._before = {number: _content(container) for number, container in containers.items()}
-        self.numbers = {id(container): number for number, container in containers.items()}
+        self._before = {number: content(container) for number, container in containers.items()}
 
     def found(self) -> dict[int, object]:
-        """A shallow copy of each that has changed."""
         return {
-            number: _set_attributes(container, self._before[number])
-            if _is_object(container)
-            else copy_of(container)
+            number: new_content(container, self._before[number])
             for number, container in self._containers.items()
-            if not _is_same(self._before[number], _content(container))
+            if not is_same(self._before[number], content(container))
         }
 
 
-def _is_object(value: object) -> bool:
-    return not isinstance(value, CONTAINERS) and not codec_of(value)
+def is_updatable(value: object) -> bool:
+    return issubclass(type(value), CONTAINERS) or bool((codec := codec_of(value)) and codec.overwrite)
 
 
-def _set_attributes(value: object, before: list[object]) -> dict[str, object]:
-    old = dict(zip(before[: len(before) // 2], before[len(before) // 2 :], strict=True))
-    return {name: part for name, part in vars(value).items() if name not in old or old[name] is not part}
-
-
-def _content(container: Any) -> Any:
-    container = vars(container) if _is_object(container) else container
-    if isinstance(container, np.ndarray | bytearray):
-        return np.asarray(container).tobytes()
-    if codec_of(container):
+def content(value: Any) -> Any:
+    """What to compare later: bytes, or the very objects that it holds. Keys come before values."""
+    if type(value) is list:
+        return value.copy()
+    value = value if is_updatable(value) else _attributes(value)
+    if isinstance(value, np.ndarray | bytearray):
+        return np.asarray(value).tobytes()
+    if codec_of(value):
         encoder = Encoder(keep=id)
-        return b"".join([msgspec.msgpack.encode(encoder.encode(container)), *encoder.buffers])
-    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+        return b"".join([msgspec.msgpack.encode(encoder.encode(value)), *encoder.buffers])
+    return [*value, *value.values()] if isinstance(value, dict) else list(value)
 
 
-def _is_same(before: Any, after: Any) -> bool:
+def is_same(before: Any, after: Any) -> bool:
     if isinstance(before, bytes):
         return before == after
     return len(before) == len(after) and all(map(operator.is_, before, after))
+
+
+def new_content(value: object, before: list[object]) -> object:
+    """A shallow copy of a container, or the attributes that have been set on an object."""
+    if is_updatable(value):
+        return copy_of(value)
+    old = as_dict(before)
+    return {name: part for name, part in _attributes(value).items() if old.get(name, old) is not part}
+
+
+def as_dict(entries: list[Any]) -> dict[Any, object]:
+    """A dictionary, from its `content`."""
+    return dict(zip(entries[: len(entries) // 2], entries[len(entries) // 2 :], strict=True))
+
+
+def refill(original: Any, new: Any) -> None:
+    """Make a container hold what another does."""
+    if (codec := codec_of(original)) and codec.overwrite:
+        codec.overwrite(original, new)
+    elif isinstance(original, np.ndarray):
+        if not isinstance(new, np.ndarray) or new.shape != original.shape:
+            raise AssertionError("the array that was to be updated in place has changed its shape")
+        if original.flags.writeable:
+            original[...] = new
+    elif isinstance(original, list | bytearray):
+        original[:] = new
+    else:
+        original.clear()
+        original.extend(new) if isinstance(original, collections.deque) else original.update(new)
+
+
+def _attributes(value: Any) -> dict[str, object]:
+    if type(value).__dictoffset__ or not dataclasses.is_dataclass(value):
+        return getattr(value, "__dict__", {})
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

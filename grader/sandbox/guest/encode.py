@@ -5,6 +5,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import itertools
 import sys
 import types
 from collections.abc import Callable, Container, Iterable, Mapping
@@ -21,15 +22,19 @@ from grader.sandbox.guest.library_classes import nearest_library_class
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
 _COLLECTIONS: tuple[tuple[Any, int], ...] = (
     (list, wire.LIST), (tuple, wire.TUPLE), (set, wire.SET), (frozenset, wire.FROZENSET),
-    (collections.deque, wire.DEQUE), (type({}.keys()), wire.KEYS), (type({}.values()), wire.LIST),
-    (type({}.items()), wire.LIST),
+    (collections.deque, wire.DEQUE), (type({}.keys()), wire.KEYS), (type({}.values()), wire.VALUES),
 )  # fmt: skip
-_SHAREABLE = frozenset({list, dict, set, np.ndarray})
 _WRAPPERS: dict[type, Callable[[Any], object]] = {
     collections.ChainMap: dict, collections.UserDict: dict, types.MappingProxyType: dict,
     collections.UserList: list, array.array: list, collections.UserString: str,
 }  # fmt: skip
 """They compare as what they hold."""
+_LINKABLE = frozenset({
+    wire.LIST, wire.SET, wire.DEQUE, wire.DICT, wire.DEFAULTDICT, wire.COUNTER, wire.ORDERED_DICT,
+    wire.DICT_WITH_MISSING, wire.ARRAY, wire.OBJECT_ARRAY, wire.MASKED_ARRAY, wire.DATACLASS, wire.FRAME,
+    wire.SERIES, wire.TENSOR, wire.STUDENT_OBJECT,
+})  # fmt: skip
+_LOOSE = frozenset({wire.KEYS, wire.VALUES, wire.ITEMS, wire.SPARSE})
 
 
 class Encoder:
@@ -44,7 +49,19 @@ class Encoder:
         self._keep, self._arguments, self._whole, self._link = keep, arguments, whole, link
         self.buffers: list[bytes] = []
         self._nodes: dict[int, tuple[object, Any]] = {}
-        self._shared: list[object] = []
+        self._shared = 0
+        self._codec_parts: set[int] = set()
+        self.has_loose_copy = False
+        """Whether it has copied something that can change, and whose changes cannot be followed."""
+
+    def hand_over(self, values: dict[int, object]) -> dict[int, Any]:
+        """Move the parts that can be shared into `values`, containers first, and give their nodes by id."""
+        nodes = {}
+        while self._nodes:
+            key, (value, node) = self._nodes.popitem()
+            if key not in self._codec_parts and (node[0] != wire.STUDENT_OBJECT or key in values):
+                values[key], nodes[key] = value, node
+        return nodes
 
     def encode(self, value: Any, depth: int = 0) -> object:
         kind = type(value)
@@ -60,17 +77,19 @@ class Encoder:
             return self._handle(value)
         if kind is tuple:
             return [wire.TUPLE, *self._each(value, depth)]
-        if kind not in _SHAREABLE:
-            return self._other(value, depth)
         # `[[0] * 3] * 3` holds one row three times, and a test may look for that.
         if id(value) in self._nodes:
             _, first = self._nodes[id(value)]
             if first[0] != wire.SHARED:
-                first[:] = wire.SHARED, len(self._shared), list(first)
-                self._shared.append(value)
+                first[:] = wire.SHARED, self._shared, list(first)
+                self._shared += 1
             return first[:2]
-        node = [wire.LIST, *self._each(value, depth)] if kind is list else self._other(value, depth)
-        self._nodes[id(value)] = value, node
+        node: Any = [wire.LIST, *self._each(value, depth)] if kind is list else self._other(value, depth)
+        tag = node[0] if type(node) is list else None
+        if tag in _LINKABLE and kind not in _WRAPPERS:
+            self._nodes[id(value)] = value, node
+        elif tag in _LOOSE or kind in _WRAPPERS or kind is bytearray or kind.__name__ == "MutableDenseMatrix":
+            self.has_loose_copy = True
         return node
 
     def _other(self, value: Any, depth: int) -> object:
@@ -94,7 +113,12 @@ class Encoder:
         if plain.dtype.kind not in wire.ARRAY_KINDS:
             return self._handle(value)
         self.buffers.append(plain.tobytes())
-        return [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, plain.dtype.str, plain.shape]
+        node = [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, plain.dtype.str, plain.shape]
+        base = value.base
+        if type(base) is np.ndarray and id(base) in self._arguments and base.flags.c_contiguous:
+            offset = plain.ctypes.data - base.ctypes.data
+            return [wire.VIEW, node, self._arguments[id(base)], offset, *plain.strides]
+        return node
 
     def _mapping(self, value: dict[object, object], depth: int) -> object:
         entries = self._each((part for entry in value.items() for part in entry), depth)
@@ -134,8 +158,11 @@ class Encoder:
             return None
         if self._link and (place := self._link.describe(value)):
             return [wire.LINKED_TENSOR, self.encode(value.detach(), depth + 1), *place]
-        parts = tuple(sent)
-        return [codec.tag, *parts[: codec.header], *self._each(parts[codec.header :], depth)]
+        parts, count = tuple(sent), len(self._nodes)
+        node = [codec.tag, *parts[: codec.header], *self._each(parts[codec.header :], depth)]
+        # A frame is shared as a whole, and its columns not by themselves.
+        self._codec_parts.update(itertools.islice(reversed(self._nodes), len(self._nodes) - count))
+        return node
 
     def _plain(self, value: Any, depth: int) -> object:
         """A subclass travels as its plain value."""
@@ -143,6 +170,8 @@ class Encoder:
             return node
         if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic | sympy.MatrixBase):
             return [wire.SYMPY, _expression(value, sympy, depth)]
+        if isinstance(value, type({}.items())):
+            return [wire.ITEMS, *self._each((part for entry in value for part in entry), depth)]
         for base, tag in _COLLECTIONS:
             if isinstance(value, base):
                 return [tag, *self._each(value, depth)]

@@ -4,7 +4,6 @@ import collections
 import copy
 import operator
 import os
-import pickle
 import threading
 import traceback
 import types
@@ -18,11 +17,13 @@ from grader.sandbox.guest import classes, editing, figures, loading, patches, sc
 from grader.sandbox.guest.changes import Changes
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
+from grader.sandbox.guest.links import Links
 from grader.sandbox.guest.randomness import fix_randomness, has_drawn
 from grader.sandbox.guest.surroundings import Log
 from grader.sandbox.guest.use_watch import UseWatch
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
+    "nothing": lambda target: None,
     "getattr": getattr,
     "getitem": operator.getitem,
     "setitem": operator.setitem,
@@ -76,6 +77,7 @@ class Server:
         self._lasting = 1
         """How many of the objects outlast the test."""
         self._whole: set[type] = set()
+        self._links = Links()
         self.objects: list[object] = []
         self.handles: dict[int, Handle] = {}
         Handle.link = self
@@ -83,7 +85,7 @@ class Server:
         warnings.showwarning = self._relay_warning
 
     def serve(self) -> NoReturn:
-        self._send(wire.RETURNED, os.getpid())
+        self._send(wire.RETURNED, [os.getpid()])
         while True:
             self.answer_next()
 
@@ -94,7 +96,7 @@ class Server:
         self, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object]
     ) -> object:
         with self._turn:
-            self._send(wire.CALLS, (number, name, args, kwargs))
+            self._send(wire.CALLS, [(number, name, args, kwargs)])
             while True:
                 message = self._receive()
                 if message[0] == "returned":
@@ -119,26 +121,38 @@ class Server:
         if token != self._token:
             self._begin_test(token)
         try:
-            message = pickle.loads(self._requests.read(size))
-            if message[0] == "news":
-                twins.take_news(*message[1:3])
-                return pickle.loads(message[3])
-            return message
+            return list(self._loads(self._requests.read(size)))
         except Exception as error:
-            return "raised", RuntimeError(f"the test's arguments could not be rebuilt here: {error!r}")
+            return ["raised", RuntimeError(f"the test's arguments could not be rebuilt here: {error!r}")]
 
-    def _answer(self, request: Any) -> None:
+    def _loads(self, data: bytes) -> Any:
+        message = self._links.loads(data)
+        if message[0] == "news":
+            twins.take_news(*message[1:3])
+        elif message[0] == "after":
+            for preface in message[1]:
+                self._links.apply(*self._loads(preface)[1:])
+        else:
+            return message
+        return self._loads(message[-1])
+
+    def _answer(self, request: list[Any]) -> None:
         try:
-            if request[0] == "call":
-                self._call(*request[1:])
-            else:
-                self._send(wire.RETURNED, self._watch.perform(self._perform, request))
+            numbers = {id(part): number for number, part in request[-1].items()} if request[0] == "call" else {}
+            try:
+                if request[0] == "call":
+                    reply = [self._call(*request[1:], numbers)]
+                else:
+                    reply = [self._watch.perform(self._perform, tuple(request))]
+            finally:
+                request.clear()  # whatever still holds an argument is then the student's
+            self._send(wire.RETURNED, reply, numbers)
         except BaseException as error:
             description = _describe(error)
             try:
-                self._send(wire.RAISED, (*description, type(error), error.args, error))
+                self._send(wire.RAISED, [(*description, type(error), error.args, error)])
             except BaseException:  # its arguments cannot be sent
-                self._send(wire.RAISED, description)
+                self._send(wire.RAISED, [description])
 
     def _call(
         self,
@@ -148,7 +162,8 @@ class Server:
         kwargs: Any,
         updated: list[object],
         watched: dict[int, object],
-    ) -> None:
+        numbers: dict[int, int],
+    ) -> tuple[object, ...]:
         function = self.method(target, method) if method else target
         # A list or a dictionary with methods of its own, which the test makes in order to call them.
         if (
@@ -158,15 +173,14 @@ class Server:
         ):
             self._whole.add(function)
         if not watched:
-            self._send(wire.RETURNED, (self._watch.call(function, args, kwargs), *updated))
-            return
+            return self._watch.call(function, args, kwargs), *updated
         changes = Changes(watched)
         try:
-            result = self._watch.call(function, args, kwargs)
+            return self._watch.call(function, args, kwargs), *updated
         finally:
-            if found := changes.found():
-                self._send(wire.CHANGES, found, changes.numbers)
-        self._send(wire.RETURNED, (result, *updated), changes.numbers)
+            if (found := [changes.found()])[0]:
+                self._send(wire.CHANGES, found, numbers)
+            self._links.after_call(watched)
 
     def _perform(self, operation: str, target: Any, *details: Any) -> object:
         if operation == "load":
@@ -208,7 +222,7 @@ class Server:
         return (_OPERATIONS[operation](target, *details),)
 
     def _announce(self, statement: int) -> None:
-        self._send(wire.REACHED, statement)
+        self._send(wire.REACHED, [statement])
         self._receive()
 
     def _begin_test(self, token: int) -> None:
@@ -218,7 +232,7 @@ class Server:
         for (_, name), replaced in self._replaced.items():
             if isinstance(replaced.owner, types.ModuleType | type):
                 self._take_back(name, replaced)
-        self._replaced, self.handles, self._warnings = {}, {}, 0
+        self._replaced, self.handles, self._warnings, self._links = {}, {}, 0, Links()
         self.objects = [self._module, *self.objects[1 : self._lasting]]
         self._numbers = {id(value): number for number, value in enumerate(self.objects)}
         patches.undo()
@@ -242,12 +256,19 @@ class Server:
         self._warnings += 1
         if self._warnings <= 20 and threading.current_thread() is threading.main_thread():
             self._log.write(f"{category.__name__}: {message}\n")
-            self._send(wire.WARNS, (_builtin_bases(category), str(message)[:1000]))
+            self._send(wire.WARNS, [(_builtin_bases(category), str(message)[:1000])])
 
-    def _send(self, kind: int, payload: object, arguments: Mapping[int, int] = {}) -> None:
+    def _send(self, kind: int, box: list[Any], arguments: Mapping[int, int] = {}) -> None:
+        """The payload is taken out of `box`, so that the caller has no hold on it."""
+        ends_turn, links = kind in (wire.RETURNED, wire.RAISED, wire.CALLS), self._links
+        if ends_turn and links.is_on and (changed := [links.changed()])[0]:
+            self._send(wire.LINKS_CHANGED, changed, arguments)
         encoder = Encoder(self._keep, arguments, self._whole, None if kind == wire.NEWS else twins.link)
+        node = encoder.encode(box.pop())
+        if links.is_on and (ends_turn or kind in (wire.CHANGES, wire.LINKS_CHANGED)):
+            links.mark(encoder, adds=kind != wire.CALLS, settles=ends_turn)
         flags = wire.PRINTED * self._log.take_news() | wire.SPENT * (threading.active_count() > 1)
-        tree = msgspec.msgpack.encode([kind, flags, encoder.encode(payload)])
+        tree = msgspec.msgpack.encode([kind, flags, node])
         arrays = b"".join(encoder.buffers)
         if len(tree) * wire.TREE_SHARE > self._result_bytes or len(arrays) > self._result_bytes:
             megabytes = self._result_bytes / 2**20
@@ -255,10 +276,12 @@ class Server:
                 f"the result is too large: the limit is {megabytes:g} MB of arrays "
                 f"and {megabytes / wire.TREE_SHARE:g} MB of other data"
             )
-        if kind in (wire.RETURNED, wire.RAISED, wire.CALLS) and (news := twins.news()):
-            self._send(wire.NEWS, news)
-        if kind in (wire.RETURNED, wire.RAISED, wire.CALLS) and (texts := patches.take_captured()):
-            self._send(wire.CAPTURED, texts)
+        if ends_turn and links.is_on and (kept_and_dropped := links.news()):
+            self._send(wire.LINKS, [kept_and_dropped])
+        if ends_turn and (news := twins.news()):
+            self._send(wire.NEWS, [news])
+        if ends_turn and (texts := patches.take_captured()):
+            self._send(wire.CAPTURED, [texts])
         self._replies.write(wire.REPLY.pack(len(tree), len(arrays)) + tree + arrays)
         self._replies.flush()
 

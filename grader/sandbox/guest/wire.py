@@ -17,7 +17,7 @@ TREE_SHARE = 8
 """Containers take far more memory than arrays of the same size, so they get an eighth of the size limit."""
 
 # Kinds of message from the student
-RETURNED, RAISED, CALLS, WARNS, REACHED, CHANGES, NEWS, CAPTURED = range(8)
+RETURNED, RAISED, CALLS, WARNS, REACHED, CHANGES, NEWS, CAPTURED, LINKS, LINKS_CHANGED, LOGS = range(11)
 
 # Flags: there is new text in the log; the process is not fit for another test
 PRINTED, SPENT = 1, 2
@@ -29,8 +29,8 @@ PRINTED, SPENT = 1, 2
     STUDENT_OBJECT, TEST_OBJECT, MASKED_ARRAY, TIMEDELTA, TIME, PATH, UUID, SLICE,
     NUMPY_DTYPE, FRAME, SERIES, INDEX, MULTI_INDEX, PANDAS_ARRAY, PANDAS_DTYPE, OFFSET, NA, NAT, TIMESTAMP,
     PANDAS_TIMEDELTA, PERIOD, INTERVAL, TENSOR, TORCH_DTYPE, DEVICE, LINKED_TENSOR, LIBRARY_OBJECT,
-    SHARED, ORDERED_DICT, KEYS, DICT_WITH_MISSING,
-) = range(53)  # fmt: skip
+    SHARED, ORDERED_DICT, KEYS, DICT_WITH_MISSING, LINKED, VIEW, VALUES, ITEMS,
+) = range(57)  # fmt: skip
 
 ARRAY_KINDS = "biufcSUmM"
 DEFAULT_FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
