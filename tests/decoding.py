@@ -78,7 +78,7 @@ def sample_messages():
         *frames.samples(),
     ]
     messages = [encoded(value) for value in values]
-    shared = [wire.LINKED, -1, [wire.LIST, [wire.VIEW, [wire.ARRAY, "<f8", [2]], 1, 8, 16]]]
+    shared = [wire.LINKED, -1, [wire.LIST, [wire.VIEW, [wire.ARRAY, "<f8", [2]], 1, 1, 2]]]
     messages.append((msgspec.msgpack.encode([wire.RETURNED, 0, shared]), bytes(16)))
     if HAS_TORCH:
         import torch

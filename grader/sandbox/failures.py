@@ -47,10 +47,13 @@ class StudentError(NamedTuple):
     def __str__(self) -> str:
         return f"{self.own_kind}: {self.text}" if self.text else self.own_kind
 
-    def as_exception(self, rebuilt: Exception | None, ends_iteration: bool) -> Exception:
+    def as_exception(
+        self, rebuilt: BaseException | None, ends_iteration: bool, may_exit: bool
+    ) -> BaseException:
         error: BaseException = getattr(builtins, self.kind)(self.text) if rebuilt is None else rebuilt
-        # An exit would end the run, and a StopIteration would quietly end a test's `map`.
-        if not isinstance(error, Exception) or (isinstance(error, StopIteration) and not ends_iteration):
+        # An interrupt would end the run, and a StopIteration would quietly end a test's `map`.
+        is_raisable = isinstance(error, Exception) or (may_exit and isinstance(error, SystemExit))
+        if not is_raisable or (isinstance(error, StopIteration) and not ends_iteration):
             error = RuntimeError(self.text)
         vars(error)["student_error"] = self
         return error

@@ -51,8 +51,14 @@ def checks_an_argument(function: Any) -> bool:
 @functools.cache
 def relies_on_sharing(function: Any) -> bool:
     """Whether it asks if two values are one object, or changes an attribute as in `cart.items.append(x)`."""
-    test = _tree(function)
-    return test is not None and any(map(_needs_one_object, ast.walk(test)))
+    if (test := _tree(function)) is None:
+        return False
+    theirs = {"student"}
+    for statement in sorted((n for n in ast.walk(test) if isinstance(n, ast.Assign)), key=lambda n: n.lineno):
+        if _names(statement.value) & theirs:
+            theirs.update(*map(_names, statement.targets))
+    theirs |= {argument.arg for argument in test.args.args} - {"self"}  # a fixture may give their object
+    return any(_needs_one_object(node) and _names(node) & theirs for node in ast.walk(test))
 
 
 def _needs_one_object(node: ast.AST) -> bool:
@@ -70,10 +76,8 @@ def _needs_one_object(node: ast.AST) -> bool:
 
 
 def _is_attribute(node: ast.expr) -> bool:
-    """Or a part of one. The test's own `self` does not count."""
-    if isinstance(node, ast.Subscript):
-        return _is_attribute(node.value)
-    return isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self"
+    """Or a part of one."""
+    return _is_attribute(node.value) if isinstance(node, ast.Subscript) else isinstance(node, ast.Attribute)
 
 
 def _tree(function: Any) -> ast.FunctionDef | None:

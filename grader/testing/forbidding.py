@@ -44,8 +44,7 @@ class Forbidding:
         if not (entries := self._assignment.questions[case.question].forbid):
             yield
             return
-        given = [name for name in self._assignment.given_files() if name.endswith(".py")]
-        _ask(conversation, use_watch.FORBID, entries, str(self._folder), given)
+        _ask(conversation, use_watch.FORBID, entries, str(self._folder), _given_modules(self._assignment))
         yield
         report = _ask(conversation, use_watch.REPORT, sorted(asked))
         # The student is shown the course's own words, never any that their process sends.
@@ -116,6 +115,20 @@ class Forbidding:
             return ast.parse(texts.get(name) or answer.files.get(name, b"")).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return []
+
+
+def watched_while_loading(assignment: Assignment, program: Program, folder: str) -> tuple[object, ...]:
+    """The top-level assignments, by number, and what to look for in them."""
+    entries = tuple(entry for question in assignment.questions.values() for entry in question.forbid)
+    kinds = (ast.Assign, ast.AnnAssign, ast.AugAssign)
+    statements = {
+        n for n, each in enumerate(program.statements if entries else ()) if type(each.node) in kinds
+    }
+    return statements, entries, folder, _given_modules(assignment) if entries else []
+
+
+def _given_modules(assignment: Assignment) -> list[str]:
+    return [name for name in assignment.given_files() if name.endswith(".py")]
 
 
 def _ask(conversation: Conversation, operation: str, *details: object) -> Any:

@@ -23,6 +23,7 @@ from grader.submissions.files import holds_work, source_text
 from grader.submissions.model import Answer
 from grader.submissions.notes import Note, places, shell_note, told
 from grader.submissions.program import Program
+from grader.testing.forbidding import watched_while_loading
 from grader.verdicts import Place, Verdict
 
 # The budget, in time limits.
@@ -98,8 +99,10 @@ class Loading:
         conversation.on_reached = functools.partial(self._reach, watch)
         self._running, self._latest, self._returns = None, {}, 0
         assignment, packed = self._assignment, self._program.packed(self._left_out)
+        folder = str(self._scratch.path)
+        watched = watched_while_loading(assignment, self._program, folder)
         failures, commands, functions = conversation.ask(
-            "load", assignment.module, str(self._scratch.path), assignment.file, packed, self._wanted
+            "load", assignment.module, folder, assignment.file, packed, self._wanted, watched
         )
         for index, description in failures:
             self._note_failure(index, StudentError.parse(description))

@@ -3,11 +3,14 @@
 import builtins
 import contextlib
 import functools
+import itertools
+import logging
 import os
 import pkgutil
 import random
 import sys
 import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 from unittest import mock
@@ -21,6 +24,7 @@ from grader.testing.student_module import StudentModule
 
 _ABSENT = object()
 _ALWAYS_WATCHED = ((sys, "stdin"), (sys, "argv"), (builtins, "input"), (builtins, "open"))
+_IGNORE_ALL = ("ignore", None, Warning, None, 0)
 _NEVER_SENT = ((sys, "stdout"), (sys, "stderr"))
 """If a test replaces these, it gets what the student's code has printed to each."""
 
@@ -30,6 +34,9 @@ class Patches:
         self._originals: dict[tuple[Any, str], object] = {}
         self._sent: object = None
         self._seeded: set[str] = set()
+        self._levels: dict[logging.Logger, int] = {}
+        """As they were, of the loggers that this test has set up."""
+        self._filters: object = None
 
     def install(self) -> None:
         """Once the tests are collected: whatever differs from now on is a patch."""
@@ -37,6 +44,8 @@ class Patches:
         self._streams = sys.stdout, sys.stderr
         for owner, name in _ALWAYS_WATCHED:
             self._watch(owner, name)
+        for method in ("setLevel", "addHandler"):
+            _before(logging.Logger, method, lambda log, *a, **k: self._levels.setdefault(log, log.level))
         _before(pytest.MonkeyPatch, "setattr", self._on_monkeypatch)
         _before(
             type(mock.patch.object(sys, "argv")), "__enter__", lambda p: self._watch(p.getter(), p.attribute)
@@ -49,9 +58,15 @@ class Patches:
 
     def follow(self, conversation: Conversation) -> None:
         """From now until this test ends."""
-        self._sent = [], {}, "", False
+        self._sent = [], {}, "", False, None, None
+        self._levels.clear()
+        self._filters = None
         self._seeded.clear()
         conversation.before_request.append(functools.partial(self._send, conversation))
+
+    def begin_phase(self) -> None:
+        """pytest has set its own filters of warnings by now."""
+        self._filters = warnings.filters
 
     def _send(self, conversation: Conversation) -> None:
         if conversation.is_in_callback:
@@ -77,11 +92,13 @@ class Patches:
         # With `student`, the two sides' randomness stays apart, since the test's seed may be secret.
         seeded = self._seeded if conversation.is_plain_pytest else set()
         captures = (sys.stdout, sys.stderr) != self._streams
+        listening = self._warning_filters(conversation), self._log_levels()
         state = (
             [(id(owner), name, id(value)) for owner, name, value in attributes],
             variables,
             folder,
             captures,
+            *listening,
         )
         if state != self._sent or seeded:
             states = {
@@ -89,7 +106,25 @@ class Patches:
             }
             self._sent = state
             self._seeded.clear()
-            conversation.ask("patch", None, attributes, variables, folder, states, captures)
+            conversation.ask("patch", None, attributes, variables, folder, states, captures, *listening)
+
+    def _warning_filters(self, conversation: Conversation) -> list[tuple[object, ...]] | None:
+        """The test's own, which stand before the grader's. None unless it looks at warnings."""
+        filters = warnings.filters
+        if self._filters is None or (filters is self._filters and filters and filters[0] == _IGNORE_ALL):
+            return None
+        return [
+            (action, getattr(text, "pattern", ""), category, getattr(module, "pattern", module or ""), line)
+            for action, text, category, module, line in itertools.takewhile(_IGNORE_ALL.__ne__, filters)
+            if is_proxy(category) or conversation.has_class(category)
+        ]
+
+    def _log_levels(self) -> dict[str, int] | None:
+        """Those that the test has set. None unless it looks at the log."""
+        if not self._levels:
+            return None
+        levels = {logger.name: logger.level for logger, old in self._levels.items() if logger.level != old}
+        return levels | {logging.root.name: logging.root.level}
 
     def _on_monkeypatch(
         self, patcher: object, target: Any, name: object = None, *rest: object, **named: object

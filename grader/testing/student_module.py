@@ -5,6 +5,7 @@ import contextlib
 import functools
 import importlib.machinery
 import inspect
+import os
 import sys
 import types
 from collections.abc import Callable, Container
@@ -171,6 +172,7 @@ class AnswerImporter:
         }
         self._names = {module_of(file).rpartition(".")[2] for file in assignment.answer_files}
         self.imported: set[str] = set()
+        self._modules: set[str] = set()
         self._bindings: list[tuple[dict[str, Any], str, Imported]] = []
 
     @property
@@ -179,11 +181,31 @@ class AnswerImporter:
 
     def find_bindings(self) -> None:
         """Once the tests are collected: the variables of the course's modules that hold an imported name."""
-        root = str(self._assignment.course.root)
+        root, self._modules = str(self._assignment.course.root), set(sys.modules)
         for module in list(sys.modules.values()) if self.is_used else ():
             if type(module) is types.ModuleType and str(vars(module).get("__file__")).startswith(root):
                 namespace = vars(module)
                 self._bindings += [(namespace, key, v) for key, v in namespace.items() if type(v) is Imported]
+
+    def test_namespaces(self) -> list[dict[str, Any]]:
+        return [vars(module) for module in list(sys.modules.values()) if self._is_beside_tests(module)]
+
+    def forget_new_modules(self) -> None:
+        """A package or a helper that a test has imported for itself may hold that test's handles."""
+        if not self.is_used or len(sys.modules) == len(self._modules):
+            return
+        for name in sys.modules.keys() - self._modules:
+            if type(module := sys.modules[name]) is _ImportedModule or self._is_beside_tests(module):
+                del sys.modules[name]
+                parent, _, child = name.rpartition(".")
+                getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
+        self._modules = set(sys.modules)
+
+    def _is_beside_tests(self, module: object) -> bool:
+        if type(module) is not types.ModuleType:
+            return False
+        place = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), "")
+        return str(place).startswith(f"{self._assignment.folder}{os.sep}")
 
     def bind(self, access: Access, mentioned: Container[str] = ()) -> None:
         """Give those variables this student's classes and values. A function is looked up when called."""

@@ -35,7 +35,7 @@ from grader.testing.patching import Patches
 from grader.testing.student_module import Access, AnswerImporter, StudentModule
 
 _UNUSED_PLUGINS = (
-    "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
+    "cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise "
     "threadexception unraisableexception"
 )
 
@@ -51,6 +51,7 @@ class Suite:
         self.student = StudentModule(lambda: self.access)
         self._importer = AnswerImporter(assignment, lambda: self.access)
         self._patches = Patches()
+        self._given_paths = functools.cache(functools.partial(_given_paths, assignment))
         self.seed = 0
         self._error: BaseException | None = None
         self.reporting = False
@@ -100,6 +101,7 @@ class Suite:
             item.callspec.params.update(copy.deepcopy(test.parameters))
         conversation = access.conversation
         self._patches.follow(conversation)
+        conversation.follow_paths(self._given_paths(access.scratch.path))
         conversation.changes.are_shown = test.checks_an_argument or test.relies_on_sharing
         conversation.sharing.is_on = test.relies_on_sharing
         self._leave_scopes(item)
@@ -117,6 +119,7 @@ class Suite:
         item.funcargs = {}
         if not conversation.failure:  # the test may have undone a patch of the student's dictionary
             self._phase(item, "teardown", lambda: _send_last_edits(conversation), False)
+        self._importer.forget_new_modules()
         if isinstance(self._error, pytest.FixtureLookupError):
             raise GraderError(
                 f"{item.path}: {item.name} asks for {self._error.argname!r}, which is no fixture."
@@ -200,9 +203,12 @@ class Suite:
         try:
             if not self._problem:
                 self._session = session
+                if not any("caplog" in getattr(item, "fixturenames", ()) for item in session.items):
+                    session.config.pluginmanager.unregister(name="logging-plugin")  # it slows every test
                 self._hooks = {item.path: item.ihook for item in session.items}
                 self.tests = read_tests(self._assignment, session.items)
                 self._importer.find_bindings()
+                inspecting.serve(self._importer.test_namespaces())
                 autograd.preload()
                 self._patches.install()
                 self._offsets = offsets(open_descriptors() - self._descriptors)
@@ -273,6 +279,7 @@ class Suite:
         report: bool = True,
     ) -> bool:
         def interruptibly() -> None:
+            self._patches.begin_phase()
             self._watchdog.interruptible = True
             try:
                 run()
@@ -295,6 +302,12 @@ class Suite:
         """Tear down the wider fixtures that `item` does not share. A failure has no test to count against."""
         with contextlib.suppress(BaseException):
             pytest_internals.leave_scopes(self._session, item)
+
+
+def _given_paths(assignment: Assignment, scratch: Path) -> dict[str, str]:
+    """A test names a data file by its place beside the tests, and the student's process has a copy."""
+    places = {place for name in assignment.given_files() for place in (Path(name), *Path(name).parents)}
+    return {str(assignment.folder / place): str(scratch / place) for place in places}
 
 
 def _send_last_edits(conversation: Conversation) -> None:

@@ -5,14 +5,13 @@ import contextlib
 import functools
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from grader.course.stubs import BROKEN, TODO
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
-from grader.sandbox.boundary import callbacks, pyplot
+from grader.sandbox.boundary import callbacks, notices, pyplot
 from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
@@ -31,7 +30,7 @@ from grader.sandbox.boundary.outputs import Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
 from grader.sandbox.boundary.sharing import Sharing
 from grader.sandbox.boundary.training import keeping_grad_mode
-from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
+from grader.sandbox.failures import Stopped, StudentError
 from grader.sandbox.guest import wire
 from grader.sandbox.guest.changes import is_updatable
 from grader.sandbox.guest.codecs import copy_of
@@ -111,7 +110,7 @@ class Conversation:
         self._stand_ins: dict[int, str] = {}
         self.changes = ArgumentChanges(self._sender, self.is_provided, lambda: self._kinds)
         self.sharing = Sharing(self._sender, self.changes)
-        self.linked = self.sharing.receive
+        self.linked, self.has_class = self.sharing.receive, self._sender.has_class
         self.before_request: list[Callable[[], None]] = []
         self.on_reached: Callable[[int], None] | None = None
 
@@ -126,6 +125,9 @@ class Conversation:
     def follow_kinds(self, kinds: KindLearner | KindCheck) -> None:
         self._kinds = kinds
         kinds.place_module(self.module)
+
+    def follow_paths(self, given: dict[str, str]) -> None:
+        self._sender.given_paths = given
 
     def follow_plain_pytest(self) -> None:
         """For a test that was written without a boundary in mind."""
@@ -199,7 +201,7 @@ class Conversation:
         with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
             bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
             self.returned, *changed = self._exchange(
-                ("call", target, method, *bare, updated, watched), name, steps
+                ("call", target, method, *self._sender.with_given_paths(*bare), updated, watched), name, steps
             )
         self._pyplot.after_call()
         for original, new in zip(updated, changed, strict=True):
@@ -280,7 +282,7 @@ class Conversation:
             self._kinds.on_reply(request[1], steps, bare, reply)
         if has_returned:
             return reply.payload
-        raise self._exception(reply, ends_iteration=request[0] == "next")
+        raise self._exception(reply, label, ends_iteration=request[0] == "next")
 
     @keeping_grad_mode
     def _await_answer(self) -> tuple[Decoder, tuple[bytes, bytes]]:
@@ -313,11 +315,9 @@ class Conversation:
                     sys.stderr.write(err)
                 case wire.NEWS, news:
                     self._sender.training.take_news(news, self.changes.shows_training)
-                case wire.WARNS, (list(bases), str(text)):
-                    category = nearest_builtin(bases)
-                    warnings.warn(
-                        text, category if issubclass(category, Warning) else UserWarning, stacklevel=1
-                    )
+                case wire.NOTICES, list(found):
+                    for notice in found:
+                        notices.issue(notice)
                 case wire.REACHED, int(index) if self.on_reached:
                     self.on_reached(index)
                     self._channel.send(self._token, self._sender.dumps(("returned", None)))
@@ -347,12 +347,15 @@ class Conversation:
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
-            if _is_check(error):  # the student's `except` must neither hide it nor read it
+            is_for_student = self.is_plain_pytest and type(error) in (SystemExit, KeyboardInterrupt)
+            if (
+                _is_check(error) and not is_for_student
+            ):  # the student's `except` must neither hide it nor read it
                 self.failure = self.failure or error
                 return self._sender.dumps(("raised", RuntimeError(_CHECK_FAILED)))
             return self._sender.dumps(("raised", error))
 
-    def _exception(self, reply: Decoder, ends_iteration: bool) -> Exception:
+    def _exception(self, reply: Decoder, label: str, ends_iteration: bool) -> BaseException:
         error = StudentError.parse(reply.payload) if reply.kind == wire.RAISED else None
         if error is None:
             self.spent = True
@@ -361,14 +364,18 @@ class Conversation:
             self._fail(Stopped(Verdict.NOT_STARTED, "", frames=error.frames))
         if error.kind == "SyntaxError" and error.text.startswith(BROKEN):
             self._fail(Stopped(Verdict.ERROR, "SyntaxError", str(error), error.frames))
-        rebuilt = None
+        rebuilt: BaseException | None = None
         match reply.payload[4:]:
-            case (_, _, Exception() as the_tests_own):
+            case (_, _, Exception() | SystemExit() as the_tests_own, _):
                 rebuilt = the_tests_own
-            case (kind, tuple(args), remote):
+            case (kind, tuple(args), remote, cause):
                 self._kinds.on_argument(f"{error.own_kind} raised", (remote, *args), loosely=True)
                 rebuilt = rebuild_error(kind, args, error.text, remote)
-        exception = error.as_exception(rebuilt, ends_iteration)
+                if rebuilt is not None:
+                    rebuilt.__cause__ = notices.rebuilt(cause)
+        if self.is_plain_pytest and error.kind == "StopIteration":
+            ends_iteration |= self._kinds.permits(f"{label} stops")
+        exception = error.as_exception(rebuilt, ends_iteration, may_exit=self.is_plain_pytest)
         if error.kind == "MemoryError":
             self.spent = True
             self._fail(exception)

@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.sandbox.boundary import proxies, symbolic
 from grader.sandbox.boundary.mirrors import ClassDescription
-from grader.sandbox.guest import handles, wire
+from grader.sandbox.guest import handles, views, wire
 from grader.sandbox.guest.codecs import CODECS
 from grader.sandbox.guest.codecs.codec import Codec, Refused, checked
 from grader.sandbox.guest.codecs.standard import array_dtype
@@ -129,16 +129,10 @@ class Decoder:
         self.saw_object = True  # it may stand for a value that came earlier
         return self._context.linked(checked(number, int), self._decode(node, depth - 1))
 
-    def _view(self, nodes: list[Any], depth: int) -> np.ndarray:
-        """A view of the test's own array. NumPy checks that it lies within that."""
-        (tag, *array), number, offset, *strides = nodes
-        copy, base = self._array(array, depth), self._context.test_object(_count(number))
-        is_alike = type(base) is np.ndarray and base.dtype == copy.dtype and base.flags.c_contiguous
-        if tag != wire.ARRAY or not is_alike or not copy.size or copy.dtype.kind not in "iufc":
-            return copy
-        if not all(abs(checked(step, int)) <= base.nbytes for step in (_count(offset), *strides)):  # type: ignore[attr-defined]
-            raise BadMessage("it is malformed")
-        return np.ndarray(copy.shape, copy.dtype, base, offset, strides)  # type: ignore[arg-type]
+    def _view(self, nodes: list[Any], depth: int) -> object:
+        node, number, *place = nodes
+        base = self._context.test_object(_count(number))
+        return views.rebuild(self._decode(node, depth), base, *(checked(step, int) for step in place))
 
     def _by_codec(self, nodes: list[Any], depth: int, codec: Codec) -> object:
         parts = nodes[codec.header :]

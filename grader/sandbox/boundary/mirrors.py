@@ -13,6 +13,8 @@ from grader.sandbox.boundary.proxies import (
     Method,
     Peer,
     Remote,
+    is_asked_by_test,
+    listed_names,
     peer_of,
     read_attribute,
     special_methods,
@@ -23,6 +25,7 @@ _PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, f
 _STEERS_TESTS = ("unittest", "pytest", "_pytest", "pluggy", "doctest", "bdb")
 """Their exceptions end or skip a test."""
 _NOT_MEMBERS = ("__module__", "__qualname__", "__classcell__", "__firstlineno__", "__static_attributes__")
+_STRUCTURE = frozenset({"__mro__", "__bases__", "__base__", "__dict__", "__slots__", "__abstractmethods__"})
 
 
 class ClassDescription(NamedTuple):
@@ -51,6 +54,9 @@ class RemoteClass(type):
         return peer_of(cls).call(cls, "", args, kwargs)
 
     def __getattribute__(cls, name: str) -> Any:
+        if name in _STRUCTURE and is_asked_by_test(sys._getframe(1)):
+            found = peer_of(cls).ask("getattr", cls, name)
+            return tuple(map(_library_own, found)) if type(found) is tuple else _library_own(found)
         return read_attribute(cls, name) if name == "__doc__" else type.__getattribute__(cls, name)
 
     def __getattr__(cls, name: str) -> Any:
@@ -73,6 +79,9 @@ class RemoteClass(type):
         if issubclass(cls, BaseException) or type(other) is not RemoteClass:
             return type.__subclasscheck__(cls, other)
         return bool(peer_of(cls).ask("issubclass", cls, other))
+
+    def __dir__(cls) -> list[str]:
+        return listed_names(cls) if is_asked_by_test(sys._getframe(1)) else list(type.__dir__(cls))
 
     def __bool__(cls) -> bool:
         return True
@@ -117,7 +126,15 @@ class Mirrors:
             or kind.__module__.partition(".")[0] in _STEERS_TESTS
         ):
             return None
-        return kind if issubclass(kind, Exception) or kind in _PLAIN_TYPES else None
+        return kind if issubclass(kind, Exception | SystemExit) or kind in _PLAIN_TYPES else None
+
+
+def _library_own(value: Any) -> object:
+    """For a test that looks for `nn.Module` among a class's bases."""
+    if type(value) is not RemoteClass:
+        return value
+    kind = getattr(sys.modules.get(value.__module__), "__dict__", {}).get(value.__name__)
+    return kind if peer_of(value).has_class(kind) else value
 
 
 def new_remote(kind: type, address: Address) -> Remote:
@@ -126,9 +143,9 @@ def new_remote(kind: type, address: Address) -> Remote:
     return remote
 
 
-def rebuild_error(kind: Any, args: tuple[object, ...], text: str, remote: object) -> Exception | None:
+def rebuild_error(kind: Any, args: tuple[object, ...], text: str, remote: object) -> BaseException | None:
     """With none of its class's own code, which is the student's or may expect other arguments."""
-    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+    if not (isinstance(kind, type) and issubclass(kind, Exception | SystemExit)):
         return None
     builtin: Any = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
     try:

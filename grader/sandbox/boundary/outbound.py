@@ -5,6 +5,7 @@ import copyreg
 import functools
 import inspect
 import io
+import pathlib
 import pickle
 import sys
 import types
@@ -57,6 +58,8 @@ class Sender(pickle.Pickler):
         self.sent_generator = False
         self.training = Training(peer)
         self.symbol_names: set[str] = set()
+        self.given_paths: dict[str, str] = {}
+        """Where the student's process has each file, or folder, that lies beside the tests."""
         self.linked: dict[int, int] = {}
         """The number of each shared value, by its id."""
         self.preface: Callable[[], Any] = lambda: None
@@ -81,8 +84,21 @@ class Sender(pickle.Pickler):
             self.clear_memo()
         return self._buffer.getvalue()
 
+    def with_given_paths(self, args: tuple[object, ...], kwargs: dict[str, object]) -> tuple[Any, Any]:
+        """For a path as text, which a pickler is not asked about."""
+
+        def moved(value: object) -> object:
+            return self.given_paths.get(value, value) if type(value) is str else value
+
+        if not self.given_paths:
+            return args, kwargs
+        return tuple(map(moved, args)), {name: moved(value) for name, value in kwargs.items()}
+
     def has(self, value: object) -> bool:
         return id(value) in self._numbers
+
+    def has_class(self, kind: object) -> bool:
+        return issubclass(type(kind), type) and type(kind) is not RemoteClass and self._is_theirs(kind)
 
     def is_handle(self, value: object) -> bool:
         """Whether a container goes as a handle, as one of the test's own class does."""
@@ -136,6 +152,8 @@ class Sender(pickle.Pickler):
         return self.training.reduce(value, self._is_theirs) or self._reduce_other(value, kind)
 
     def _reduce_other(self, value: Any, kind: type) -> Any:
+        if issubclass(kind, pathlib.Path) and str(value) in self.given_paths:
+            return pathlib.Path, (self.given_paths[str(value)],)
         if isinstance(value, NonCallableMock):  # with a `spec`, it claims to be of that class
             return self._as_handle(value)
         if isinstance(value, type):

@@ -5,6 +5,8 @@ Their own attributes begin with `_grader_`, since a test may read any other name
 
 import dataclasses
 import functools
+import sys
+import types
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
@@ -12,6 +14,8 @@ from grader.sandbox.guest.library_classes import library_class
 
 _READABLE = frozenset({"__doc__", "__name__", "__qualname__", "__annotations__", "__dict__"})
 """NumPy and SymPy take orders from other such names, as from `__array_interface__`."""
+TEST_CODE: set[int] = set()
+"""The ids of the test modules' namespaces."""
 
 
 class Peer(Protocol):
@@ -27,6 +31,9 @@ class Peer(Protocol):
 
     def operate(self, target: object, name: str, *operands: object) -> Any:
         """Run a special method on the student's side. NotImplemented if it declines, or may not decide."""
+
+    def has_class(self, kind: object) -> bool:
+        """Whether the student's process can import this very class."""
 
     def leave(self, target: object, error: BaseException | None) -> bool: ...
 
@@ -65,6 +72,14 @@ def peer_of(value: Any) -> Peer:
     return value._grader_address.peer
 
 
+def is_asked_by_test(frame: types.FrameType) -> bool:
+    return id(frame.f_globals) in TEST_CODE
+
+
+def listed_names(owner: Any) -> list[str]:
+    return [name for name in peer_of(owner).ask("dir", owner) if type(name) is str]
+
+
 class Remote:
     """An object that stays in the student's process. Its class adds the special methods that theirs has."""
 
@@ -90,6 +105,9 @@ class Remote:
 
     def __delattr__(self, name: str) -> None:
         peer_of(self).ask("delattr", self, name)
+
+    def __dir__(self) -> list[str]:
+        return listed_names(self) if is_asked_by_test(sys._getframe(1)) else list(object.__dir__(self))
 
     def __eq__(self, other: object) -> Any:
         return True if other is self else peer_of(self).operate(self, "__eq__", other)
@@ -244,6 +262,13 @@ def _values(record: Any) -> tuple[object, ...]:
     return tuple(getattr(record, field.name) for field in dataclasses.fields(record))
 
 
+def _set_as_they_do(record: Any, name: str, value: object) -> None:
+    """Their class may be frozen, or check what it is given."""
+    if "_grader_address" in vars(record):  # it is fully built
+        peer_of(record).ask("setattr", record, name, value)
+    vars(record)[name] = value
+
+
 def _equal_fields(self: Any, other: Any) -> bool:
     if not dataclasses.is_dataclass(other) or type(other).__name__ != type(self).__name__:
         return NotImplemented
@@ -254,6 +279,8 @@ def _equal_fields(self: Any, other: Any) -> bool:
 def dataclass_copy(name: str, fields: tuple[str, ...], specials: tuple[str, ...]) -> type:
     members = {"__eq__": _equal_fields, "__hash__": lambda self: hash(_values(self))}
     members |= {name: method for name, method in special_methods(specials).items() if method}
+    if "__setattr__" in specials:
+        members["__setattr__"] = _set_as_they_do
     return dataclasses.make_dataclass(
         name, fields, bases=(Copied,), namespace=members, eq=False, repr="__repr__" not in members
     )

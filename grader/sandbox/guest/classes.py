@@ -1,5 +1,6 @@
 """The student's classes and functions, as far as a test can look at them or build on them."""
 
+import dataclasses
 import functools
 import inspect
 import types
@@ -7,6 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 INSPECTIONS = ("getdoc", "getsource", "getsourcelines", "isgenerator", "isgeneratorfunction", "signature")
+PREDICATES = (
+    "isfunction", "ismethod", "isabstract", "iscoroutinefunction", "isdatadescriptor", "is_dataclass", "fields",
+)  # fmt: skip
+"""Libraries act on these answers, so only a test's own question is passed on."""
 _GENERATED = ("__eq__", "__hash__", "__repr__")
 """Of a record. Its copy has these already, unless they are written by hand."""
 
@@ -52,7 +57,12 @@ def _is_generated(function: Any) -> bool:
 
 
 def inspected(value: object, name: str) -> object:
-    answer = getattr(inspect, name)(value)
+    answer = getattr(inspect if hasattr(inspect, name) else dataclasses, name)(value)
+    if name == "fields":
+        return [
+            (f.name, f.type, {} if f.default is dataclasses.MISSING else {"default": f.default})
+            for f in answer
+        ]
     if name != "signature":
         return answer
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.guest import classes, wire
+from grader.sandbox.guest import classes, views, wire
 from grader.sandbox.guest.autograd import GraphLink, is_tracked
 from grader.sandbox.guest.codecs import codec_of
 from grader.sandbox.guest.handles import Handle
@@ -59,6 +59,7 @@ class Encoder:
         nodes = {}
         while self._nodes:
             key, (value, node) = self._nodes.popitem()
+            node = node[2] if node[0] == wire.SHARED else node
             if key not in self._codec_parts and (node[0] != wire.STUDENT_OBJECT or key in values):
                 values[key], nodes[key] = value, node
         return nodes
@@ -114,11 +115,14 @@ class Encoder:
             return self._handle(value)
         self.buffers.append(plain.tobytes())
         node = [wire.ARRAY if isinstance(value, np.ndarray) else wire.SCALAR, plain.dtype.str, plain.shape]
-        base = value.base
-        if type(base) is np.ndarray and id(base) in self._arguments and base.flags.c_contiguous:
-            offset = plain.ctypes.data - base.ctypes.data
-            return [wire.VIEW, node, self._arguments[id(base)], offset, *plain.strides]
-        return node
+        return self._as_view(value, node)
+
+    def _as_view(self, value: object, node: object) -> object:
+        """If it shows the entries of an argument, the test's copy is to show those of the test's own."""
+        base = views.base_of(value) if self._arguments else None
+        if id(base) not in self._arguments or (place := views.place(value, base)) is None:
+            return node
+        return [wire.VIEW, node, self._arguments[id(base)], *place]
 
     def _mapping(self, value: dict[object, object], depth: int) -> object:
         entries = self._each((part for entry in value.items() for part in entry), depth)
@@ -162,7 +166,7 @@ class Encoder:
         node = [codec.tag, *parts[: codec.header], *self._each(parts[codec.header :], depth)]
         # A frame is shared as a whole, and its columns not by themselves.
         self._codec_parts.update(itertools.islice(reversed(self._nodes), len(self._nodes) - count))
-        return node
+        return self._as_view(value, node)
 
     def _plain(self, value: Any, depth: int) -> object:
         """A subclass travels as its plain value."""

@@ -145,7 +145,6 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _wrap(node: list[Any], number: int) -> None:
-    node = node[2] if node[0] == wire.SHARED else node
     node[:] = wire.LINKED, number, list(node)
 
 

@@ -1,6 +1,7 @@
 """Running a submission's top-level statements, each whatever became of those before it."""
 
 import builtins
+import functools
 import importlib.machinery
 import importlib.util
 import linecache
@@ -26,8 +27,9 @@ class Loader:
         first: types.ModuleType,
         announce: Callable[[int], None],
         describe: Callable[[BaseException], object],
+        run: Callable[[int, dict[str, Any], Callable[[], object]], object],
     ) -> None:
-        self._first, self._announce, self._describe = first, announce, describe
+        self._first, self._announce, self._describe, self._run = first, announce, describe, run
         self._loaded: dict[str, types.ModuleType] = {}
         """By what comes before the names that they define: nothing for the first, else as in `ops.`"""
         self._failures: list[tuple[int, object]] = []
@@ -101,7 +103,8 @@ class Loader:
                 self._announce(index)
             try:
                 code = _from_file(code, str(self._folder / source))
-                value = self._shell.execute(code, namespace, in_event_loop)
+                execute = functools.partial(self._shell.execute, code, namespace, in_event_loop)
+                value = self._run(index, namespace, execute)
                 if ends_cell and value is not None:
                     vars(builtins)["_"] = value
             except MemoryError:  # what it filled may still be full

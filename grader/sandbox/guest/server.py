@@ -7,7 +7,6 @@ import os
 import threading
 import traceback
 import types
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
@@ -18,8 +17,10 @@ from grader.sandbox.guest.changes import Changes
 from grader.sandbox.guest.encode import Encoder
 from grader.sandbox.guest.handles import Handle
 from grader.sandbox.guest.links import Links
+from grader.sandbox.guest.notices import Notices, parts_of
 from grader.sandbox.guest.randomness import fix_randomness, has_drawn
 from grader.sandbox.guest.surroundings import Log
+from grader.sandbox.guest.top_level import TopLevel
 from grader.sandbox.guest.use_watch import UseWatch
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
@@ -33,6 +34,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "str": str,
     "bool": bool,
     "repr": repr,
+    "dir": dir,
     "format": format,
     "reversed": reversed,
     "copy": copy.copy,
@@ -67,13 +69,14 @@ class Server:
     def __init__(self, requests: BinaryIO, replies: BinaryIO, log: Log, result_bytes: int) -> None:
         self._requests, self._replies, self._log, self._result_bytes = requests, replies, log, result_bytes
         self._module = types.ModuleType("submission")
-        self._loader = loading.Loader(self._module, self._announce, _describe)
+        self._top_level = TopLevel(self._module)
+        self._loader = loading.Loader(self._module, self._announce, _describe, self._top_level.run)
         self._token = 0
-        self._watch = UseWatch(self._module, self._loader.value_of)
+        self._watch = UseWatch(self._module, self._loader.value_of, self._top_level.computed)
         self._turn = threading.RLock()
         self._replaced: dict[tuple[int, str], _Replaced] = {}
         self._numbers: dict[int, int] = {}
-        self._warnings = 0
+        self._notices = Notices(log)
         self._lasting = 1
         """How many of the objects outlast the test."""
         self._whole: set[type] = set()
@@ -82,7 +85,6 @@ class Server:
         self.handles: dict[int, Handle] = {}
         Handle.link = self
         twins.begin_test()
-        warnings.showwarning = self._relay_warning
 
     def serve(self) -> NoReturn:
         self._send(wire.RETURNED, [os.getpid()])
@@ -138,7 +140,9 @@ class Server:
 
     def _answer(self, request: list[Any]) -> None:
         try:
-            numbers = {id(part): number for number, part in request[-1].items()} if request[0] == "call" else {}
+            numbers = (
+                {id(part): number for number, part in request[-1].items()} if request[0] == "call" else {}
+            )
             try:
                 if request[0] == "call":
                     reply = [self._call(*request[1:], numbers)]
@@ -150,7 +154,8 @@ class Server:
         except BaseException as error:
             description = _describe(error)
             try:
-                self._send(wire.RAISED, [(*description, type(error), error.args, error)])
+                cause = error.__cause__ and parts_of(error.__cause__)
+                self._send(wire.RAISED, [(*description, type(error), error.args, error, cause)])
             except BaseException:  # its arguments cannot be sent
                 self._send(wire.RAISED, [description])
 
@@ -184,7 +189,8 @@ class Server:
 
     def _perform(self, operation: str, target: Any, *details: Any) -> object:
         if operation == "load":
-            return (self._loader.load(target, *details),)
+            self._top_level.forbid(*details[-1])
+            return (self._loader.load(target, *details[:-1]),)
         if operation == "edit":
             return (editing.perform(target, *details),)
         if operation == "aliases":
@@ -203,7 +209,8 @@ class Server:
             setattr(target, name, patches.bound(target, value))
             return (None,)
         if operation == "patch":
-            patches.apply(*details)
+            patches.apply(*details[:-2])
+            self._notices.listen(*details[-2:])
             return (None,)
         if operation == "keep":
             self._lasting = len(self.objects)
@@ -228,16 +235,17 @@ class Server:
     def _begin_test(self, token: int) -> None:
         """Expire the handles, undo what the last test set, and start the randomness afresh."""
         self._token = token
-        self._watch = UseWatch(self._module, self._loader.value_of)
+        self._watch = UseWatch(self._module, self._loader.value_of, self._top_level.computed)
         for (_, name), replaced in self._replaced.items():
             if isinstance(replaced.owner, types.ModuleType | type):
                 self._take_back(name, replaced)
-        self._replaced, self.handles, self._warnings, self._links = {}, {}, 0, Links()
+        self._replaced, self.handles, self._links = {}, {}, Links()
         self.objects = [self._module, *self.objects[1 : self._lasting]]
         self._numbers = {id(value): number for number, value in enumerate(self.objects)}
         patches.undo()
         self._log.reset()
-        warnings.simplefilter("default")
+        self._notices.stop()
+        self._notices = Notices(self._log)
         fix_randomness(token)
         twins.begin_test()
         figures.close_all()
@@ -251,12 +259,6 @@ class Server:
             self._numbers[id(value)] = len(self.objects)
             self.objects.append(value)
         return self._numbers[id(value)]
-
-    def _relay_warning(self, message: object, category: type, *where: object, **unused: object) -> None:
-        self._warnings += 1
-        if self._warnings <= 20 and threading.current_thread() is threading.main_thread():
-            self._log.write(f"{category.__name__}: {message}\n")
-            self._send(wire.WARNS, [(_builtin_bases(category), str(message)[:1000])])
 
     def _send(self, kind: int, box: list[Any], arguments: Mapping[int, int] = {}) -> None:
         """The payload is taken out of `box`, so that the caller has no hold on it."""
@@ -280,6 +282,8 @@ class Server:
             self._send(wire.LINKS, [kept_and_dropped])
         if ends_turn and (news := twins.news()):
             self._send(wire.NEWS, [news])
+        if ends_turn and (notices := self._notices.take()):
+            self._send(wire.NOTICES, [notices])
         if ends_turn and (texts := patches.take_captured()):
             self._send(wire.CAPTURED, [texts])
         self._replies.write(wire.REPLY.pack(len(tree), len(arrays)) + tree + arrays)

@@ -21,11 +21,17 @@ from grader.sandbox.guest.routines import UNKNOWN, Routine, forbidden_routines, 
 
 FORBID, SPARE, REPORT = "forbid", "spare", "report uses"
 Tracer = Callable[[types.FrameType, str, Any], Any]
+Uses = dict[tuple[str, str, int, int], object]
+"""The routine of each use, by its entry, file, line and column."""
+Computed = dict[tuple[str, int], tuple[object, Uses]]
+"""The top-level variables that a forbidden routine has helped to compute, by name and by the value's id."""
 
 
 class UseWatch:
-    def __init__(self, module: types.ModuleType, value_of: Callable[[str], object]) -> None:
-        self._module, self._value_of = module, value_of
+    def __init__(
+        self, module: types.ModuleType, value_of: Callable[[str], object], computed: Computed
+    ) -> None:
+        self._module, self._value_of, self._computed = module, value_of, computed
         self._entries: tuple[str, ...] = ()
 
     def perform(self, perform: Callable[..., object], request: tuple[Any, ...]) -> object:
@@ -52,6 +58,14 @@ class UseWatch:
             sys.setprofile(profiler)
             threading.settrace(tracer)
 
+    def uses_in(self, function: Callable[[], object]) -> tuple[object, Uses]:
+        """What it returns, and its uses, whether or not they have run before."""
+        outer, self._uses, self._followers = self._uses, {}, {}
+        try:
+            return self.call(function, (), {}), self._uses
+        finally:
+            self._uses = outer
+
     def _begin(self, entries: tuple[str, ...], folder: str, given: list[str]) -> None:
         self._entries, self._folder = entries, PurePath(folder)
         self._given = {self._folder / name for name in given}
@@ -61,7 +75,7 @@ class UseWatch:
         self._passed: set[int] = set()
         """The routines that the test itself has handed over."""
         self._spared: set[str] = set()
-        self._uses: dict[tuple[str, str, int, int], None] = {}
+        self._uses: Uses = {}
 
     def _spare(self, name: str) -> None:
         """A helper that the test offers to lend counts as the test's, even if the student keeps theirs."""
@@ -72,6 +86,8 @@ class UseWatch:
     def _report(self, asked: list[str]) -> tuple[list[tuple[str, str, int, int]], list[tuple[str, str]]]:
         """Each use as (entry, file, line, column), and as (entry, name) each answer that is a mere alias."""
         found = {name: self._forbidden(self._value_of(name), name.rpartition(".")[2]) for name in asked}
+        for name in asked:
+            self._note_computed(name.rpartition(".")[2], self._value_of(name), None)
         return list(self._uses), [(routine.entry, name) for name, routine in found.items() if routine]
 
     def _on_call(self, frame: types.FrameType, event: str, argument: object) -> Tracer | None:
@@ -96,6 +112,8 @@ class UseWatch:
         if reference.is_imported or (len(reference.names) > 1 and reference.names[-1] in self._names):
             return True
         value = reference.value_in(frame, is_running=False)
+        if not reference.is_local and (reference.names[-1], id(value)) in self._computed:
+            return True
         # Whatever a local variable is set to later comes from some other reference.
         return not reference.is_local if value is UNKNOWN else id(underlying(value)) in self._routines
 
@@ -118,10 +136,25 @@ class UseWatch:
 
     def _settles(self, reference: Reference, frame: types.FrameType) -> bool:
         """Judge a reference that is about to run. False if it must be judged again the next time."""
-        routine = self._forbidden(reference.value_in(frame, is_running=True), reference.names[-1])
+        name, value = reference.names[-1], reference.value_in(frame, is_running=True)
+        routine = self._forbidden(value, name)
         if not self._methods.isdisjoint(frame.f_code.co_names):  # its class may have been imported just now
             sys.setprofile(self._on_method)
-        return not routine or self._note(routine, frame, reference.line, reference.column)
+        if routine:
+            return self._note(routine, frame, reference.line, reference.column)
+        return self._note_computed(name, value, frame)
+
+    def _note_computed(self, name: str, value: object, frame: types.FrameType | None) -> bool:
+        """A variable is being read. False if a spared helper is running."""
+        _, uses = self._computed.get((name, id(value)), (None, {}))
+        if not uses or self._is_spared(frame) or name in self._spared:
+            return not uses
+        self._refresh()
+        # A mere alias of the routine is judged where it is used.
+        for (_, *place), used in () if id(underlying(value)) in map(id, uses.values()) else uses.items():
+            if routine := self._routines.get(id(used)):
+                self._uses[(routine.entry, *place)] = used  # type: ignore[index]
+        return True
 
     def _on_method(self, frame: types.FrameType, event: str, called: Any) -> None:
         caller: types.FrameType | None = frame
@@ -148,13 +181,17 @@ class UseWatch:
 
     def _note(self, routine: Routine, frame: types.FrameType, line: int, column: int) -> bool:
         """False if a spared helper is running."""
-        caller: types.FrameType | None = frame
+        if self._is_spared(frame):
+            return False
+        self._uses[routine.entry, frame.f_code.co_filename, line, column] = routine.value
+        return True
+
+    def _is_spared(self, caller: types.FrameType | None) -> bool:
         while caller and self._spared:
             if caller.f_code.co_qualname.partition(".")[0] in self._spared and self._is_own(caller):
-                return False
+                return True
             caller = caller.f_back
-        self._uses[routine.entry, frame.f_code.co_filename, line, column] = None
-        return True
+        return False
 
     def _refresh(self) -> None:
         if self._module_count != len(sys.modules):

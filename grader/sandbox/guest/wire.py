@@ -17,7 +17,7 @@ TREE_SHARE = 8
 """Containers take far more memory than arrays of the same size, so they get an eighth of the size limit."""
 
 # Kinds of message from the student
-RETURNED, RAISED, CALLS, WARNS, REACHED, CHANGES, NEWS, CAPTURED, LINKS, LINKS_CHANGED, LOGS = range(11)
+RETURNED, RAISED, CALLS, NOTICES, REACHED, CHANGES, NEWS, CAPTURED, LINKS, LINKS_CHANGED = range(10)
 
 # Flags: there is new text in the log; the process is not fit for another test
 PRINTED, SPENT = 1, 2
