@@ -19,7 +19,7 @@ from grader.course.mistakes import bound_names
 from grader.course.stubs import stubs_of
 from grader.sandbox.boundary.conversation import Call, Conversation
 from grader.sandbox.boundary.imported import Imported, NoStudentError
-from grader.sandbox.boundary.proxies import Method
+from grader.sandbox.boundary.proxies import Method, is_asked_by_test, listed_names
 from grader.sandbox.process.scratch import Scratch
 from grader.submissions.program import Program
 from grader.testing.probing import Probe
@@ -124,6 +124,12 @@ class StudentModule:
 
     def __delattr__(self, name: str) -> None:
         delattr(self._access(name).conversation.module, self._qualified(name))
+
+    def __dir__(self) -> list[str]:
+        if (access := self._current()) is None or not is_asked_by_test(sys._getframe(1)):
+            return list(vars(self))
+        module, _, _ = self._qualified("name").rpartition(".")
+        return listed_names(access.conversation.ask("module", access.conversation.module, module))
 
     def __repr__(self) -> str:
         return "student"

@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import os
 import sys
+import threading
 import unittest
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -38,6 +39,8 @@ _UNUSED_PLUGINS = (
     "cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise "
     "threadexception unraisableexception"
 )
+_THREAD_STACK = 2**19
+"""A test's threads queue for the one channel, so a thousand may be alive at once, all within `memory_mb`."""
 
 
 class Suite:
@@ -111,11 +114,13 @@ class Suite:
             return self._error
         if isinstance(item.instance, unittest.TestCase) and not self.reporting:
             self._take_results(item)
+        stack_bytes = threading.stack_size(_THREAD_STACK)
         if test.is_plain and not self.reporting:
             self._run_plain(item)
         else:
             pytest_internals.prepare_to_rerun(item)
             self._hooks[item.path].pytest_runtest_protocol(item=item, nextitem=item.parent)
+        threading.stack_size(stack_bytes)
         item.funcargs = {}
         if not conversation.failure:  # the test may have undone a patch of the student's dictionary
             self._phase(item, "teardown", lambda: _send_last_edits(conversation), False)

@@ -204,6 +204,8 @@ class Conversation:
                 ("call", target, method, *self._sender.with_given_paths(*bare), updated, watched), name, steps
             )
         self._pyplot.after_call()
+        if type(self.returned) is str and self.is_plain_pytest and self.returned.isidentifier():
+            self.returned = sys.intern(self.returned)  # Python does so with literals, and a test may use `is`
         for original, new in zip(updated, changed, strict=True):
             overwrite(original, new)
         return self.returned

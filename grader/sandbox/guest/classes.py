@@ -9,7 +9,7 @@ from typing import Any
 
 INSPECTIONS = ("getdoc", "getsource", "getsourcelines", "isgenerator", "isgeneratorfunction", "signature")
 PREDICATES = (
-    "isfunction", "ismethod", "isabstract", "iscoroutinefunction", "isdatadescriptor", "is_dataclass", "fields",
+    "isfunction", "ismethod", "isabstract", "iscoroutinefunction", "is_dataclass", "fields",
 )  # fmt: skip
 """Libraries act on these answers, so only a test's own question is passed on."""
 _GENERATED = ("__eq__", "__hash__", "__repr__")

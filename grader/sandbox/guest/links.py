@@ -73,7 +73,7 @@ class Links:
         nodes = encoder.hand_over(self._values)
         if self._is_loose:  # such a copy would go stale inside a shared value
             if settles:
-                self._drop_all()
+                self.drop_all()
             return
         for key in nodes.keys() & self._numbers.keys():
             _wrap(nodes.pop(key), self._numbers[key])
@@ -94,7 +94,7 @@ class Links:
         news, self._kept, self._dropped = (self._kept, self._dropped), [], []
         return news if any(news) else None
 
-    def _drop_all(self) -> None:
+    def drop_all(self) -> None:
         self._dropped += self._ids
         self._is_loose = False
         for each in (self._values, self._numbers, self._ids, self._before, self._arguments):

@@ -193,6 +193,8 @@ class Server:
             return (self._loader.load(target, *details[:-1]),)
         if operation == "edit":
             return (editing.perform(target, *details),)
+        if operation == "module":
+            return (self._loader.located(target, f"{details[0]}.")[0],)
         if operation == "aliases":
             return (self._loader.aliases(target),)
         if operation in ("getattr", "setattr", "delattr"):
@@ -264,7 +266,10 @@ class Server:
         """The payload is taken out of `box`, so that the caller has no hold on it."""
         ends_turn, links = kind in (wire.RETURNED, wire.RAISED, wire.CALLS), self._links
         if ends_turn and links.is_on and (changed := [links.changed()])[0]:
-            self._send(wire.LINKS_CHANGED, changed, arguments)
+            try:
+                self._send(wire.LINKS_CHANGED, changed, arguments)
+            except ValueError:  # a value that the test has merely seen may grow too large, or circular
+                links.drop_all()
         encoder = Encoder(self._keep, arguments, self._whole, None if kind == wire.NEWS else twins.link)
         node = encoder.encode(box.pop())
         if links.is_on and (ends_turn or kind in (wire.CHANGES, wire.LINKS_CHANGED)):

@@ -50,7 +50,7 @@ words = st.sampled_from(
     ]
 )
 leaves = (
-    st.integers(-1, wire.LIBRARY_OBJECT)
+    st.integers(-1, wire.ITEMS)
     | words
     | st.booleans()
     | st.floats()
@@ -109,7 +109,7 @@ def test_a_label_cannot_give_numpy_a_pointer(hook):
 
 
 @settings(max_examples=600)
-@given(st.integers(0, wire.LIBRARY_OBJECT), st.lists(trees, max_size=5), st.binary(max_size=64))
+@given(st.integers(0, wire.ITEMS), st.lists(trees, max_size=5), st.binary(max_size=64))
 def test_any_tree_is_plain_data_or_refused(tag, parts, buffer):
     with contextlib.suppress(BadMessage):
         assert_plain(tree([tag, *parts], buffer))
@@ -155,6 +155,10 @@ def test_a_damaged_message_is_plain_data_or_refused(message, damage):
         [wire.NUMPY_DTYPE, "O,O"],
         [wire.TENSOR, BYTE, "load"],
         [wire.LINKED_TENSOR, BYTE, 1, None],
+        [wire.VIEW, [wire.ARRAY, "<f8", [1]], 1, 6, 1],
+        [wire.VIEW, [wire.ARRAY, "<f8", [1]], 1, -1, 1],
+        [wire.VIEW, [wire.ARRAY, "<f8", [1]], 1, 0],
+        [wire.LINKED, -1, [wire.LINKED, -2, [wire.LIST]]],
         {"a": 1},
     ],
     ids=str,

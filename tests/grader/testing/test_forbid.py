@@ -161,6 +161,8 @@ USES = [
         "with ThreadPoolExecutor() as pool:\n    return pool.submit(lambda: sorted(xs)).result() #!",
         "from concurrent.futures import ThreadPoolExecutor",
     ),
+    ("sorted", "return HOW['up'](xs)", "HOW = {'up': sorted} #!"),
+    ("sorted", "return [n for n in ALL if n in xs]", "DOWN = sorted(range(10))[::-1] #!\nALL = DOWN[::-1]"),
     ("list.sort", "xs.sort() #!\nreturn xs", ""),
     ("list.sort", "list.sort(xs) #!\nreturn xs", ""),
     ("list.sort", "rows = [xs]\nrows[0].sort() #!\nreturn xs", ""),
@@ -186,6 +188,11 @@ USES = [
     ("ready.Rows.ranked", "import ready\nreturn ready.Rows(xs).ranked() #!", ""),
     ("ready.quick", "import ready\nreturn ready.quick(xs) #!", ""),
 ]
+
+
+def test_a_top_level_use_that_the_question_does_not_read_costs_nothing(worker):
+    top = "expected = sorted([2, 1])\nif expected:\n    N = 0\n    print(sorted([]))"
+    assert scores(graded(worker, answer("expected = by_hand(xs)\nreturn expected[N:]", top))) == FULL
 
 
 @pytest.mark.parametrize(("entry", "body", "top"), USES, ids=[f"{b} {t}"[:70] for _, b, t in USES])

@@ -178,25 +178,26 @@ def test_an_authors_misspelling_is_refused(tmp_path, tests, message):
         worker.cases()
 
 
+# A tuple crosses as a copy.
 SHARED = """
     from stats import Box
 
     def test_it():
-        numbers = [1]
-        box = Box(numbers)
-        numbers.append(2)
-        assert box.size() == {}
+        words = ("a", "b")
+        assert (Box(words).items is words) == {}
 """
-BOX = "class Box:\n def __init__(self, items): self.items = {}\n def size(self): return len(self.items)\n"
+BOX = "class Box:\n def __init__(self, items): self.items = {}\n"
 
 
 def test_verify_names_a_test_that_fails_the_model_answer_only_here(tmp_path):
-    faults = verify(course_with(tmp_path, SHARED.format(2), model=BOX.format("items")), 1, True, False).faults
+    faults = verify(
+        course_with(tmp_path, SHARED.format(True), model=BOX.format("items")), 1, True, False
+    ).faults
     assert "Plain pytest passes test_hidden.py::test_it" in faults[-1]
 
 
 def test_verify_names_a_test_that_catches_a_mistake_only_under_plain_pytest(tmp_path):
-    assignment = course_with(tmp_path, SHARED.format(1), model=BOX.format("list(items)"))
+    assignment = course_with(tmp_path, SHARED.format(False), model=BOX.format("(*items,)"))
     mistake = (
         "@mistake('mean', replaces='Box.__init__', hint='Copy.')\ndef shares(self, items): self.items = items"
     )
