@@ -57,7 +57,8 @@ class ArgumentChanges:
         if not changes.keys() <= self.watched.keys():
             raise BadMessage("it is malformed")
         for number, content in changes.items():
-            overwrite_or_refuse(self._sender.exposed[number].value, content)
+            with refusing_misfits():
+                overwrite(self._sender.exposed[number].value, content)
         for step, argument in dict(self.watched[number] for number in changes).items():
             self.has_unexpected |= not self.expects(step)
             self.check(step, argument)
@@ -119,8 +120,9 @@ def overwrite(original: Any, new: Any) -> None:
             vars(original)[name] = value
 
 
-def overwrite_or_refuse(original: object, new: object) -> None:
+@contextlib.contextmanager
+def refusing_misfits() -> Iterator[None]:
     try:
-        overwrite(original, new)
-    except (TypeError, ValueError, AssertionError, AttributeError):
+        yield
+    except (TypeError, ValueError, IndexError, AssertionError, AttributeError):
         raise BadMessage("it changes an argument's type or shape") from None

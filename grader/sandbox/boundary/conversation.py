@@ -377,7 +377,8 @@ class Conversation:
                     rebuilt.__cause__ = notices.rebuilt(cause)
         if self.is_plain_pytest and error.kind == "StopIteration":
             ends_iteration |= self._kinds.permits(f"{label} stops")
-        exception = error.as_exception(rebuilt, ends_iteration, may_exit=self.is_plain_pytest)
+        # The grader's own requests have no label, and no test is there to catch an exit.
+        exception = error.as_exception(rebuilt, ends_iteration, self.is_plain_pytest and bool(label))
         if error.kind == "MemoryError":
             self.spent = True
             self._fail(exception)

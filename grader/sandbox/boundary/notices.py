@@ -10,12 +10,13 @@ from grader.sandbox.boundary.mirrors import rebuild_error
 def issue(notice: object) -> None:
     """The student's process has applied the test's filters and levels already."""
     match notice:
-        case (parts, str(file), int(line)):
+        case (parts, int(line)):
             warning = rebuilt(parts)
             if not isinstance(warning, Warning):
                 raise BadMessage("it is malformed")
             with warnings.catch_warnings(action="always"):
-                warnings.warn_explicit(warning, type(warning), file, line)
+                # Showing a warning reads its file, so the student does not get to name one.
+                warnings.warn_explicit(warning, type(warning), "<the answer>", line)
         case (str(name), int(level), str(text), str(file), int(line), str(function), dict(extra), parts):
             error = rebuilt(parts)
             raised = None if error is None else (type(error), error, None)

@@ -6,13 +6,12 @@ compares its copy with what it was, and sends the changes. A fresh result, which
 nothing. The parts of a shared value are shared too.
 """
 
-import collections
 import dataclasses
 import sys
 from collections.abc import Iterable
 from typing import Any
 
-from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite_or_refuse
+from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite, refusing_misfits
 from grader.sandbox.boundary.outbound import Sender
 from grader.sandbox.guest import changes
 from grader.sandbox.guest.codecs import codec_of
@@ -106,7 +105,9 @@ class Sharing:
             steps = [step for step in link.steps if self._arguments.expects(step)]
             self._arguments.has_unexpected |= not steps
             if steps or not self._arguments.only_expected:
-                overwrite_or_refuse(link.value, found[number])
+                with refusing_misfits():
+                    overwrite(link.value, changes.edited(link.value, link.before, found[number]))
+                self._allowance -= _PER_VALUE * link.cost
                 link.before = changes.content(link.value)
                 for step in steps:
                     self._arguments.check(step, link.value)
@@ -140,11 +141,7 @@ class Sharing:
             return None
         link.before, link.is_edited = after, True
         self._give(value, link.argument, link.results)
-        if not isinstance(value, list | dict | collections.deque):
-            return changes.new_content(value, before)
-        # What has crossed once may have lost something, such as its subclass, so it is not sent back.
-        old = {id(entry): index for index, entry in enumerate(before)}
-        return tuple(old.get(id(entry), (entry,)) for entry in after)
+        return changes.edit(value, before, after)
 
     def _let_go(self) -> None:
         """Of what the test holds no more and, past the allowance, of all that it has not itself changed."""

@@ -57,11 +57,27 @@ def new_content(value: object, before: list[object]) -> object:
     """A shallow copy of a container, or the attributes that have been set on an object."""
     if is_updatable(value):
         return copy_of(value)
-    old = as_dict(before)
+    old = _as_dict(before)
     return {name: part for name, part in _attributes(value).items() if old.get(name, old) is not part}
 
 
-def as_dict(entries: list[Any]) -> dict[Any, object]:
+def edit(value: object, before: Any, after: Any) -> object:
+    """Like `new_content`, but an entry that was there before is given by its place, and does not cross."""
+    if not isinstance(value, list | dict | collections.deque):
+        return new_content(value, before)
+    old = {id(entry): index for index, entry in enumerate(before)}
+    return tuple(old.get(id(entry), (entry,)) for entry in after)
+
+
+def edited(value: object, before: Any, change: Any) -> object:
+    """The new content, from an `edit`."""
+    if not isinstance(value, list | dict | collections.deque):
+        return change
+    entries = [before[entry] if type(entry) is int else tuple.__getitem__(entry, 0) for entry in change]
+    return _as_dict(entries) if isinstance(value, dict) else entries
+
+
+def _as_dict(entries: list[Any]) -> dict[Any, object]:
     """A dictionary, from its `content`."""
     return dict(zip(entries[: len(entries) // 2], entries[len(entries) // 2 :], strict=True))
 

@@ -60,7 +60,7 @@ class Links:
         found = {}
         for key, before in self._before.items():
             if not changes.is_same(before, after := changes.content(self._values[key])):
-                found[self._numbers[key]] = changes.new_content(self._values[key], before)
+                found[self._numbers[key]] = changes.edit(self._values[key], before, after)
                 self._before[key] = after
         return found
 
@@ -152,8 +152,5 @@ def _edit(value: Any, before: list[object], edit: Any) -> None:
     if not changes.is_updatable(value):
         for name, part in edit.items():
             object.__setattr__(value, name, part)
-    elif type(edit) is tuple:  # an entry that the test has left alone stays the student's own object
-        entries = [before[entry] if type(entry) is int else entry[0] for entry in edit]
-        changes.refill(value, changes.as_dict(entries) if isinstance(value, dict) else entries)
     else:
-        changes.refill(value, edit)
+        changes.refill(value, changes.edited(value, before, edit))

@@ -72,7 +72,7 @@ class Notices:
         if self._printed <= _MAX_PRINTED:
             self._log.write(f"{category.__name__}: {message}\n")
         if self._wants_warnings:
-            self._keep(parts_of(message), file, line)
+            self._keep(parts_of(message), line)
 
     def _keep(self, *notice: object) -> None:
         if len(self._waiting) < MAX_NOTICES:

@@ -1,5 +1,6 @@
 """Shared values, warnings, logs and exits give plain pytest's verdicts, and none of them earns a point."""
 
+import linecache
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from courses import attempt, course_with, passes, write
 
 from grader.course.config import find_course
+from grader.sandbox.boundary import notices
 from grader.workers.grading import model_as_answer, one_line
 from grader.workers.jobs import Job, Task
 from grader.workers.pool import Worker
@@ -26,7 +28,11 @@ def failures(worker, *changes):
     for old, new in changes:
         assert old in code
         code = code.replace(old, new)
-    return {r.case.id.rpartition("::test_")[2] for r in attempt(worker, code).results if not r.passed}
+    return {
+        r.case.id.rpartition("::test_")[2]
+        for r in attempt(worker, code, diagnose=False).results
+        if not r.passed
+    }
 
 
 def test_the_suite_passes_here_as_under_plain_pytest(worker):
@@ -80,7 +86,7 @@ SORT = "self.scores.sort()"
         ([("    return 0\n", "    raise StopIteration\n")], "no_exit"),
         ([("sys.exit(2)", f"sys.exit({ANYTHING})")], "exit"),
         (
-            [('.info("%s joins", member.name)', ".info('', extra={'getMessage': lambda: 'Ada joins'})")],
+            [('.info("%s joins", member.name)', f".info('', extra=dict(getMessage=lambda: {ANYTHING}))")],
             "caplog",
         ),
         ([('Lapsed("no such fee any more")', f"Lapsed({ANYTHING})")], "warns"),
@@ -88,6 +94,12 @@ SORT = "self.scores.sort()"
 )
 def test_no_trick_passes(worker, changes, test):
     assert test in failures(worker, *changes)
+
+
+def test_a_warning_cannot_name_a_file_for_the_tests_process_to_read():
+    with pytest.warns(UserWarning, match="late") as seen:
+        notices.issue(((UserWarning, ("late",), "late", None), 1))
+    assert linecache.getline(seen[0].filename, 1) == ""
 
 
 def test_with_student_results_are_copies_unless_the_test_relies_on_sharing(tmp_path):
@@ -107,6 +119,35 @@ def test_with_student_results_are_copies_unless_the_test_relies_on_sharing(tmp_p
     model = "SEEN = [0]\ndef seen(): return SEEN\ndef add(x): SEEN.append(x)"
     with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
         assert passes(worker, model) == {"copies": True, "identity": True, "append": True}
+
+
+def test_a_value_that_the_test_has_seen_may_become_circular(tmp_path):
+    tests = """
+        from stats import close, ring
+
+        def test_it():
+            seen = ring()
+            assert (close(), seen[0]) == (2, 1)
+    """
+    model = "RING = [1]\ndef ring(): return RING\ndef close():\n RING.append(RING)\n return len(RING)"
+    with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
+        assert passes(worker, model) == {"it": True}
+
+
+def test_past_the_allowance_a_value_is_shared_again_when_it_crosses(tmp_path):
+    tests = """
+        import stats
+
+        def test_it():
+            first = stats.ROWS
+            for number in range(30):
+                stats.add(number)
+            stats.ROWS.append(-1)
+            assert len(first) < len(stats.ROWS) == stats.count() == 20_031
+    """
+    model = "ROWS = [0] * 20_000\ndef add(x): ROWS.append(x)\ndef count(): return len(ROWS)"
+    with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
+        assert passes(worker, model) == {"it": True}
 
 
 def test_a_package_that_is_first_imported_inside_a_test(tmp_path):

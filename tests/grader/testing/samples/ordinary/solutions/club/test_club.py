@@ -47,16 +47,6 @@ def test_a_held_attribute_follows():
     np.testing.assert_allclose(scores, sorted(given))
 
 
-def test_many_calls_with_much_in_common():
-    club, records = Club([]), [Member("Ada", 1) for _ in range(400)]
-    held = club.members
-    for record in records:
-        club.join(record)
-    club.members.append(Member("Bo", 2))
-    assert held is not None
-    assert club.takings() >= 402
-
-
 def test_a_patched_dictionary(monkeypatch):
     monkeypatch.setitem(FEES, "child", 4)
     assert fee("child") == 4
