@@ -40,7 +40,7 @@ class Patches:
 
     def install(self) -> None:
         """Once the tests are collected: whatever differs from now on is a patch."""
-        self._environment, self._folder = _environment(), os.getcwd()  # noqa: PTH109
+        self._environment, self._folder = dict(_environment()), os.getcwd()  # noqa: PTH109
         self._streams = sys.stdout, sys.stderr
         for owner, name in _ALWAYS_WATCHED:
             self._watch(owner, name)
@@ -142,9 +142,9 @@ class Patches:
             self._originals.setdefault((owner, name), vars(owner).get(name, _ABSENT))
 
 
-def _environment() -> dict[Any, Any]:
+def _environment() -> Any:
     """`os.environ` would decode every entry, and this is asked before each request."""
-    return dict(getattr(os.environ, "_data", os.environ))
+    return getattr(os.environ, "_data", os.environ)
 
 
 def _before(owner: Any, name: str, notice: Callable[..., object]) -> None:

@@ -15,6 +15,8 @@ from grader.sandbox.boundary.proxies import Copied, Remote
 from grader.sandbox.guest.autograd import is_tracked
 from grader.sandbox.guest.changes import is_updatable, refill
 
+_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+
 
 class ArgumentChanges:
     """One test's arguments, as far as the student's changes to them are to show."""
@@ -88,7 +90,7 @@ class ArgumentChanges:
         found: dict[int, Any] = {}
         queue = [argument]
         for value in queue:
-            if id(value) in found or is_tracked(value):
+            if type(value) in _ATOMS or id(value) in found or is_tracked(value):
                 continue
             if issubclass(type(value), dict | list | tuple | collections.deque):
                 queue += value.values() if isinstance(value, dict) else value  # type: ignore[arg-type]

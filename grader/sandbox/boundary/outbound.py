@@ -86,13 +86,12 @@ class Sender(pickle.Pickler):
 
     def with_given_paths(self, args: tuple[object, ...], kwargs: dict[str, object]) -> tuple[Any, Any]:
         """For a path as text, which a pickler is not asked about."""
-
-        def moved(value: object) -> object:
-            return self.given_paths.get(value, value) if type(value) is str else value
-
         if not self.given_paths:
             return args, kwargs
-        return tuple(map(moved, args)), {name: moved(value) for name, value in kwargs.items()}
+        return tuple(map(self._moved, args)), {name: self._moved(value) for name, value in kwargs.items()}
+
+    def _moved(self, value: object) -> object:
+        return self.given_paths.get(value, value) if type(value) is str else value
 
     def has(self, value: object) -> bool:
         return id(value) in self._numbers

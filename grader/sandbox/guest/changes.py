@@ -38,6 +38,8 @@ def content(value: Any) -> Any:
     """What to compare later: bytes, or the very objects that it holds. Keys come before values."""
     if type(value) is list:
         return value.copy()
+    if type(value) is np.ndarray:
+        return value.tobytes()
     value = value if is_updatable(value) else _attributes(value)
     if isinstance(value, np.ndarray | bytearray):
         return np.asarray(value).tobytes()

@@ -94,6 +94,8 @@ class Encoder:
         return node
 
     def _other(self, value: Any, depth: int) -> object:
+        if type(value) is np.ndarray:
+            return self._array(value, depth)
         if type(value) in _WRAPPERS:
             return self.encode(_WRAPPERS[type(value)](value), depth + 1)
         if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not codec_of(value)):

@@ -16,7 +16,9 @@ class Links:
     """For one test."""
 
     def __init__(self) -> None:
-        self.is_on = self._is_loose = False
+        self.is_on = False
+        self.is_loose = False
+        """Whether a change could not be followed, so that all values must become copies."""
         self._values: dict[int, Any] = {}
         """By id. This is the only hold on each, so its reference count tells if the student has one."""
         self._numbers: dict[int, int] = {}
@@ -69,16 +71,20 @@ class Links:
 
         `adds`: new values may become shared. `settles`: no message follows that could name an argument.
         """
-        self._is_loose |= encoder.has_loose_copy
+        self.is_loose |= encoder.has_loose_copy
         nodes = encoder.hand_over(self._values)
-        if self._is_loose:  # such a copy would go stale inside a shared value
+        if settles and not self._numbers and self._is_all_fresh():
+            self._arguments.clear()
+            self.is_loose = False
+            return
+        if self.is_loose:  # such a copy would go stale inside a shared value
             if settles:
-                self.drop_all()
+                self._drop_all()
             return
         for key in nodes.keys() & self._numbers.keys():
             _wrap(nodes.pop(key), self._numbers[key])
         for key in () if adds else nodes:
-            del self._values[key]
+            self._values.pop(key, None)
         self._release(list(self._values if settles else nodes))
         for key in [key for key in self._values if key not in self._numbers]:
             if key in nodes and key not in self._arguments:
@@ -91,14 +97,25 @@ class Links:
 
     def news(self) -> tuple[list[int], list[int]] | None:
         """The arguments that the student has kept, and the shared values that they hold no more."""
+        if not (self._kept or self._dropped):
+            return None
         news, self._kept, self._dropped = (self._kept, self._dropped), [], []
-        return news if any(news) else None
+        return news
 
-    def drop_all(self) -> None:
+    def _drop_all(self) -> None:
         self._dropped += self._ids
-        self._is_loose = False
+        self.is_loose = False
         for each in (self._values, self._numbers, self._ids, self._before, self._arguments):
             each.clear()
+
+    def _is_all_fresh(self) -> bool:
+        """Lets go of what only this object holds, which after an ordinary call is everything."""
+        values = self._values
+        for key in list(values):
+            if sys.getrefcount(values[key]) > _ONE_HOLDER or self._views_held_array(key):
+                return False
+            del values[key]
+        return True
 
     def _release(self, keys: list[int]) -> None:
         """Letting go of a container may leave its parts without a holder in turn."""

@@ -149,7 +149,10 @@ class Server:
                 else:
                     reply = [self._watch.perform(self._perform, tuple(request))]
             finally:
-                request.clear()  # whatever still holds an argument is then the student's
+                # `numbers` has ids, so the arguments must live on: in `links` alone if values are shared,
+                # since whatever else holds one is then the student's.
+                if self._links.is_on:
+                    request.clear()
             self._send(wire.RETURNED, reply, numbers)
         except BaseException as error:
             description = _describe(error)
@@ -269,7 +272,7 @@ class Server:
             try:
                 self._send(wire.LINKS_CHANGED, changed, arguments)
             except ValueError:  # a value that the test has merely seen may grow too large, or circular
-                links.drop_all()
+                links.is_loose = True
         encoder = Encoder(self._keep, arguments, self._whole, None if kind == wire.NEWS else twins.link)
         node = encoder.encode(box.pop())
         if links.is_on and (ends_turn or kind in (wire.CHANGES, wire.LINKS_CHANGED)):
