@@ -7,7 +7,7 @@ import collections
 import contextlib
 import dataclasses
 import zlib
-from collections.abc import Iterable, Iterator, MappingView
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
 from enum import StrEnum
 from typing import Any
 
@@ -23,7 +23,7 @@ from grader.sandbox.guest.codecs import codec_of, frames, objects_in
 CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
 """Steps. The others are an attribute's name after a dot, a position, and an argument's number."""
 SEQUENCES = (list, tuple, collections.deque, range)
-SETS = (set, frozenset, MappingView)
+SETS = (set, frozenset, KeysView, ValuesView, ItemsView)
 _MAX_POSITIONS = 8
 """The entries of a longer tuple share one place, as those of a list do."""
 _MAX_DEPTH = 20

@@ -29,6 +29,7 @@ _WRAPPERS: dict[type, Callable[[Any], object]] = {
     collections.UserList: list, array.array: list, collections.UserString: str,
 }  # fmt: skip
 """They compare as what they hold."""
+_ITEMS: Any = type({}.items())
 _LINKABLE = frozenset({
     wire.LIST, wire.SET, wire.DEQUE, wire.DICT, wire.DEFAULTDICT, wire.COUNTER, wire.ORDERED_DICT,
     wire.DICT_WITH_MISSING, wire.ARRAY, wire.OBJECT_ARRAY, wire.MASKED_ARRAY, wire.DATACLASS, wire.FRAME,
@@ -176,7 +177,7 @@ class Encoder:
             return node
         if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic | sympy.MatrixBase):
             return [wire.SYMPY, _expression(value, sympy, depth)]
-        if isinstance(value, type({}.items())):
+        if isinstance(value, _ITEMS):
             return [wire.ITEMS, *self._each((part for entry in value for part in entry), depth)]
         for base, tag in _COLLECTIONS:
             if isinstance(value, base):

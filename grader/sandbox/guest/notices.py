@@ -22,7 +22,7 @@ class Notices:
         self._waiting: list[tuple[object, ...]] = []
         self._undo: list[Callable[[], object]] = []
         self._wants_warnings = False
-        warnings.showwarning = self._on_warning
+        warnings.showwarning = self._on_warning  # type: ignore[assignment]
         warnings.simplefilter("default")
 
     def listen(self, filters: list[tuple[Any, ...]] | None, levels: dict[str, int] | None) -> None:

@@ -145,7 +145,7 @@ class Server:
             )
             try:
                 if request[0] == "call":
-                    reply = [self._call(*request[1:], numbers)]
+                    reply: list[object] = [self._call(numbers, *request[1:])]
                 else:
                     reply = [self._watch.perform(self._perform, tuple(request))]
             finally:
@@ -164,13 +164,13 @@ class Server:
 
     def _call(
         self,
+        numbers: dict[int, int],
         target: Any,
         method: str,
         args: Any,
         kwargs: Any,
         updated: list[object],
         watched: dict[int, object],
-        numbers: dict[int, int],
     ) -> tuple[object, ...]:
         function = self.method(target, method) if method else target
         # A list or a dictionary with methods of its own, which the test makes in order to call them.

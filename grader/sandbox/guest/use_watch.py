@@ -58,14 +58,6 @@ class UseWatch:
             sys.setprofile(profiler)
             threading.settrace(tracer)
 
-    def uses_in(self, function: Callable[[], object]) -> tuple[object, Uses]:
-        """What it returns, and its uses, whether or not they have run before."""
-        outer, self._uses, self._followers = self._uses, {}, {}
-        try:
-            return self.call(function, (), {}), self._uses
-        finally:
-            self._uses = outer
-
     def _begin(self, entries: tuple[str, ...], folder: str, given: list[str]) -> None:
         self._entries, self._folder = entries, PurePath(folder)
         self._given = {self._folder / name for name in given}
@@ -76,6 +68,14 @@ class UseWatch:
         """The routines that the test itself has handed over."""
         self._spared: set[str] = set()
         self._uses: Uses = {}
+
+    def uses_in(self, function: Callable[[], object]) -> tuple[object, Uses]:
+        """What it returns, and its uses, whether or not they have run before."""
+        outer, self._uses, self._followers = self._uses, {}, {}
+        try:
+            return self.call(function, (), {}), self._uses
+        finally:
+            self._uses = outer
 
     def _spare(self, name: str) -> None:
         """A helper that the test offers to lend counts as the test's, even if the student keeps theirs."""
@@ -151,9 +151,11 @@ class UseWatch:
             return not uses
         self._refresh()
         # A mere alias of the routine is judged where it is used.
-        for (_, *place), used in () if id(underlying(value)) in map(id, uses.values()) else uses.items():
+        for (_, file, line, column), used in (
+            () if id(underlying(value)) in map(id, uses.values()) else uses.items()
+        ):
             if routine := self._routines.get(id(used)):
-                self._uses[(routine.entry, *place)] = used  # type: ignore[index]
+                self._uses[routine.entry, file, line, column] = used
         return True
 
     def _on_method(self, frame: types.FrameType, event: str, called: Any) -> None:

@@ -21,7 +21,7 @@ def rehearse() -> None:
     """Do what every fork will do, so that Python fills its caches and rewrites its bytecode only once."""
     statement = 0, "", compile("pass", "", "exec"), False, False, False
     nothing = marshal.dumps((([statement], None), {}, False, b""))
-    requests: list[object] = [("load", "rehearsal", "", "rehearsal.py", nothing, [])]
+    requests: list[object] = [("load", "rehearsal", "", "rehearsal.py", nothing, [], ((), (), "", []))]
     requests += [
         ("call", dict, "", (), {"value": value}, [], {})
         for value in (*_library_values(), [1.0, (2, "three")])
