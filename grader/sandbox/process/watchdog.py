@@ -2,14 +2,15 @@
 
 import _thread
 import contextlib
+import io
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, process_time, sleep, thread_time  # a test may patch the module's
 from typing import TYPE_CHECKING
 
 from grader.course.config import MEGABYTE, Assignment
@@ -89,7 +90,7 @@ class Watchdog:
         with self._lock:
             before, watch.paused = watch.paused, True
             watch.has_no_clock = without_limit
-            lease = NO_LIMIT if without_limit else int(time.process_time() + self._wall_limit + 3)
+            lease = NO_LIMIT if without_limit else int(process_time() + self._wall_limit + 3)
             set_limits(final=False, CPU=lease)
         try:
             yield
@@ -122,7 +123,7 @@ class Watchdog:
     def _run(self) -> None:
         parent = os.getppid()
         while True:
-            time.sleep(TICK)
+            sleep(TICK)
             with self._lock:
                 watch = self._watch
                 if watch and not watch.breach:
@@ -130,10 +131,10 @@ class Watchdog:
                     if os.getppid() != parent:
                         watch.breach = Stopped(Verdict.CRASHED, "the grader was stopped")
                     if watch.breach:
-                        watch.breached_at = time.monotonic()
+                        watch.breached_at = monotonic()
                         self._stop(watch, gently=True)
                 elif watch:
-                    self._stop(watch, gently=time.monotonic() < watch.breached_at + GRACE)
+                    self._stop(watch, gently=monotonic() < watch.breached_at + GRACE)
                     continue
                 if not (watch and watch.paused):
                     self._renew_lease()
@@ -144,7 +145,7 @@ class Watchdog:
         Unless this keeps being called, the kernel ends the worker, and the pool runs the submission again
         with that test failed.
         """
-        set_limits(final=False, CPU=int(time.process_time() + self._limits.timeout + 3))
+        set_limits(final=False, CPU=int(process_time() + self._limits.timeout + 3))
 
     def _stop(self, watch: Watch, gently: bool) -> None:
         if watch.pid is not None:
@@ -161,7 +162,9 @@ class Watchdog:
             return None
         import psutil
 
-        cpu, asleep = time.process_time() - time.thread_time(), False
+        vars(sys.modules["psutil._common"])["open"] = io.open  # a test may patch the builtin
+
+        cpu, asleep = process_time() - thread_time(), False
         if watch.pid is not None:
             with contextlib.suppress(psutil.Error):  # it may just have ended
                 process = watch.process = watch.process or psutil.Process(watch.pid)
@@ -170,7 +173,7 @@ class Watchdog:
                         return breach
                     cpu += sum(process.cpu_times()[:2])
                     asleep = process.status() != psutil.STATUS_RUNNING or sys.platform != "linux"
-        now = time.monotonic()
+        now = monotonic()
         if watch.last and watch.paused:
             watch.wall += 0 if watch.has_no_clock else min(now - watch.last[1], 1.0)
         elif watch.last:

@@ -150,6 +150,21 @@ def test_past_the_allowance_a_value_is_shared_again_when_it_crosses(tmp_path):
         assert passes(worker, model) == {"it": True}
 
 
+def test_the_watchdog_does_not_call_a_tests_mocks(tmp_path):
+    tests = """
+        from unittest import mock
+        from stats import wait
+
+        def test_it():
+            with mock.patch("builtins.open") as opened, mock.patch("time.sleep") as slept:
+                wait()
+            assert not opened.called and not slept.called
+    """
+    model = "import threading\ndef wait(): threading.Event().wait(0.3)"
+    with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
+        assert passes(worker, model) == {"it": True}
+
+
 def test_a_package_that_is_first_imported_inside_a_test(tmp_path):
     model = "# BEGIN SOLUTION\ndef greet(): return 'hello'\n# END SOLUTION\n"
     tests = "".join(
