@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import functools
+import importlib
 import itertools
 import logging
 import os
@@ -137,6 +138,8 @@ class Patches:
     def _watch(self, owner: Any, name: object) -> None:
         if isinstance(owner, StudentModule):
             owner._access(str(name)).patched.add(str(name))
+        if owner is builtins and name == "open" and self._sent:
+            importlib.import_module("psutil")  # it reads files as it loads, and the watchdog may need it
         is_shared = type(owner) is types.ModuleType or (isinstance(owner, type) and not is_proxy(owner))
         if is_shared and isinstance(name, str) and (owner, name) not in _NEVER_SENT:
             self._originals.setdefault((owner, name), vars(owner).get(name, _ABSENT))
