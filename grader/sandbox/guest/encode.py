@@ -51,6 +51,8 @@ class Encoder:
         self.buffers: list[bytes] = []
         self._nodes: dict[int, tuple[object, Any]] = {}
         self._shared = 0
+        self._tensors: list[object] = []
+        """The link would release a leaf that nothing holds, before the test has received it."""
         self._codec_parts: set[int] = set()
         self.has_loose_copy = False
         """Whether it has copied something that can change, and whose changes cannot be followed."""
@@ -164,6 +166,7 @@ class Encoder:
         if (codec := codec_of(value)) is None or (sent := codec.send(value)) is None:
             return None
         if self._link and (place := self._link.describe(value)):
+            self._tensors.append(value)
             return [wire.LINKED_TENSOR, self.encode(value.detach(), depth + 1), *place]
         parts, count = tuple(sent), len(self._nodes)
         node = [codec.tag, *parts[: codec.header], *self._each(parts[codec.header :], depth)]
