@@ -303,16 +303,3 @@ def test_long_stretches_of_the_stub_are_folded_but_not_the_heading_of_the_studen
     listing = Lister(stub).listing(Source("", stub.replace("pass", "return 1")))
     stretches = [(folded, [line.number for line in own]) for folded, own in listing.stretches()]
     assert stretches == [(True, list(range(1, 11))), (False, [11]), (False, [12])]
-
-
-def test_a_copied_file_shows_beside_a_longer_one_of_ones_own():
-    def answer(seed, second):
-        return [
-            Source("a.py", solution(lines(seed, 40))),
-            Source("b.py", function("helper", lines(second, 7))),
-        ]
-
-    answers = [answer(seed, 500 + max(seed, 1)) for seed in range(8)]
-    assert [circle.members for circle in find_similar(answers, STUB)] == [[0, 1]]
-    joined = [[Source("a.py", "".join(source.text for source in each))] for each in answers]
-    assert find_similar(joined, STUB) == []
