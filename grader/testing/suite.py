@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import os
 import sys
+import threading
 import unittest
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -20,6 +21,7 @@ import pytest
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, Assignment
 from grader.errors import GraderError
 from grader.sandbox.boundary import inspecting
+from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.imported import resolved
 from grader.sandbox.guest import autograd
 from grader.sandbox.guest.randomness import fix_randomness, own_randomness, tame_entropy
@@ -34,9 +36,11 @@ from grader.testing.patching import Patches
 from grader.testing.student_module import Access, AnswerImporter, StudentModule
 
 _UNUSED_PLUGINS = (
-    "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan stepwise "
+    "cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise "
     "threadexception unraisableexception"
 )
+_THREAD_STACK = 2**19
+"""A test's threads queue for the one channel, so a thousand may be alive at once, all within `memory_mb`."""
 
 
 class Suite:
@@ -50,6 +54,7 @@ class Suite:
         self.student = StudentModule(lambda: self.access)
         self._importer = AnswerImporter(assignment, lambda: self.access)
         self._patches = Patches()
+        self._given_paths = functools.cache(functools.partial(_given_paths, assignment))
         self.seed = 0
         self._error: BaseException | None = None
         self.reporting = False
@@ -100,7 +105,9 @@ class Suite:
             item.callspec.params.update(copy.deepcopy(test.parameters))
         conversation = access.conversation
         self._patches.follow(conversation)
-        conversation.changes.are_shown = test.checks_an_argument
+        conversation.follow_paths(self._given_paths(access.scratch.path))
+        conversation.changes.are_shown = test.checks_an_argument or test.relies_on_sharing
+        conversation.sharing.is_on = test.relies_on_sharing
         self._leave_scopes(item)
         if self._importer.is_used and not self._phase(
             item, "setup", lambda: self._bind_imports(item, access), False
@@ -108,12 +115,17 @@ class Suite:
             return self._error
         if isinstance(item.instance, unittest.TestCase) and not self.reporting:
             self._take_results(item)
+        stack_bytes = threading.stack_size(_THREAD_STACK)
         if test.is_plain and not self.reporting:
             self._run_plain(item)
         else:
             pytest_internals.prepare_to_rerun(item)
             self._hooks[item.path].pytest_runtest_protocol(item=item, nextitem=item.parent)
+        threading.stack_size(stack_bytes)
         item.funcargs = {}
+        if not conversation.failure:  # the test may have undone a patch of the student's dictionary
+            self._phase(item, "teardown", lambda: _send_last_edits(conversation), False)
+        self._importer.forget_new_modules()
         if isinstance(self._error, pytest.FixtureLookupError):
             raise GraderError(
                 f"{item.path}: {item.name} asks for {self._error.argname!r}, which is no fixture."
@@ -197,9 +209,12 @@ class Suite:
         try:
             if not self._problem:
                 self._session = session
+                if not any("caplog" in getattr(item, "fixturenames", ()) for item in session.items):
+                    session.config.pluginmanager.unregister(name="logging-plugin")  # it slows every test
                 self._hooks = {item.path: item.ihook for item in session.items}
                 self.tests = read_tests(self._assignment, session.items)
                 self._importer.find_bindings()
+                inspecting.serve(self._importer.test_namespaces())
                 autograd.preload()
                 self._patches.install()
                 self._offsets = offsets(open_descriptors() - self._descriptors)
@@ -270,6 +285,7 @@ class Suite:
         report: bool = True,
     ) -> bool:
         def interruptibly() -> None:
+            self._patches.begin_phase()
             self._watchdog.interruptible = True
             try:
                 run()
@@ -292,6 +308,17 @@ class Suite:
         """Tear down the wider fixtures that `item` does not share. A failure has no test to count against."""
         with contextlib.suppress(BaseException):
             pytest_internals.leave_scopes(self._session, item)
+
+
+def _given_paths(assignment: Assignment, scratch: Path) -> dict[str, str]:
+    """A test names a data file by its place beside the tests, and the student's process has a copy."""
+    places = {place for name in assignment.given_files() for place in (Path(name), *Path(name).parents)}
+    return {str(assignment.folder / place): str(scratch / place) for place in places}
+
+
+def _send_last_edits(conversation: Conversation) -> None:
+    if conversation.sharing.is_edited():
+        conversation.ask("nothing", None)
 
 
 def stable_hash(*parts: object) -> int:

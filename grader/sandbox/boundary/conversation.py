@@ -5,7 +5,6 @@ import contextlib
 import functools
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -13,8 +12,8 @@ from grader.course.regions import TODO
 from grader.course.stubs import BROKEN
 from grader.course.visibility import Visibility
 from grader.markers import InPlace
-from grader.sandbox.boundary import callbacks, pyplot
-from grader.sandbox.boundary.arguments import ArgumentChanges, is_updatable, overwrite
+from grader.sandbox.boundary import callbacks, notices, pyplot
+from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
@@ -30,9 +29,11 @@ from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remot
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
+from grader.sandbox.boundary.sharing import Sharing
 from grader.sandbox.boundary.training import keeping_grad_mode
-from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
+from grader.sandbox.failures import Stopped, StudentError
 from grader.sandbox.guest import wire
+from grader.sandbox.guest.changes import is_updatable
 from grader.sandbox.guest.codecs import copy_of
 from grader.verdicts import Verdict
 
@@ -111,6 +112,8 @@ class Conversation:
         self._yielded: collections.Counter[int] = collections.Counter()
         self._stand_ins: dict[int, str] = {}
         self.changes = ArgumentChanges(self._sender, self.is_provided, lambda: self._kinds)
+        self.sharing = Sharing(self._sender, self.changes)
+        self.linked, self.has_class = self.sharing.receive, self._sender.has_class
         self.before_request: list[Callable[[], None]] = []
         self.on_reached: Callable[[int], None] | None = None
 
@@ -126,9 +129,12 @@ class Conversation:
         self._kinds = kinds
         kinds.place_module(self.module)
 
+    def follow_paths(self, given: dict[str, str]) -> None:
+        self._sender.given_paths = given
+
     def follow_plain_pytest(self) -> None:
         """For a test that was written without a boundary in mind."""
-        self.changes.are_shown = self._sender.opens_objects = True
+        self.changes.are_shown = self.sharing.is_on = self._sender.opens_objects = True
 
     @property
     def is_plain_pytest(self) -> bool:
@@ -175,6 +181,8 @@ class Conversation:
     @_in_turn
     def ask(self, operation: str, target: object, *details: object, label: str = "") -> Any:
         steps = self._steps(operation, target, details)
+        if operation in ("setattr", "setitem"):
+            self.sharing.give(f"{operation} {details[0] if operation == 'setattr' else ''}", details[1])
         return self._exchange((operation, target, *details), label, steps)[0]
 
     @_in_turn
@@ -193,12 +201,14 @@ class Conversation:
         if not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        with self.changes.during(name, args, kwargs) as watched:
+        with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
             bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
             self.returned, *changed = self._exchange(
-                ("call", target, method, *bare, updated, watched), name, steps
+                ("call", target, method, *self._sender.with_given_paths(*bare), updated, watched), name, steps
             )
         self._pyplot.after_call()
+        if type(self.returned) is str and self.is_plain_pytest and self.returned.isidentifier():
+            self.returned = sys.intern(self.returned)  # Python does so with literals, and a test may use `is`
         for original, new in zip(updated, changed, strict=True):
             overwrite(original, new)
         return self.returned
@@ -256,7 +266,7 @@ class Conversation:
             raise self.failure
         for prepare in () if request[0] == "patch" else self.before_request:
             prepare()
-        message = self._sender.dumps(request)
+        message, bare = self._sender.dumps(request), self._sender.latest
         self._depth += 1
         try:
             self._channel.send(self._token, message)
@@ -266,6 +276,7 @@ class Conversation:
             self._fail(_refusal(error) if isinstance(error, BadMessage) else error)
         finally:
             self._depth -= 1
+        self.sharing.came_from(label)
         if label and not self._depth:
             self.recorder.output(label, raw)
         if self.failure and not self._depth:
@@ -273,10 +284,10 @@ class Conversation:
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
             reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
-            self._kinds.on_reply(request[1], steps, message, reply)
+            self._kinds.on_reply(request[1], steps, bare, reply)
         if has_returned:
             return reply.payload
-        raise self._exception(reply, ends_iteration=request[0] == "next")
+        raise self._exception(reply, label, ends_iteration=request[0] == "next")
 
     @keeping_grad_mode
     def _await_answer(self) -> tuple[Decoder, tuple[bytes, bytes]]:
@@ -298,18 +309,20 @@ class Conversation:
                             self._kinds.on_argument(step, argument, loosely=True)
                     self._channel.send(self._token, self._call_back(number, name, args, kwargs))
                 case wire.CHANGES, dict(changes):
-                    self.changes.take(changes)
+                    self.sharing.take_argument_changes(changes)
+                case wire.LINKS_CHANGED, dict(changes):
+                    self.sharing.take_changes(changes)
+                case wire.LINKS, (list(kept), list(gone)):
+                    self.sharing.take_news(kept, gone)
                 case wire.CAPTURED, (str(out), str(err)):
                     self._keep_prints(out + err)
                     sys.stdout.write(out)
                     sys.stderr.write(err)
                 case wire.NEWS, news:
                     self._sender.training.take_news(news, self.changes.shows_training)
-                case wire.WARNS, (list(bases), str(text)):
-                    category = nearest_builtin(bases)
-                    warnings.warn(
-                        text, category if issubclass(category, Warning) else UserWarning, stacklevel=1
-                    )
+                case wire.NOTICES, list(found):
+                    for notice in found:
+                        notices.issue(notice)
                 case wire.REACHED, int(index) if self.on_reached:
                     self.on_reached(index)
                     self._channel.send(self._token, self._sender.dumps(("returned", None)))
@@ -333,16 +346,21 @@ class Conversation:
                     raise
                 # The student's own helper may have a parameter that the test's has not.
                 return self._sender.dumps(("call own", own))
+            if name == "__getattr__":
+                self.sharing.give(f"{self._sender.callback_name(number, name)} {args[0]}", result)
             return self._sender.dumps(("returned", result))
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
-            if _is_check(error):  # the student's `except` must neither hide it nor read it
+            is_for_student = self.is_plain_pytest and type(error) in (SystemExit, KeyboardInterrupt)
+            if (
+                _is_check(error) and not is_for_student
+            ):  # the student's `except` must neither hide it nor read it
                 self.failure = self.failure or error
                 return self._sender.dumps(("raised", RuntimeError(_CHECK_FAILED)))
             return self._sender.dumps(("raised", error))
 
-    def _exception(self, reply: Decoder, ends_iteration: bool) -> Exception:
+    def _exception(self, reply: Decoder, label: str, ends_iteration: bool) -> BaseException:
         error = StudentError.parse(reply.payload) if reply.kind == wire.RAISED else None
         if error is None:
             self.spent = True
@@ -351,14 +369,19 @@ class Conversation:
             self._fail(Stopped(Verdict.NOT_STARTED, "", frames=error.frames))
         if error.kind == "SyntaxError" and error.text.startswith(BROKEN):
             self._fail(Stopped(Verdict.ERROR, "SyntaxError", str(error), error.frames))
-        rebuilt = None
+        rebuilt: BaseException | None = None
         match reply.payload[4:]:
-            case (_, _, Exception() as the_tests_own):
+            case (_, _, Exception() | SystemExit() as the_tests_own, _):
                 rebuilt = the_tests_own
-            case (kind, tuple(args), remote):
+            case (kind, tuple(args), remote, cause):
                 self._kinds.on_argument(f"{error.own_kind} raised", (remote, *args), loosely=True)
                 rebuilt = rebuild_error(kind, args, error.text, remote)
-        exception = error.as_exception(rebuilt, ends_iteration)
+                if rebuilt is not None:
+                    rebuilt.__cause__ = notices.rebuilt(cause)
+        if self.is_plain_pytest and error.kind == "StopIteration":
+            ends_iteration |= self._kinds.permits(f"{label} stops")
+        # The grader's own requests have no label, and no test is there to catch an exit.
+        exception = error.as_exception(rebuilt, ends_iteration, self.is_plain_pytest and bool(label))
         if error.kind == "MemoryError":
             self.spent = True
             self._fail(exception)

@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.sandbox.boundary import proxies, symbolic
 from grader.sandbox.boundary.mirrors import ClassDescription
-from grader.sandbox.guest import handles, wire
+from grader.sandbox.guest import handles, views, wire
 from grader.sandbox.guest.codecs import CODECS
 from grader.sandbox.guest.codecs.codec import Codec, Refused, checked
 from grader.sandbox.guest.codecs.standard import array_dtype
@@ -44,6 +44,8 @@ class Context(Protocol):
     def test_object(self, number: int) -> object: ...
 
     def tensor(self, entries: object, number: int, inputs: list[int] | None) -> object: ...
+
+    def linked(self, number: int, value: object) -> object: ...
 
     def is_provided(self, module: str) -> bool: ...
 
@@ -118,6 +120,19 @@ class Decoder:
         if self._unfolded > _MAX_UNFOLDED:
             raise BadMessage("its repeated parts make it too large")
         return value
+
+    def _linked(self, nodes: list[Any], depth: int) -> object:
+        """The whole value comes too, since a record of this message is read without the others."""
+        number, node = nodes
+        if node[0] in (wire.LINKED, wire.SHARED):
+            raise BadMessage("it is malformed")
+        self.saw_object = True  # it may stand for a value that came earlier
+        return self._context.linked(checked(number, int), self._decode(node, depth - 1))
+
+    def _view(self, nodes: list[Any], depth: int) -> object:
+        node, number, *place = nodes
+        base = self._context.test_object(_count(number))
+        return views.rebuild(self._decode(node, depth), base, *(checked(step, int) for step in place))
 
     def _by_codec(self, nodes: list[Any], depth: int, codec: Codec) -> object:
         parts = nodes[codec.header :]
@@ -265,6 +280,10 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.DICT: Decoder._dict,
     wire.ORDERED_DICT: lambda d, nodes, depth: collections.OrderedDict(d._dict(nodes, depth)),
     wire.KEYS: lambda d, nodes, depth: dict.fromkeys(d._each(nodes, depth)).keys(),
+    wire.VALUES: lambda d, nodes, depth: dict(enumerate(d._each(nodes, depth))).values(),
+    wire.ITEMS: lambda d, nodes, depth: d._dict(nodes, depth).items(),
+    wire.LINKED: Decoder._linked,
+    wire.VIEW: Decoder._view,
     wire.DICT_WITH_MISSING: Decoder._with_missing,
     wire.SHARED: Decoder._shared_part,
     wire.DEFAULTDICT: Decoder._defaultdict,
