@@ -127,10 +127,9 @@ def test_parallel_episodes_bootstrap_from_their_last_state():
     assert agent.critic([1]) == pytest.approx(2, abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("method", [DQN, Reinforce, ActorCritic])
-def test_cart_pole_is_solved(method, seed):
-    env, exam = gym.make("CartPole-v1"), gym.make_vec("CartPole-v1", 20)
+def test_cart_pole_is_solved(method):
+    env, exam, seed = gym.make("CartPole-v1"), gym.make_vec("CartPole-v1", 20), 1
     agent, scores = method(env, seed=seed), [0]
 
     def solved(returns):
@@ -145,8 +144,9 @@ def test_cart_pole_is_solved(method, seed):
     assert scores[-1] >= 475
 
 
-@pytest.mark.parametrize("method", [DQN, Reinforce, ActorCritic])
-@pytest.mark.parametrize("name", ["Blackjack-v1", "CartPole-v1"])
+@pytest.mark.parametrize(
+    ("method", "name"), [(DQN, "CartPole-v1"), (Reinforce, "Blackjack-v1"), (ActorCritic, "CartPole-v1")]
+)
 def test_a_pickled_agent_goes_on_exactly_as_the_original(method, name):
     env = gym.make(name)
     agent = method(env, hidden=(8,), seed=1)

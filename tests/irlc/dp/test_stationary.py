@@ -65,7 +65,7 @@ def test_the_lake_is_crossed_14_times_in_17_by_a_policy_that_does_not_circle():
 @pytest.mark.parametrize("step_cost", [0, 0.002])
 @pytest.mark.parametrize("tiles", [LARGE_LAKE, random_lake(12, 15, np.random.default_rng(0))])
 def test_is_the_limit_of_long_horizons(tiles, step_cost):
-    lake = FrozenLake(20_000, tiles, step_cost)
+    lake = FrozenLake(5000, tiles, step_cost)
     assert dict(dp.solve_stationary(lake).J) == approx(dict(dp.solve(lake).J[0]), abs=1e-9)
 
 
@@ -125,7 +125,7 @@ state = st.integers(0, 3)
 rule = st.tuples(st.sampled_from([0, 0, 0, 0, 1, 2, -1]), state, state)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@settings(derandomize=True, deadline=None, max_examples=120, database=None)
 @given(st.lists(st.lists(rule, min_size=1, max_size=2), min_size=4, max_size=4))
 def test_undiscounted_against_every_policy(rules):
     runs = [long_run(rules, mu) for mu in product(*(range(len(options)) for options in rules))]

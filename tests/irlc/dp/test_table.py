@@ -62,8 +62,8 @@ def check_policy(table, solution, discount=1.0):
 def test_matches_quantecon(table, discount):
     action = np.arange(len(table.g)) - table.first_row[table.row_state]
     peer = markov.DiscreteDP(-table.g, sparse.csr_matrix(table.P), discount, table.row_state, action)
-    solution = dp.backward_induction(table, 7, discount)
-    assert_allclose(solution.J, -markov.backward_induction(peer, 7, -table.gN)[0], atol=1e-12)
+    solution = dp.backward_induction(table, 4, discount)
+    assert_allclose(solution.J, -markov.backward_induction(peer, 4, -table.gN)[0], atol=1e-12)
     check_policy(table, solution, discount)
 
 

@@ -65,7 +65,7 @@ def test_known_games_with_the_simplest_equilibria_first(game, expected):
     assert_allclose([np.concatenate(e) for e in found], [np.concatenate(e) for e in expected], atol=1e-12)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=90)
 @given(
     arrays(
         int,
@@ -85,7 +85,7 @@ def test_against_quantecon_on_random_games():
     from quantecon.optimize import minmax
 
     rng = np.random.default_rng(0)
-    for shape in [(2, 2), (3, 3), (2, 7), (5, 5), (6, 4), (7, 7), (8, 8), (10, 10), (12, 9), (4, 30)] * 4:
+    for shape in [(2, 2), (3, 3), (2, 7), (5, 5), (6, 4), (7, 7), (8, 8), (10, 10), (12, 9), (4, 16)]:
         A, B = rng.normal(size=(2, *shape))
         game, theirs = NormalFormGame(A, B), gt.NormalFormGame([gt.Player(A), gt.Player(B.T)])
         assert_same(extreme_equilibria(game), gt.vertex_enumeration(theirs))

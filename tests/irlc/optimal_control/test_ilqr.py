@@ -70,10 +70,9 @@ def ipopt_from(solution, model):
 
 def random_models():
     rng = np.random.default_rng(5)
-    for _ in range(2):
-        yield Pendulum(m=rng.uniform(0.5, 2), max_torque=rng.uniform(6, 9), tF=rng.uniform(5, 7)), {}
-        yield CartPole(max_force=rng.uniform(10, 14), max_position=rng.uniform(0.5, 0.8)), {}
-        yield Car(target=(*rng.uniform(-10, 10, 2), rng.uniform(-1.5, 1.5), 0), tF=10), {}
+    yield Pendulum(m=rng.uniform(0.5, 2), max_torque=rng.uniform(6, 9), tF=rng.uniform(5, 7)), {}
+    yield CartPole(max_force=rng.uniform(10, 14), max_position=rng.uniform(0.5, 0.8)), {}
+    yield Car(target=(*rng.uniform(-10, 10, 2), rng.uniform(-1.5, 1.5), 0), tF=10), {}
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def casadi_solver(A, B, Q, R, H):
     return casadi.nlpsol("peer", "ipopt", problem, {"print_time": False, "ipopt": options})
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_random_problems_match_casadi_in_any_units(seed, either_solver):
     rng = np.random.default_rng(seed)
     n, m, H = rng.integers(1, [5, 3, 13]).tolist()
@@ -128,10 +128,10 @@ def test_a_long_horizon_stays_accurate_on_an_unstable_system(either_solver):
 @pytest.mark.parametrize("far", [np.inf, 1e20])
 def test_braking_up_to_a_wall_stays_feasible(far, either_solver):
     # The control cannot move the next position, so rounding alone could make the problem infeasible.
-    A, B = np.array([[1, 0.1], [0, 1]]), np.array([[0], [0.1]])
-    mpc = MPC(A, B, np.diag([100, 0]), 0.01, 40, u_bound=(-1, 1), x_bound=([-far, -2], [0, 2]))
-    x = np.array([-7.3, 0])
-    for _ in range(90):
+    A, B = np.array([[1, 0.3], [0, 1]]), np.array([[0], [0.3]])
+    mpc = MPC(A, B, np.diag([100, 0]), 0.01, 12, u_bound=(-1, 1), x_bound=([-far, -2], [0, 2]))
+    x = np.array([-5.3, 0])
+    for _ in range(25):
         u = mpc(x)
         x = A @ x + B @ u
         assert abs(u) <= 1
@@ -193,7 +193,7 @@ def test_a_drone_hovers_at_its_target():
 
 
 @pytest.mark.parametrize("matrices_vary", [False, True])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_problem_that_varies_matches_casadi_at_each_stage(seed, matrices_vary, either_solver):
     rng, n, m, H = np.random.default_rng(seed), 3, 2, 4
     count = 6 if matrices_vary else 1

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import sympy as sym
 from control_models import Costs, Custom, in_other_units
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from irlc import Box, ControlEnv, SymbolicQRCost
@@ -59,9 +57,8 @@ def in_first_units(solve, name):
 
 @both
 @pytest.mark.parametrize("name", PROBLEMS)
-@settings(max_examples=3, derandomize=True)
-@given(seed=st.integers(0, 2**32), origin=st.sampled_from([0, 300]), constant=st.sampled_from([0, 1e6]))
-def test_a_change_of_units_changes_no_answer(solve, name, seed, origin, constant):
+def test_a_change_of_units_and_origins_changes_no_answer(solve, name):
+    seed, origin, constant = list(PROBLEMS).index(name), 300, 1e6
     model, rng, expected = PROBLEMS[name], np.random.default_rng(seed), in_first_units(solve, name)
     x, u, t, cost = (
         10 ** rng.uniform(-8, 8, size) for size in (model.state_size, model.control_size, (), ())

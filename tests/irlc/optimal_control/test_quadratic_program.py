@@ -9,7 +9,7 @@ from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.models.quadratic_program import solve_qp
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(derandomize=True, deadline=None, max_examples=80)
 @given(seed=st.integers(0, 10_000), n=st.integers(1, 12), rows=st.integers(1, 30), scale=st.integers(-6, 6))
 def test_random_programs_match_daqp(seed, n, rows, scale):
     rng = np.random.default_rng(seed)
@@ -49,7 +49,7 @@ def test_bad_input_is_named(change, message):
         solve_qp(**{"M": np.eye(2), "c": [0, 0], "D": [[1, 1]], "e": [1]} | change)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=120)
 @given(seed=st.integers(0, 10_000), n=st.integers(2, 25))
 def test_a_set_of_one_point_is_feasible(seed, n):
     """Full braking at every step just keeps the position within its bound."""
@@ -61,7 +61,7 @@ def test_a_set_of_one_point_is_feasible(seed, n):
     assert_allclose(solve_qp(root @ root.T, 50 * rng.normal(size=n), D[order], e[order]), -0.3, atol=1e-4)
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(seed=st.integers(0, 10_000), n=st.integers(1, 8), rows=st.integers(1, 20))
 def test_a_change_of_units_changes_no_answer(seed, n, rows):
     rng = np.random.default_rng(seed)

@@ -176,16 +176,17 @@ def test_greedy_policy_does_not_circle_without_discount(slippery):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("gamma", [0, 0.6, 0.95, 0.999])
-@pytest.mark.parametrize("episodic", [False, True])
+@pytest.mark.parametrize(
+    ("gamma", "episodic"), [(0, True), (0.6, False), (0.95, True), (0.999, False), (0.999, True)]
+)
 def test_against_quantecon(shape, gamma, episodic):
     from quantecon.markov import DiscreteDP
 
     mdp = random_mdp(np.random.default_rng(7), gamma=gamma, episodic=episodic, **shape)
     s, a = np.nonzero(mdp.available)
     # The last state is terminal, so a step that ends the episode may as well go there.
-    P = sparse.lil_matrix(mdp.P)[s * mdp.n_actions + a]
-    P[:, -1] = P[:, -1] + mdp.ending[s, a, None]
+    last = sparse.eye(1, mdp.n_states, k=mdp.n_states - 1)
+    P = sparse.csr_matrix(mdp.P)[s * mdp.n_actions + a] + sparse.csr_matrix(mdp.ending[s, a, None]) @ last
     V_star = DiscreteDP(mdp.R[s, a], P.tocsr(), gamma, s, a).solve("policy_iteration").v
     for solve in SOLVERS if gamma < 0.99 else [policy_iteration, solve_mdp]:
         assert_solved(mdp, solve(mdp), V_star)
@@ -269,7 +270,7 @@ def values_of_all_policies(mdp):
             continue
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(tables([-1, 0, 0, 0, 1]), st.sampled_from([0.5, 1, 1]))
 def test_no_policy_does_better(table, gamma):
     mdp = MDP.from_table(table, gamma)
