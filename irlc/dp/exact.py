@@ -22,7 +22,7 @@ from irlc.dp.recursion import (
 )
 from irlc.dp.table import backward_induction
 from irlc.dp.tabulation import is_time_invariant, tabulate
-from irlc.models.decision import Action, DecisionModel, ModelWrapper, Noise, State
+from irlc.models.decision import Action, DecisionModel, Noise, State
 from irlc.models.errors import InfeasibleError
 from irlc.models.rounding import ROUNDING
 
@@ -96,29 +96,36 @@ def action_values(
     Actions that only rounding keeps from the least cost get that cost exactly. This cannot be left to
     `best_actions`: whether 1e-17 is a cost or what remains of 0.1 + 0.2 - 0.3 shows only in the terms.
     """
-    J, unsigned, values = solve(model, start).J, _Unsigned(model), []
-    size_next = {x: unsigned.gN(x) for x in J[model.N]}
+    J, values = solve(model, start).J, []
+    # Beside each cost goes its size: its total without signs, to which rounding is in proportion.
+    ahead = {x: (cost, abs(cost)) for x, cost in J[model.N].items()}
     for k in reversed(range(model.N)):
-        Q_k, size_k = {}, {}
+        Q_k, here = {}, {}
         for x in J[k]:
-            Q = {u: expected_cost(model, x, u, k, J[k + 1].__getitem__) for u in model.A(x, k)}
-            size = {u: expected_cost(unsigned, x, u, k, size_next.__getitem__) for u in Q}
-            best = min(Q, key=Q.__getitem__)
-            tied = [best, *(u for u in Q if Q[u] - Q[best] < ROUNDING * (size[u] + size[best]))]
-            Q_k[x], size_k[x] = Q | dict.fromkeys(tied, Q[best]), max(size[u] for u in tied)
+            Q, sizes = {}, {}
+            for u in model.A(x, k):
+                cost = size = 0.0
+                for w, p in model.P(x, u, k).items():
+                    if p > 0:
+                        g, (J_next, size_next) = model.g(x, u, w, k), ahead[model.f(x, u, w, k)]
+                        cost += p * (g + J_next)
+                        size += p * (abs(g) + size_next)
+                Q[u], sizes[u] = cost, size
+            Q_k[x], here[x] = Q, _tie(Q, sizes)
         values.append(Q_k)
-        size_next = size_k
+        ahead = here
     return values[::-1]
 
 
-class _Unsigned(ModelWrapper[State, Action, Noise]):
-    """The model with its costs counted without signs. Rounding is in proportion to their total."""
-
-    def g(self, x: State, u: Action, w: Noise, k: int) -> float:
-        return abs(self.model.g(x, u, w, k))
-
-    def gN(self, x: State) -> float:
-        return abs(self.model.gN(x))
+def _tie(Q: dict[Action, float], sizes: dict[Action, float]) -> tuple[float, float]:
+    """Give the least cost to each action within rounding of it. Returns that cost and its size."""
+    best = min(Q, key=Q.__getitem__)
+    least = Q[best]
+    size = largest = sizes[best]
+    for u, cost in Q.items():
+        if cost - least < ROUNDING * (sizes[u] + size):
+            Q[u], largest = least, max(largest, sizes[u])
+    return least, largest
 
 
 def best_actions(Q: Mapping[Action, float], tolerance: float = 1e-12) -> Collection[Action]:

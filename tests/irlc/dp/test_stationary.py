@@ -154,3 +154,16 @@ def test_undiscounted_against_every_policy(rules):
 def test_refusals(model, options, error, message):
     with pytest.raises(error, match=message):
         dp.solve_stationary(model, **options)
+
+
+@pytest.mark.parametrize("discount", [0.5, 1])
+@pytest.mark.parametrize("padding", [0, 200], ids=["dense", "sparse"])
+def test_states_that_cannot_avoid_an_infinite_cost_change_no_other(discount, padding):
+    rest, trap, slope, fork = [(0, 0, 0)], [(math.inf, 1, 1)], [(-5, 0, 1)], [(-1, 2, 0), (3, 0, 0)]
+    model = CoinFlips([rest, trap, slope, fork, *[rest] * padding])
+    J, mu, _ = dp.solve_stationary(model, discount=discount)
+    assert [J[x] for x in range(4)] == approx([0, math.inf, math.inf, 3])
+    assert mu[3] == 1
+    assert dp.solve_stationary(model, 3, discount).J[3] == approx(3)
+    with pytest.raises(InfeasibleError, match="From 2"):
+        dp.solve_stationary(model, 2, discount)
