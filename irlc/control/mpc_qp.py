@@ -13,6 +13,7 @@ from scipy.sparse.linalg import splu
 from irlc.control.matrices import Stages
 from irlc.models.aliases import Array, Mask
 from irlc.models.errors import ConvergenceError
+from irlc.models.rounding import ROUNDING
 
 TOLERANCE = 1e-9  # by which a variable may pass its bound, relative to its size
 MAX_RESCALINGS = 5
@@ -45,31 +46,41 @@ class Program(NamedTuple):
         first, rest = x0 - self.x_target[0], z - self.targets()
         return float(first @ self.stages.Q[0] @ first + np.einsum("ki,kij,kj", rest, self.weights(), rest))
 
+    def seen_from(self, x0: Array) -> "Program":
+        """The same program with the states measured from x0, so that a distant origin costs no digits."""
+        origin, drift = np.r_[np.zeros(self.u_target.shape[1]), x0], (self.stages.A - np.eye(len(x0))) @ x0
+        return self._replace(
+            d=self.d + drift, x_target=self.x_target - x0, low=self.low - origin, high=self.high - origin
+        )
+
     def sizes(self, free: Array, z: Array) -> Array:
-        """How large each variable is within its bounds in the plan z.
+        """How large each control is within its bounds in the plan z, and how far each state ranges.
 
         One that stays near zero gets a size from what it is rounded against: its values in the plan without
         bounds, and for a state the terms of its dynamics.
         """
-        within = np.abs(np.minimum(np.maximum(z, self.low), self.high)).max(axis=0)
-        without, m = np.abs(free).max(axis=0), self.u_target.shape[1]
+        within, m = np.minimum(np.maximum(z, self.low), self.high), self.u_target.shape[1]
+        within[:, m:] -= within[0, m:].copy()
+        without = np.abs(free).max(axis=0)
         without[m:] += np.abs(self.stages.B[0]) @ without[:m] + np.abs(self.stages.A[0]) @ without[m:]
-        return within + 1e-4 * without
+        return np.abs(within).max(axis=0) + 1e-4 * without
 
 
 def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
     """The optimal plan from x0, or None if none keeps the bounds. `largest` is each state's size so far."""
     H, m, n = program.stages.S.shape
-    equations = _Equations(program, x0)
+    program = program.seen_from(x0)
+    equations = _Conditions(program)
     low, high = np.tile(program.low, H), np.tile(program.high, H)
     is_control = np.tile(np.arange(m + n) < m, H)
 
     active = np.zeros(len(low), dtype=bool)  # the variables that are held at a bound
     z, _ = equations.minimise(active, low)
     free = z.reshape(H, -1)
-    sizes = np.tile(program.sizes(free, np.vstack((free, np.r_[free[0, :m], x0]))), H)
-    sizes = np.maximum(sizes, np.tile(np.r_[np.zeros(m), largest].clip(0, program.high - program.low), H))
-    slack = TOLERANCE * sizes
+    sizes = np.tile(program.sizes(free, np.vstack((free, np.r_[free[0, :m], np.zeros(n)]))), H)
+    # Braking at the last moment leaves a single allowed plan, which the rounding of x0 can remove.
+    leeway = np.maximum(sizes, np.tile(np.r_[np.zeros(m), largest], H)) * ~is_control
+    slack = TOLERANCE / 100 * sizes + ROUNDING * leeway
 
     # A first plan within the bounds: saturate the controls, and if that is not enough, ask a linear program.
     while (beyond := is_control & ((z < low) | (z > high))).any():
@@ -78,8 +89,8 @@ def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
     if ((z < low - slack) | (z > high + slack)).any():
         # A variable that is idle so far may have to mend the breach.
         breach = np.abs(free - free.clip(program.low, program.high)).max()
-        units = np.maximum(sizes, 1e-3 * np.minimum(breach, high - low))
-        start = _feasible_plan(equations, low, high, is_control, np.where(units > 0, units, 1))
+        units = np.max([sizes, 1e-6 * leeway, 1e-3 * np.minimum(breach, high - low)], axis=0)
+        start = _feasible_plan(equations, low, high, leeway, np.where(units > 0, units, 1))
         if start is None:
             return None
         z, active = start, np.zeros_like(active)
@@ -100,22 +111,24 @@ def solve_program(program: Program, x0: Array, largest: Array) -> Array | None:
         gains = active * np.maximum(-slopes * (z < high), slopes * (z > low))
         if gains.max() <= TOLERANCE:
             equations.require_insensitive(active, z, sizes)
-            return z.reshape(H, -1)
+            return z.reshape(H, -1) + np.r_[np.zeros(m), x0]
         active[gains.argmax()] = False
     raise ConvergenceError(ILL_CONDITIONED)
 
 
-class _Equations:
-    """The conditions for a minimum: W (z - target) + E'λ = 0 for each variable that is free, and E z = e."""
+class _Conditions:
+    """The conditions for a minimum: W (z - target) + E'λ = 0 for each variable that is free, and E z = e.
 
-    def __init__(self, program: Program, x0: Array) -> None:
+    The plan starts from x_0 = 0.
+    """
+
+    def __init__(self, program: Program) -> None:
         (A, B, *_), (H, m, n) = program.stages, program.stages.S.shape
         W = _block_diagonal(program.weights())
         here = _block_diagonal(np.concatenate((-B, np.broadcast_to(np.eye(n), A.shape)), axis=2))
         before = _block_diagonal(np.concatenate((np.zeros(B.shape), -A), axis=2))
         self.E = here + before @ sparse.eye_array(H * (m + n), k=-(m + n))
         self.e = program.d.flatten()
-        self.e[:n] += A[0] @ x0
         self._matrix = sparse.block_array([[W, self.E.T], [self.E, None]], format="csc")
         self._matrix.eliminate_zeros()
         self._right = np.r_[W @ program.targets().ravel(), self.e]
@@ -170,23 +183,30 @@ def _block_diagonal(blocks: Array) -> sparse.csr_array:
 
 
 def _feasible_plan(
-    equations: _Equations, low: Array, high: Array, is_control: Mask, sizes: Array
+    equations: _Conditions, low: Array, high: Array, leeway: Array, sizes: Array
 ) -> Array | None:
-    """A plan that obeys the dynamics and the bounds, or None. Only if it must does it use the tolerance."""
+    """A plan that obeys the dynamics and passes the bounds by the least share t of `leeway`.
+
+    None if t would exceed the tolerance. The linear program's unknowns are z / sizes, and then t.
+    """
     from scipy.optimize import linprog  # slow to load, and seldom needed
 
-    rows = sizes[~is_control]
-    E = sparse.diags_array(1 / rows) @ equations.E @ sparse.diags_array(sizes)
-    for slack in (0, TOLERANCE * ~is_control):
-        result = linprog(
-            np.zeros(len(sizes)),
-            A_eq=E,
-            b_eq=equations.e / rows,
-            bounds=np.column_stack((low / sizes - slack, high / sizes + slack)),
-            options={"primal_feasibility_tolerance": TOLERANCE / 10},
-        )
-        if result.success:
-            return result.x * sizes
+    E = equations.E @ sparse.diags_array(sizes)
+    rows = abs(E).max(axis=1).toarray().ravel()
+    identity, give = sparse.eye_array(len(sizes)), sparse.coo_array(-(leeway / sizes)[:, None])
+    limits = np.r_[high / sizes, -low / sizes]
+    bounded = np.flatnonzero(np.isfinite(limits))
+    result = linprog(
+        np.r_[np.zeros(len(sizes)), 1 / TOLERANCE],
+        A_ub=sparse.block_array([[identity, give], [-identity, give]], format="csr")[bounded],
+        b_ub=limits[bounded],
+        A_eq=sparse.hstack([sparse.diags_array(1 / rows) @ E, sparse.coo_array((len(rows), 1))]),
+        b_eq=equations.e / rows,
+        bounds=[(None, None)] * len(sizes) + [(0, TOLERANCE)],
+        options={"primal_feasibility_tolerance": TOLERANCE / 10},
+    )
+    if result.success:
+        return result.x[:-1] * sizes
     if result.status == 2:
         return None
     raise ConvergenceError(f"Could not tell whether any plan keeps the bounds: {result.message}")

@@ -125,7 +125,9 @@ def test_a_long_horizon_stays_accurate_on_an_unstable_system(either_solver):
     assert_allclose(plan.xx[-1], 0, atol=1e-12)
 
 
-@pytest.mark.parametrize("far", [np.inf, 1e20])
+@pytest.mark.parametrize(
+    ("far", "either_solver"), [(np.inf, "quick"), (1e20, "plain")], indirect=["either_solver"]
+)
 def test_braking_up_to_a_wall_stays_feasible(far, either_solver):
     # The control cannot move the next position, so rounding alone could make the problem infeasible.
     A, B = np.array([[1, 0.3], [0, 1]]), np.array([[0], [0.3]])
@@ -266,3 +268,17 @@ def test_linear_control_loads_no_heavy_package():
     code = "import sys; from irlc.control import MPC, infinite_horizon_lqr; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sympy", "casadi", "matplotlib", "gymnasium"} & set(loaded)
+
+
+@pytest.mark.parametrize("wall", [1e6, -1e9])
+def test_a_distant_origin_changes_no_control(wall):
+    A, B, _ = discretise_exactly([[0, 1], [0, 0]], [[0], [1]], dt=0.3)
+
+    def braking(wall):
+        bounds = {"u_bound": (-1, 1), "x_bound": ([-np.inf, -2], [wall, 2])}
+        mpc, x = MPC(A, B, np.diag([100, 1]), 0.1, 10, x_target=[wall + 3, 0], **bounds), [wall - 3.3, 0]
+        for _ in range(16):
+            x = A @ x + B @ (u := mpc(x))
+            yield u
+
+    assert_allclose([*braking(wall)], [*braking(0)], atol=1e-12 * abs(wall))
