@@ -22,6 +22,7 @@ def cross(
     dt: float,
     tolerance: float,
     sizes: list[float],
+    max_pieces: int = MAX_PIECES,
 ) -> list[float] | None:
     """The state at t + dt, and then the integral of f's last entry. None if the tolerance is out of reach."""
     step, pieces = _written_out(len(x)), 1
@@ -37,7 +38,8 @@ def cross(
         if error <= tolerance:
             return end if math.isfinite(sum(end)) else None
         needed = 1.1 * pieces * (error / tolerance) ** (1 / 7)
-        if not needed <= MAX_PIECES:
+        needed = min(needed, max(MAX_PIECES + 1, 4 * pieces))  # far from the tolerance, it overshoots
+        if not needed <= max_pieces:
             return None
         pieces = math.ceil(needed)
 

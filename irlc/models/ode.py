@@ -14,6 +14,7 @@ from scipy.integrate import ODEintWarning, odeint
 
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
+from irlc.models.regrowth import sizes_for_regrowth
 
 # The error allowed in one step. Errors add up and grow along a path; this leaves them much room below 1e-6.
 TOLERANCE = 1e-11
@@ -21,7 +22,8 @@ MAX_STEPS_BETWEEN_TIMES = 50_000
 OVERESTIMATE = 1000  # of a state's size, beyond which the run is repeated
 TIME_RESOLUTION = 1e-14  # the shortest step that makes progress, relative to t
 SMALLEST_SIZE = 1e-100  # LSODA squares the reciprocals
-_PROBES = np.sqrt([0.02, 0.1, 0.3, 0.5, 0.8])  # fractions of a run that fall on no row
+TOO_DELICATE = "a state all but vanishes and then grows again, so rounding decides its path"
+_PROBES = np.sqrt(np.arange(1, 32) / 31.7)  # fractions of a run that fall on no row
 
 # SciPy keeps the solver's state in global variables, which a second, inner run would overwrite.
 _running = ContextVar("running", default=False)
@@ -35,17 +37,29 @@ class Stall(NamedTuple):
 
 
 Slope = Callable[[Array, float], ArrayLike]
-Solver = Callable[[Slope, Array, Array, float, float, Array], Array | Stall]
+Integrator = Callable[[Slope, Array, Array, float, float, Array], Array | Stall]
+StepCheck = Callable[[Array, float], float]  # from a path and its limit on the step, to a safe limit
 
 
 def integrate(
-    slope: Slope, x0: Array, tt: Array, max_step: float, tolerance: float, known: Array, solver: Solver
+    slope: Slope,
+    x0: Array,
+    tt: Array,
+    max_step: float,
+    tolerance: float,
+    known: Array,
+    solver: Integrator,
+    safe_step: StepCheck | None = None,
 ) -> tuple[Array, Array]:
     """The solution of x' = slope(x, t) at the times `tt`, one row each, and the size of each state.
 
+    The last state is an integral along the path, such as the cost.
+
     A step's error in x_i stays below tolerance × (size_i + |x_i|). `known` holds the sizes seen so far, and
     zero where there is none yet. For those we try one unit, and run again if that turns out far too large.
-    The limit on the step keeps the solver from striding over a short push on a system at rest.
+    We also run again if a state becomes faint, and the errors made then grow with it.
+    The limit on the step keeps the solver from striding over a short push on a system at rest,
+    and `safe_step` may ask for a shorter one once it has seen the path.
     """
     if _running.get():
         raise RuntimeError(
@@ -55,16 +69,29 @@ def integrate(
     between = tt[0] + (tt[-1] - tt[0]) * _PROBES  # few rows may miss the size of a state
     times = np.union1d(tt, between) if len(tt) < len(between) else tt
     known = np.maximum(known, np.abs(x0))
-    sizes, has_stalled = np.where(known > 0, known, 1.0), False
-    while True:
+    sizes, has_stalled, is_delicate = np.where(known > 0, known, 1.0), False, False
+
+    def run(x: Array, tt: Array) -> Array | Stall:
         _running.set(True)
         try:
-            xx = solver(slope, x0, times, max_step, tolerance, np.maximum(sizes, SMALLEST_SIZE))
+            return solver(slope, x, tt, max_step, tolerance, np.maximum(sizes, SMALLEST_SIZE))
         except OverflowError as error:
             raise ConvergenceError(f"the state grows without bound before t = {tt[-1]:g}") from error
         finally:
             _running.set(False)
+
+    def end_of_run(x: Array, tt: Array) -> Array:
+        xx = run(x, tt)
+        return np.full(len(x), np.nan) if isinstance(xx, Stall) else xx[-1]
+
+    def jacobian_at(x: Array, t: float) -> Array:
+        return jacobian(slope, x, t, np.maximum(sizes, SMALLEST_SIZE))
+
+    while True:
+        xx = run(x0, times)
         if isinstance(xx, Stall):
+            if is_delicate:
+                raise ConvergenceError(TOO_DELICATE)
             known = np.maximum(known, _resolvable_sizes(slope, xx, tt[-1], tolerance, sizes))
             if has_stalled or (known <= sizes).all():
                 raise ConvergenceError(
@@ -79,9 +106,19 @@ def integrate(
             raise ConvergenceError(f"the state is NaN or infinite by t = {times[first]:g}")
         found = np.maximum(known, np.abs(xx).max(axis=0))
         overestimated = (found > 0) & (found < sizes / OVERESTIMATE)
-        if not overestimated.any():
-            return xx[np.searchsorted(times, tt)], found
-        sizes = np.where(overestimated, found, sizes)
+        if overestimated.any():
+            sizes = np.where(overestimated, found, sizes)
+            continue
+        rows = xx[np.searchsorted(times, tt)]
+        if safe_step and (shorter := safe_step(rows, max_step)) < max_step:
+            max_step = shorter
+            continue
+        finer = sizes_for_regrowth(xx, times, sizes, tolerance, end_of_run, jacobian_at)
+        if (finer == sizes).all():
+            return rows, found
+        if (finer[finer < sizes] < SMALLEST_SIZE).any():
+            raise ConvergenceError(TOO_DELICATE)
+        sizes, is_delicate = finer, True
 
 
 def _resolvable_sizes(slope: Slope, stall: Stall, tF: float, tolerance: float, sizes: Array) -> Array:
@@ -98,7 +135,7 @@ def _resolvable_sizes(slope: Slope, stall: Stall, tF: float, tolerance: float, s
 def solve_smooth(
     slope: Slope, x0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
 ) -> Array | Stall:
-    """The `Solver` for a slope that need not be watched between the steps."""
+    """The `Integrator` for a slope that need not be watched between the steps."""
     with warnings.catch_warnings(action="ignore", category=ODEintWarning):
         xx, report = odeint(
             slope,

@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from irlc.models.aliases import Array
+from irlc.models.box import Box
 from irlc.models.controller import SAME_TIME, Controller, SampledController
 from irlc.models.errors import ConvergenceError
 from irlc.models.plant import Plant
-from irlc.models.trajectory import MAX_STEPS, SimulatedTrajectory, as_vector
+from irlc.models.pulses import PROBES, step_for_pulses
+from irlc.models.trajectory import MAX_STEPS, SimulatedTrajectory, Trajectory, as_vector
 
 if TYPE_CHECKING:
     from irlc.models.control import ControlModel
@@ -42,17 +44,33 @@ def run_continuous(
     lagrange = None
     with suppress(Exception):  # unless the cost was to blame, the run without it raises the same error
         c = model.running_cost()
-        xx, integral = Plant(variables, f, c, bound, tolerance).follow(x0, control, tt)
+        path, integral = _follow(Plant(variables, f, c, bound, tolerance), control, bound, x0, tt)
         lagrange = c, integral
     if lagrange is None:
         try:
-            xx, _ = Plant(variables, f, u_bound=bound, tolerance=tolerance).follow(x0, control, tt)
+            path, _ = _follow(Plant(variables, f, u_bound=bound, tolerance=tolerance), control, bound, x0, tt)
         except ConvergenceError:
             require_same_answer(np.abs(u0))
             raise
-    uu = np.fromiter(chain.from_iterable(map(control, xx.copy(), tt.tolist())), float).reshape(len(tt), -1)
-    require_same_answer(np.abs(uu).max(axis=0))
-    return SimulatedTrajectory(xx, uu.clip(bound.low, bound.high), tt).with_lagrange(lagrange)
+    require_same_answer(np.abs(path.uu).max(axis=0))
+    return SimulatedTrajectory(*path).with_lagrange(lagrange)
+
+
+def _follow(plant: Plant, control: Callable, bound: Box, x0: Array, tt: Array) -> tuple[Trajectory, float]:
+    """The path and the integral of c, in steps so short that they miss none of the controller's pulses."""
+
+    def applied(x: Array, t: float) -> Array:
+        return np.clip(control(x, t), bound.low, bound.high)
+
+    def safe_step(xx: Array, max_step: float) -> float:
+        answers = np.fromiter(chain.from_iterable(map(control, xx.copy(), times.tolist())), float)
+        uu[:] = answers.reshape(uu.shape).clip(bound.low, bound.high)
+        return step_for_pulses(applied, Trajectory(xx, uu, times), tt, max_step)
+
+    times = np.union1d(tt, tt[0] + (tt[-1] - tt[0]) * PROBES)
+    uu, rows = np.empty((len(times), len(bound.low))), np.searchsorted(times, tt)
+    xx, integral = plant.follow(x0, control, times, tt[1] - tt[0], safe_step)
+    return Trajectory(xx[rows], uu[rows], tt), integral
 
 
 def run_sampled(

@@ -142,7 +142,7 @@ class SwitchedMotion:
     def solve(
         self, slope: Slope, z0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
     ) -> Array | Stall:
-        """A `Solver`, for this object's slope."""
+        """A `Integrator`, for this object's slope."""
         tolerance, self._sizes = min(tolerance, TOLERANCE), sizes
         zz, z, t, steps, solver = [z0], z0, tt[0], 0, None
         self._sides = self._sides_at(z, t)

@@ -297,3 +297,36 @@ def test_lambert_w_is_real_or_refused():
     assert model.f([0], [0], np.e) == pytest.approx(1)
     with pytest.raises(ConvergenceError):
         model.simulate([0], lambda x, t: 0, -1, 0)
+
+
+@pytest.mark.parametrize(
+    ("period", "duty", "phase"), [(1 / 5, 0.3, 0), (1 / 10, 0.3, 0), (1 / 5, 0.02, 0.5), (2 / 15, 0.5, 0)]
+)
+@pytest.mark.parametrize("clock", [lambda x, t: t, lambda x, t: x[0]], ids=["time", "state"])
+def test_pulses_inside_a_controller_count_though_the_rows_miss_them(period, duty, phase, clock):
+    model = Model(2, lambda x, u, t: [1, u[0]], lambda x, u, t: u[0] ** 2)
+    path = model.simulate([0, 0], lambda x, t: [(clock(x, t) / period + phase) % 1 < duty], 0, 2, N=10)
+    assert (path.xx[-1, 1], trajectory_cost(model, path)) == pytest.approx((2 * duty, 2 * duty))
+
+
+def test_pulses_too_brief_to_follow_are_refused():
+    with pytest.raises(ConvergenceError, match="pulse"):
+        INTEGRATOR.simulate([0], lambda x, t: [(1e7 * t + 0.5) % 1 < 0.01], 0, 1, N=10)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 50])
+@pytest.mark.parametrize("depth", [16, 32, 64])
+def test_a_state_that_all_but_vanishes_grows_back_to_where_it_was(depth, steps):
+    valley = Model(1, lambda x, u, t: [2 * depth * (t - 1) * x[0]])  # x(1) = exp(-depth)
+    for path in (valley.simulate([1], idle, 0, 2, steps), ControlEnv(valley, 2 / steps, 2).run(idle, [1])):
+        assert path.xx[-1, 0] == pytest.approx(1)
+
+
+def test_a_state_that_vanishes_altogether_cannot_grow_back():
+    with pytest.raises(ConvergenceError, match="vanishes"):
+        Model(1, lambda x, u, t: [800 * (t - 1) * x[0]]).simulate([1], idle, 0, 2)
+
+
+def test_a_state_that_has_died_out_may_be_pushed_again():
+    xx, _, _ = INTEGRATOR.simulate([1], lambda x, t: 20 * ((t > 9) - x), 0, 9.05, N=100)
+    assert xx[-1, 0] == pytest.approx(1 - np.exp(-1))
