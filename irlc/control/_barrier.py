@@ -15,7 +15,7 @@ from irlc.control.ilqr_passes import Policy
 from irlc.models.aliases import Array, Indices, Mask
 
 FIRST_STRENGTH = 100.0  # the springs outweigh the cost, or the search would stray from its guess
-WARM_STRENGTH = 1e4  # near the answer, stiff springs find the forces in a round or two
+WARM_STRENGTH = 30.0  # the springs are preloaded already, and stiffer ones would cut each step short
 MAX_STRENGTH = 1e16  # beyond that, rounding hides the cost
 ROUNDING = 1e-24  # as a fraction of the cost: what an error in the last digits of a control can save
 
@@ -75,9 +75,13 @@ class Barrier:
 
     def move(self, old: Array, new: Array) -> None:
         """Newton's step on y s = τ, now that the path has changed."""
-        dg = self._sign * (new - old).take(self._index)
-        y, self.s = self.tau / self.s - dg / (self.s / self.y + self.softness), self._distances(new)
+        y, self.s = self._forces_after(self._sign * (new - old).take(self._index)), self._distances(new)
         self.y = np.maximum(y, 0.01 * np.minimum(self.y, self.tau / self.s))
+
+    def resistance(self, dz: Array) -> Array:
+        """The forces y of the bounds that the step dz would cross, and zero for the others."""
+        dg = self._sign * dz.take(self._index)
+        return np.where((dg < -self.s) & np.isfinite(dg), self._forces_after(dg), 0)
 
     def penalty(self, zz: Array) -> float:
         """About what the springs add to the cost."""
@@ -120,6 +124,10 @@ class Barrier:
         self.preload, self.softness = self.tau / self.s, self._softness(sizes)
         self.tau = np.maximum(self.tau, gap * cost / self._control_count)
         self.s = self._distances(zz)
+        self.y = self.tau / self.s
+
+    def _forces_after(self, dg: Array) -> Array:
+        return self.tau / self.s - dg / (self.s / self.y + self.softness)
 
     def _softness(self, sizes: Sizes) -> Array:
         softness = sizes.z[self._variable] ** 2 / (self.strength * sizes.variation)

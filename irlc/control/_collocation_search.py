@@ -102,6 +102,13 @@ class CollocationSearch:
         cost = max(expected.variation if rough else expected.cost, self._free_time * expected.total)
         return Units(np.append(xx[0], uu[0]), size, tt[0], tt[-1] - tt[0], cost)
 
+    def cost_size(self, path: Trajectory) -> float:
+        """What to measure an error in the cost against. Here nodes that crowd into a transient weigh less."""
+        xx, uu, tt = path
+        running = np.trapezoid(np.abs(self.slope_and_cost(xx, uu, tt)[1][:, 0]), tt)
+        total = running + abs(float(self.equations.cF(tt[0], tt[-1], xx[0], xx[-1])))
+        return max(self._measure(path)[1]._replace(total=total).cost, self._free_time * total)
+
     def slope_and_cost(self, x: Array, u: Array, t: Array) -> list[Array]:
         """f, and c as a column, at the times t."""
         results = _slope_and_cost(self.equations)(x.reshape(t.size, -1), u.reshape(t.size, -1), t.ravel())

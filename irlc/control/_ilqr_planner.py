@@ -1,6 +1,7 @@
 """From a model and a guess to a checked solution. `ilqr` does this once, and `NonlinearMPC` at each stage."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,11 +23,10 @@ from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.models.trajectory import Trajectory
 
 # What the first barrier adds to the cost, as a fraction: more when the search has further to go.
-COLD_GAP, PLAN_GAP, WARM_GAP = 0.1, 1e-3, 1e-6
+COLD_GAP, PLAN_GAP, WARM_GAP = 0.1, 1e-3, 5e-7
 PATH_ERROR = 1e-3  # allowed in the sum of all stages' errors, as a fraction of each state's size
 STAGE_ERROR = 0.5  # a stage that is further off than this does not resemble the model
 MAX_SUBSTEPS = 1024
-IN_STAGE = (np.arange(8) + 0.2**0.5) / 8  # fractions of a stage, off the beat of any periodic cost
 
 
 class Planner:
@@ -93,17 +93,27 @@ class Planner:
         descent = Descent(problem, self._barrier, zz, policy.V_x[rows])
         return self._converge(Search(descent, self._scales, WARM_GAP, self._tolerance))
 
-    def require_cost_seen(self, solution: ILQRSolution) -> None:
-        """The sum takes c at the start of each stage, so a plan can hop over an obstacle or miss a beat."""
-        zz, _, substeps = self._last
+    def priced(self, solution: ILQRSolution) -> ILQRSolution:
+        """The last solution, once its sum is checked against the integral that it stands for.
+
+        The sum takes c at the start of each stage. So a plan can hop over an obstacle or miss a beat, and
+        a transient that dies out at once is charged for a whole stage.
+        """
+        if self._step:  # the caller chose the discrete-time problem
+            return solution
+        (zz, _, substeps), sizes = self._last, self._last_sizes
         problem = GridProblem(self._equations, solution.xx[0], solution.tt, rk4_step, substeps)
-        inside = np.mean([problem.cost_at(zz, fraction) for fraction in IN_STAGE])
-        _, sizes = self._scales.measure(zz, solution.tt)
-        if inside - solution.cost > max(sizes.total, 0.1 * sizes.variation):
+        pieces = 2 * substeps + 3  # an odd number is off the beat of most periodic costs
+        integral = problem.integral(zz, pieces)
+        if integral - solution.stage_sum > max(sizes.total, 0.1 * sizes.variation):
             raise ConvergenceError(
-                f"Stages of {solution.dt:g} s are too long for this cost: the plan costs {solution.cost:.3g} "
-                f"at their starts, but about {inside:.3g} in between. Raise N."
+                f"Stages of {solution.dt:g} s are too long for this cost: the plan costs "
+                f"{solution.stage_sum:.3g} at their starts, but about {integral:.3g} in between. "
+                "Take more and shorter stages."
             )
+        if solution.stage_sum - integral > sizes.total / 2:
+            return replace(solution, cost=problem.integral(zz, 8 * pieces))
+        return solution
 
     def _solve_from(self, problem: GridProblem, guess: Trajectory | Array) -> ILQRSolution:
         n, N = self.n, self.N
@@ -135,6 +145,7 @@ class Planner:
                     problem = self._finer(problem)
                 if problem is search.descent.problem:
                     self._last: tuple[Array, Policy, int] = zz, policy, problem.substeps
+                    self._last_sizes = search.rough_sizes
                     return self._solution(problem, zz, policy.K, iteration)
                 self._barrier.carry_over(np.arange(self.N))
                 search = self._start(problem, zz, policy.K, WARM_GAP)
@@ -146,8 +157,9 @@ class Planner:
 
     def _solution(self, problem: GridProblem, zz: Array, K: Array, iterations: int) -> ILQRSolution:
         xx, uu, tt = zz[:, : self.n].copy(), zz[:-1, self.n :].copy(), problem.tt
-        facts = problem.cost(zz), iterations, problem.substeps, self.bounds["u"]
-        return ILQRSolution(xx, uu, tt, K.copy(), *facts, dt=float(tt[-1] - tt[0]) / self.N, t0=float(tt[0]))
+        cost, dt = problem.cost(zz), float(tt[-1] - tt[0]) / self.N
+        facts = cost, iterations, problem.substeps, self.bounds["u"]
+        return ILQRSolution(xx, uu, tt, K.copy(), *facts, stage_sum=cost, dt=dt, t0=float(tt[0]))
 
     def _follow(self, problem: GridProblem, zz: Array, K: Array, gap: float) -> Array:
         """The path from x0 that K keeps near zz. Its controls stay strictly inside their bounds."""

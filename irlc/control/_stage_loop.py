@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import casadi
 import numpy as np
@@ -9,7 +10,19 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array
 
-Shape = tuple[int, ...]  # of a number, a vector or a matrix
+Axes = tuple[int, ...]  # the shape of a number, a vector or a matrix
+
+MAX_KEPT_ENTRIES = 100_000  # beyond these, setting up a workspace takes no time beside the work
+
+
+class _Workspace(NamedTuple):
+    """Arrays that CasADi reads and writes in place, whenever `run` is called."""
+
+    inputs: list[Array]
+    outputs: list[Array]
+    run: Callable[[], None]
+    buffer: object  # `run` needs it to stay alive
+    entries: int
 
 
 class StageLoop:
@@ -22,17 +35,19 @@ class StageLoop:
     def __init__(
         self,
         stage: Callable[..., Sequence],
-        arguments: Sequence[Shape],
-        results: Sequence[Shape],
+        arguments: Sequence[Axes],
+        results: Sequence[Axes],
         carried: int = 0,
         symbol: type[casadi.SX | casadi.MX] = casadi.SX,
     ) -> None:
         self._formula, self._symbol = stage, symbol
         self._arguments, self._results, self._carried = arguments, results, carried
         self._loops: dict[int, casadi.Function] = {}
+        self._idle: dict[int, _Workspace] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_stage": self._stage, "_formula": None}  # a local function cannot be pickled
+        # Neither a local function nor a buffer can be pickled.
+        return vars(self) | {"_stage": self._stage, "_formula": None, "_idle": {}}
 
     @cached_property
     def _stage(self) -> casadi.Function:
@@ -41,24 +56,31 @@ class StageLoop:
 
     def __call__(self, *arguments: ArrayLike) -> list[Array]:
         N = len(arguments[self._carried])  # type: ignore[arg-type]
+        workspace = self._idle.pop(N, None) or self._workspace(N)  # while in use, no other thread finds it
+        for array, argument in zip(workspace.inputs, arguments, strict=True):
+            array[...] = argument
+        workspace.run()
+        if workspace.entries > MAX_KEPT_ENTRIES:
+            return workspace.outputs
+        results = [array.copy("K") for array in workspace.outputs]
+        self._idle[N] = workspace
+        return results
+
+    def _workspace(self, N: int) -> _Workspace:
         if N not in self._loops:
             self._loops[N] = (
                 self._stage.mapaccum("loop", N, self._carried) if self._carried else self._stage.map(N)
             )
-        # A buffer lets CasADi work on our own arrays. It stores a matrix column by column, hence `_flipped`.
         buffer, run = self._loops[N].buffer()
+
+        def shared(connect: Callable, i: int, rows: int, shape: Axes) -> Array:
+            array = np.empty((rows, *shape[::-1]))  # CasADi stores a matrix column by column
+            connect(i, array.data)
+            return array.mT if len(shape) == 2 else array
+
         inputs = [
-            np.ascontiguousarray(_flipped(np.asarray(argument), shape), dtype=float)
-            for argument, shape in zip(arguments, self._arguments, strict=True)
+            shared(buffer.set_arg, i, 1 if i < self._carried else N, shape)
+            for i, shape in enumerate(self._arguments)
         ]
-        outputs = [np.empty((N, *shape[::-1])) for shape in self._results]
-        for i, array in enumerate(inputs):
-            buffer.set_arg(i, array.data)
-        for i, array in enumerate(outputs):
-            buffer.set_res(i, array.data)
-        run()
-        return list(map(_flipped, outputs, self._results))
-
-
-def _flipped(array: Array, shape: Shape) -> Array:
-    return array.mT if len(shape) == 2 else array
+        outputs = [shared(buffer.set_res, i, N, shape) for i, shape in enumerate(self._results)]
+        return _Workspace(inputs, outputs, run, buffer, sum(array.size for array in inputs + outputs))

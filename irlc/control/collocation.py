@@ -13,7 +13,7 @@ from scipy.interpolate import PPoly
 
 from irlc.control.collocation_rules import HERMITE_SIMPSON, Rule
 from irlc.control.guesses import Guess, as_controls, as_path, resample
-from irlc.models.aliases import Array
+from irlc.models.aliases import Array, Indices
 from irlc.models.box import Box
 from irlc.models.checks import check_counts, require_positive
 from irlc.models.control import ControlModel
@@ -77,6 +77,7 @@ def direct_collocation(
 ) -> CollocationSolution:
     """Solve the model on N equal intervals, and split those whose error is above the tolerance.
 
+    The cost, too, is right to about that fraction.
     With `tolerance=None` the mesh stays as it is, however wrong the result.
     `guess` is any solver's plan, a path `(xx, uu, tt)` on any time grid, or controls of shape (N, m) or (m,).
     The default is a straight line from start to end. Each restart solves again from the guess with
@@ -93,7 +94,7 @@ def direct_collocation(
         uu, line = as_controls(guess, search.line.uu[0], N), resample(search.line, mesh)
         start = Trajectory(line.xx, np.vstack((uu, uu[-1])), line.tt)
     solution = _solution(search, *search.first(mesh, start, restarts, rng))
-    return solution if tolerance is None else _refine(search, solution, tolerance, MAX_ROUNDS)
+    return solution if tolerance is None else _settle_cost(search, solution, tolerance)
 
 
 def refine_mesh(
@@ -123,12 +124,43 @@ def _refine(
                 f"after {rounds} rounds and with {len(pieces):,} intervals (the limit is {MAX_INTERVALS:,}), "
                 f"the error is {solution.errors.max():.1e}, above the tolerance {tolerance:.1e}"
             )
-        mesh = np.interp(np.arange(pieces.sum() + 1), np.append(0, pieces.cumsum()), solution.mesh)
-        tt = solution.rule.times(mesh)
-        guess = Trajectory(solution.state(tt), solution.control(tt), tt)
-        solution = _solution(search, *search.best((mesh - mesh[0]) / (mesh[-1] - mesh[0]), guess))
+        solution = _split(search, solution, pieces)
         rounds += 1
     return solution
+
+
+def _settle_cost(
+    search: "CollocationSearch", solution: CollocationSolution, tolerance: float
+) -> CollocationSolution:
+    """Refine the mesh, and go on until halving its intervals hardly changes the cost.
+
+    Small errors add up. Nor do they show what a better control could save, if the mesh allowed it.
+    """
+    solution = _refine(search, solution, tolerance, MAX_ROUNDS)
+    for _ in range(MAX_ROUNDS):
+        if solution.errors.sum() <= tolerance / 10:
+            return solution
+        pieces = 1 + (solution.errors > solution.errors.mean() / 10)
+        if pieces.sum() > MAX_INTERVALS:
+            break
+        finer = _refine(search, _split(search, solution, pieces), tolerance, MAX_ROUNDS)
+        # Halving removes at least three quarters of the error, down to what IPOPT can resolve.
+        if abs(finer.cost - solution.cost) <= max(0.75 * tolerance, 1e-6) * search.cost_size(
+            finer.trajectory
+        ):
+            return solution
+        solution = finer
+    raise ConvergenceError(f"with {len(solution.errors):,} intervals, the cost still depends on the mesh")
+
+
+def _split(
+    search: "CollocationSearch", solution: CollocationSolution, pieces: Indices
+) -> CollocationSolution:
+    """Solve again, with each interval cut into so many equal pieces."""
+    mesh = np.interp(np.arange(pieces.sum() + 1), np.append(0, pieces.cumsum()), solution.mesh)
+    tt = solution.rule.times(mesh)
+    guess = Trajectory(solution.state(tt), solution.control(tt), tt)
+    return _solution(search, *search.best((mesh - mesh[0]) / (mesh[-1] - mesh[0]), guess))
 
 
 def _solution(search: "CollocationSearch", trajectory: Trajectory, cost: float) -> CollocationSolution:
@@ -158,4 +190,6 @@ def _estimate_errors(search: "CollocationSearch", solution: CollocationSolution)
     breach = np.maximum(bound.low - x, x - bound.high).max(axis=1)
     state_errors = (np.maximum(drift, breach) / units.size[: xx.shape[1]]).max(axis=1)
     missed_cost = (solution.rule.interpolate(tt, search.slope_and_cost(xx, uu, tt)[1])(t) - c) * dt
-    return np.maximum(state_errors, np.abs(missed_cost.sum(axis=(1, 2))) / units.cost)
+    return np.maximum(
+        state_errors, np.abs(missed_cost.sum(axis=(1, 2))) / search.cost_size(solution.trajectory)
+    )

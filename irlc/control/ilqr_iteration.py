@@ -86,18 +86,29 @@ class Descent:
     def _line_search(self, policy: Policy, negligible: float) -> tuple[float, float]:
         """Take the longest of the steps α = 1, 1/2, 1/4, ... that saves enough. Returns α and J's change."""
         settled = policy.saving <= negligible  # rounding may hide such a saving, so doing no harm is enough
+        resistance = None
         for alpha in (0.5**i for i in range(10)):
             zz, change = self.forward_pass(policy.K, alpha * policy.l)
             if change < (1e-3 * negligible if settled else -0.1 * alpha * policy.saving):
                 # Off a saddle point, a step saves more than it promised, and a longer one more still.
                 while not settled and 1 <= alpha < 1000 and change < -1.5 * alpha * policy.saving:
-                    further, further_change = self.forward_pass(policy.K, 2 * alpha * policy.l)
+                    further, further_change = self.forward_pass(policy.K, 4 * alpha * policy.l)
                     if further_change >= change:
                         break
-                    zz, change, alpha = further, further_change, 2 * alpha
+                    zz, change, alpha = further, further_change, 4 * alpha
                 self.move_to(zz)
                 break
+            if alpha == 1:
+                resistance = self.barrier.resistance(self._unclipped_step(policy, zz))
+        if resistance is not None:  # the next step then knows of the bounds that cut this one short
+            self.barrier.y = np.maximum(self.barrier.y, resistance)
         return 1.0 if settled else alpha, change
+
+    def _unclipped_step(self, policy: Policy, zz: Array) -> Array:
+        """The step to zz, with the controls that the policy asked for."""
+        dz = zz - self.zz
+        dz[:-1, self.n :] = policy.l - (policy.K @ dz[:-1, : self.n, None])[..., 0]
+        return dz
 
 
 def diagonal(matrices: Array) -> Array:

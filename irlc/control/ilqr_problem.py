@@ -12,7 +12,7 @@ from casadi import MX, SX
 from irlc.control._stage_loop import StageLoop
 from irlc.control.guesses import chirp
 from irlc.control.ilqr_passes import Expansion, forward_stage
-from irlc.control.integrators import Step
+from irlc.control.integrators import Step, rk4_step
 from irlc.control.to_casadi import Equations
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
@@ -55,12 +55,13 @@ class GridProblem:
     def cost(self, zz: Array) -> float:
         return float(self._costs.along(zz, zz, self._known)[0][:, 0].sum())
 
-    def cost_at(self, zz: Array, fraction: float) -> float:
-        """The cost if c is taken this fraction of the way through each stage, on a straight line."""
-        inside, known = zz.copy(), self._known.copy()
-        inside[:-1, : self.n] += fraction * np.diff(zz[:, : self.n], axis=0)
-        known[:, 0] += fraction * known[:, 1]
-        return float(self._costs.along(inside, inside, known)[0][:, 0].sum())
+    def integral(self, zz: Array, pieces: int) -> float:
+        """∫ c dt + c_F with each u_k held, by this many RK4 steps in each stage."""
+        h, starts = (self.tt[1] - self.tt[0]) / pieces, np.arange(pieces)
+        times = np.empty((len(zz) - 1, pieces, 3))
+        times[..., 0], times[..., 1], times[..., 2] = self.tt[:-1, None] + h * starts, h, starts == 0
+        _, costs = self._costs.piece(self.x0, zz[:-1].repeat(pieces, axis=0), times.reshape(-1, 3))
+        return float(costs.sum() + self._costs.along(zz[-1:], zz[-1:], self._known[-1:])[0][0, 0])
 
     def cost_change(self, old: Array, new: Array) -> float:
         """cost(new) - cost(old), also where rounding hides it, as it does in 10⁹ + x² or in 1 - cos x."""
@@ -131,6 +132,16 @@ class _Costs:
             rows = [(c, casadi.dot(c_z, dz), casadi.bilin(c_zz, dz, dz)) for c, c_z, c_zz in ends]
             return [casadi.vertcat(*rows[0], *rows[1])]
 
+        def piece(x: SX, z: SX, time: SX) -> list[SX]:
+            """One RK4 step of x and ∫ c, in the stage that begins at z."""
+            (t, h, is_first), u = casadi.vertsplit(time), z[n:]
+            start = casadi.vertcat(casadi.if_else(is_first, z[:n], x), 0)
+            end = rk4_step(
+                lambda y, t: casadi.vertcat(equations.f(y[:n], u, t), equations.c(y[:n], u, t)), start, t, h
+            )
+            return [end[:n], end[n]]
+
+        self.piece = StageLoop(piece, [(n,), (size,), (3,)], [(n,), ()], carried=1)
         self.along = StageLoop(along, [(size,), (size,), (3 + n,)], [(6,)])
         self.expand = StageLoop(
             lambda z, known: derivatives(z, known)[1:], [(size,), (3 + n,)], [(size,), (size, size)]

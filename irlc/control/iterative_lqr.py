@@ -46,10 +46,7 @@ def ilqr(
     t0 = _only_point("t0", bounds["t0"]).item()
     tt = time_grid(t0, _only_point("tF", bounds["tF"]).item() if tF is None else tF, N)
     planner.require_within_bounds(x0)
-    solution = planner.solve(x0, tt, planner.checked_guess(guess, tt))
-    if step is None:
-        planner.require_cost_seen(solution)
-    return solution
+    return planner.priced(planner.solve(x0, tt, planner.checked_guess(guess, tt)))
 
 
 def _only_point(name: str, bound: Box) -> Array:

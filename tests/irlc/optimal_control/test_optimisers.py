@@ -11,7 +11,10 @@ from numpy.testing import assert_allclose
 
 from irlc import Box, ControlEnv, SymbolicQRCost
 from irlc.control import (
+    HERMITE_SIMPSON,
     MPC,
+    TRAPEZOID,
+    NonlinearMPC,
     continuous_lqr,
     direct_collocation,
     euler_step,
@@ -223,11 +226,13 @@ def test_a_reference_may_be_zero_at_both_ends_and_at_every_node():
     assert direct_collocation(model, 10).cost == pytest.approx(least, rel=0.03)
 
 
-def test_ilqr_refuses_stages_that_miss_the_cost():
+def test_ilqr_and_mpc_refuse_stages_that_miss_the_cost():
     hump = Costs(lambda x, u, t: u[0] ** 2 + 1000 * sym.exp(-(((x[0] - 0.55) / 0.01) ** 2)))
     for model in (following_a_wave(), Custom(lambda x, u, t: u, hump, [0], end=Box.point([1]))):
         with pytest.raises(ConvergenceError):
             ilqr(model, 10)
+        with pytest.raises(ConvergenceError):
+            NonlinearMPC(model, 10, dt=model.tF / 10)(model.x0)
 
 
 @both
@@ -249,3 +254,18 @@ def test_ilqr_fills_a_tank_that_runs_dry_without_control():
     tank = OpenEnded(lambda x, u, t: u - sym.sqrt(x[0]), cost, [0.1], u_range=(0, 2))
     level = ilqr(tank, 100, tF=10).xx[50, 0]
     assert level == pytest.approx(0.995)  # at rest u² = x, and the cost is least at x = 1 - 0.01 / 2
+
+
+def test_ilqr_does_not_charge_a_whole_stage_for_a_brief_transient():
+    # x = exp(-50 t) whatever the control does, so ½ ∫ x² = 1/200.
+    model = Custom(lambda x, u, t: [u[0], -50 * x[1]], SQUARES, [0, 1], tF=2)
+    for plan in (ilqr(model, 8), NonlinearMPC(model, 8, dt=0.25).plan(model.x0)):
+        assert (plan.cost, plan.stage_sum) == pytest.approx((0.005, 0.125), rel=1e-4)
+
+
+@pytest.mark.parametrize("rule", [HERMITE_SIMPSON, TRAPEZOID], ids=["Hermite-Simpson", "trapezoid"])
+@pytest.mark.parametrize(("drag", "R"), [(0, 1e-4), (20, 1)], ids=["cheap control", "fast mode"])
+def test_collocation_prices_a_brief_transient_to_its_tolerance(rule, drag, R):
+    P = continuous_lqr([[0, 1], [0, -drag]], [[0], [1]], np.eye(2), R).P
+    model = Custom(lambda x, u, t: [x[1], u[0] - drag * x[1]], SymbolicQRCost(np.eye(2), R, P), [0, 1], tF=20)
+    assert direct_collocation(model, 20, rule).cost == pytest.approx(P[1, 1] / 2, rel=0.01)
