@@ -23,7 +23,7 @@ from irlc.models.errors import ConvergenceError, InfeasibleError
 from irlc.models.trajectory import Trajectory
 
 # What the first barrier adds to the cost, as a fraction: more when the search has further to go.
-COLD_GAP, PLAN_GAP, WARM_GAP = 0.1, 1e-3, 5e-7
+COLD_GAP, PLAN_GAP, WARM_GAP = 0.1, 1e-3, 5e-10
 PATH_ERROR = 1e-3  # allowed in the sum of all stages' errors, as a fraction of each state's size
 STAGE_ERROR = 0.5  # a stage that is further off than this does not resemble the model
 MAX_SUBSTEPS = 1024
