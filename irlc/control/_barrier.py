@@ -11,7 +11,7 @@ approaches y, the spring stops giving way: this is the method of the augmented L
 import numpy as np
 
 from irlc.control._scales import Sizes
-from irlc.control.ilqr_passes import Policy
+from irlc.control.ilqr_passes import LocalPolicy
 from irlc.models.aliases import Array, Indices, Mask
 
 FIRST_STRENGTH = 100.0  # the springs outweigh the cost, or the search would stray from its guess
@@ -92,7 +92,7 @@ class Barrier:
         violations = self._violations(zz)
         return float(violations[violations > allowance(sizes.z)[self._variable]].max(initial=0))
 
-    def loose(self, policy: Policy, sizes: Sizes, cost: float, tolerance: float) -> Mask:
+    def loose(self, policy: LocalPolicy, sizes: Sizes, cost: float, tolerance: float) -> Mask:
         """Which barriers still matter, to the cost or to their own variable, however cheap that is."""
         stiffness, n, y = np.ones(self._shape), self._n, self.tau / self.s
         stiffness[1:, :n], stiffness[:-1, n:] = policy.V_xx.diagonal(0, 1, 2), policy.Q_uu.diagonal(0, 1, 2)

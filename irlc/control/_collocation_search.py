@@ -13,7 +13,7 @@ from irlc.control._stage_loop import StageLoop
 from irlc.control.collocation_rules import Rule
 from irlc.control.guesses import chirp, resample, straight_line, target_control, wavy
 from irlc.control.to_casadi import Equations, equations_of
-from irlc.control.transcription import Optimum, Transcription, Units
+from irlc.control.transcription import StationaryPoint, Transcription, Units
 from irlc.models.aliases import Array
 from irlc.models.control import ControlModel
 from irlc.models.errors import ConvergenceError, InfeasibleError
@@ -63,7 +63,7 @@ class CollocationSearch:
         guess: Trajectory,
         restarts: int = 0,
         rng: np.random.Generator | None = None,
-        found: Sequence[Optimum] = (),
+        found: Sequence[StationaryPoint] = (),
     ) -> tuple[Trajectory, float]:
         """The cheapest of the minima found so far or from the guess and its restarts, and its cost."""
         units, options = self.units(guess, rough=True), {"max_iter": BRIEF_TRY} if found else {}
@@ -114,7 +114,7 @@ class CollocationSearch:
         results = _slope_and_cost(self.equations)(x.reshape(t.size, -1), u.reshape(t.size, -1), t.ravel())
         return [result.reshape(*t.shape, -1) for result in results]
 
-    def _confirmed(self, optimum: Optimum, mesh: Array, used: Units) -> Optimum:
+    def _confirmed(self, optimum: StationaryPoint, mesh: Array, used: Units) -> StationaryPoint:
         """IPOPT stops wherever the slope is small in the units that it was given.
 
         So solve again in the path's own units if those differ much, and from beside a possible saddle point.

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from irlc.control._barrier import Barrier, allowance
-from irlc.control._ilqr_search import Search
+from irlc.control._ilqr_search import ILQRSearch
 from irlc.control._scales import Scales
 from irlc.control.guesses import Guess, as_controls, as_path, middling_control, resample, target_control
 from irlc.control.ilqr_iteration import Descent
-from irlc.control.ilqr_passes import Expansion, Policy, backward_pass
+from irlc.control.ilqr_passes import Expansion, LocalPolicy, backward_pass
 from irlc.control.ilqr_problem import GridProblem
 from irlc.control.ilqr_solution import ILQRSolution
 from irlc.control.integrators import Step, rk4_step
@@ -91,7 +91,7 @@ class Planner:
         zz = self._follow(problem, zz[np.append(rows, -1)], policy.K[rows], WARM_GAP)
         self._barrier.carry_over(rows)
         descent = Descent(problem, self._barrier, zz, policy.V_x[rows])
-        return self._converge(Search(descent, self._scales, WARM_GAP, self._tolerance))
+        return self._converge(ILQRSearch(descent, self._scales, WARM_GAP, self._tolerance))
 
     def priced(self, solution: ILQRSolution) -> ILQRSolution:
         """The last solution, once its sum is checked against the integral that it stands for.
@@ -125,15 +125,17 @@ class Planner:
         zz[:-1, n:], gap = guess, PLAN_GAP if np.ptp(guess, axis=0).any() else COLD_GAP
         return self._converge(self._start(problem, zz, no_feedback, gap))
 
-    def _start(self, problem: GridProblem, zz: Array, K: Array | None, gap: float) -> Search:
+    def _start(self, problem: GridProblem, zz: Array, K: Array | None, gap: float) -> ILQRSearch:
         """A search near zz, with enough substeps to be stable. K keeps it there, by default by LQR."""
         while True:
             path = self._follow(problem, zz, self._tracking_gains(problem, zz) if K is None else K, gap)
             if self._is_stable(problem, path):
-                return Search(Descent(problem, self._barrier, path, None), self._scales, gap, self._tolerance)
+                return ILQRSearch(
+                    Descent(problem, self._barrier, path, None), self._scales, gap, self._tolerance
+                )
             problem = self._finer(problem)
 
-    def _converge(self, search: Search) -> ILQRSolution:
+    def _converge(self, search: ILQRSearch) -> ILQRSolution:
         """Iterate, and add substeps, until the path is both optimal and accurate."""
         for iteration in range(1, self._max_iterations + 1):
             converged = search.iterate()
@@ -144,7 +146,7 @@ class Planner:
                 while not self._is_accurate(problem, search):
                     problem = self._finer(problem)
                 if problem is search.descent.problem:
-                    self._last: tuple[Array, Policy, int] = zz, policy, problem.substeps
+                    self._last: tuple[Array, LocalPolicy, int] = zz, policy, problem.substeps
                     self._last_sizes = search.rough_sizes
                     return self._solution(problem, zz, policy.K, iteration)
                 self._barrier.carry_over(np.arange(self.N))
@@ -183,7 +185,7 @@ class Planner:
         _, response = problem.errors(zz, sizes)
         return np.isfinite(response[0]).all() and not (np.abs(response) > STAGE_ERROR * sizes).any()
 
-    def _is_accurate(self, problem: GridProblem, search: Search) -> bool:
+    def _is_accurate(self, problem: GridProblem, search: ILQRSearch) -> bool:
         """Whether the path obeys the model. Of a `step` that the caller chose, we ask only a likeness."""
         rough = search.rough_sizes.z[: self.n]
         error, response = map(np.abs, problem.errors(search.descent.zz, rough))

@@ -11,7 +11,7 @@ from irlc.models.errors import ConvergenceError
 MAX_RETREATS = 3
 
 
-class Search:
+class ILQRSearch:
     """Runs a descent, with a barrier that starts at the fraction `gap` of the cost."""
 
     def __init__(self, descent: Descent, scales: Scales, gap: float, tolerance: float) -> None:

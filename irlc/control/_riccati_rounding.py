@@ -20,10 +20,10 @@ UNDERFLOW = 1e-290
 DIGITS = (32, 64, 128, 256, 512, 1024)
 MAX_WORK = 500_000_000  # N (n + m)³ × digits, which takes a few seconds
 
-Solution = tuple[Array, Array]  # K and P
+GainsAndCosts = tuple[Array, Array]  # K and P
 
 
-def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: int) -> Solution:
+def solve_reliably(recursion: Callable[[Stages], GainsAndCosts], stages: Stages, N: int) -> GainsAndCosts:
     """K and P over N stages, once two runs that round differently agree on them."""
     n, m = stages.B.shape[-2:]
     # The second run is in other units. Both go through the recursion together, along an axis of their own.
@@ -52,7 +52,7 @@ def solve_reliably(recursion: Callable[[Stages], Solution], stages: Stages, N: i
     )
 
 
-def _agree(first: Solution, second: Solution, stages: Stages, x: Array, u: Array) -> bool:
+def _agree(first: GainsAndCosts, second: GainsAndCosts, stages: Stages, x: Array, u: Array) -> bool:
     """Whether they are equal and finite. The second is in the units x and u, as in `Stages.in_units`."""
     K, P = (np.maximum(part.max(axis=0), -part.min(axis=0)) for part in first)
     # An entry that should be zero holds rounding errors. These are the sizes that it could have had.

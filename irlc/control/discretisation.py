@@ -35,7 +35,7 @@ class DiscreteModel:
         require_positive(dt=dt)
         self.model, self.dt, self.step = model, dt, step
         self._variables, self._dynamics = model.variables(), model.dynamics()
-        self.n, self.d = len(self._variables.x), len(self._variables.u)
+        self.n, self.m = len(self._variables.x), len(self._variables.u)
         # `f` without its checks, for inner loops: takes (x, u, t), is fastest on lists, returns a list.
         self.advance = _compile_step(self._variables, self._dynamics, dt, step)
 
@@ -50,7 +50,7 @@ class DiscreteModel:
 
     def f(self, x: ArrayLike, u: ArrayLike, t: float = 0.0) -> Array:
         """The state at t + dt."""
-        x, u = as_vector("x", x, self.n), as_vector("u", u, self.d)
+        x, u = as_vector("x", x, self.n), as_vector("u", u, self.m)
         return np.array(self.advance(x.tolist(), u.tolist(), t), dtype=float)
 
     def linearise(self, x: ArrayLike, u: ArrayLike, t: ArrayLike = 0.0) -> LinearSystem:
@@ -61,11 +61,11 @@ class DiscreteModel:
     def expand(
         self, x: ArrayLike, u: ArrayLike, t: ArrayLike = 0.0, second_order: bool = True
     ) -> tuple[Array, Array, Array]:
-        """f (..., n), its Jacobian (..., n, m) and its Hessians (..., n, m, m) in z = (x, u), of size m.
+        """f (..., n), its Jacobian (..., n, n + m) and its Hessians (..., n, n + m, n + m) in z = (x, u).
 
         Without `second_order` the Hessians are left empty.
         """
-        n, m = self.n, self.n + self.d
+        n, size = self.n, self.n + self.m
         x = np.asarray(x, dtype=float)
         if x.shape[-1:] != (n,):
             raise ValueError(f"x must have shape (..., {n}), but has shape {x.shape}")
@@ -75,23 +75,27 @@ class DiscreteModel:
         second = derivatives(first, z) if second_order else ()
         evaluate = compile_batch(self._variables, self._dynamics + first + second)
         # Row i of the extended state is x_i, then its derivatives with respect to z at the start.
-        dz = np.broadcast_to(np.eye(m), (*points, m, m)).copy()
+        dz = np.broadcast_to(np.eye(size), (*points, size, size)).copy()
 
         def slope(extended: Array, elapsed: float) -> Array:
             values = evaluate(extended[..., 0], u, np.add(t, elapsed))
-            f_z = values[..., n : n + n * m].reshape(*points, n, m)
-            dz[..., :n, :] = extended[..., 1 : 1 + m]
+            f_z = values[..., n : n + n * size].reshape(*points, n, size)
+            dz[..., :n, :] = extended[..., 1 : 1 + size]
             columns = [values[..., :n, None], f_z @ dz]
             if second_order:
-                f_zz = values[..., n + n * m :].reshape(*points, n, m, m)
+                f_zz = values[..., n + n * size :].reshape(*points, n, size, size)
                 curvature = dz.mT[..., None, :, :] @ f_zz @ dz[..., None, :, :]
-                columns.append(curvature.reshape(*points, n, -1) + f_z[..., :n] @ extended[..., 1 + m :])
+                columns.append(curvature.reshape(*points, n, -1) + f_z[..., :n] @ extended[..., 1 + size :])
             return np.concatenate(columns, axis=-1)
 
-        start = np.zeros((*points, n, 1 + m + second_order * m * m))
-        start[..., 0], start[..., 1 : 1 + m] = x, np.eye(n, m)
+        start = np.zeros((*points, n, 1 + size + second_order * size * size))
+        start[..., 0], start[..., 1 : 1 + size] = x, np.eye(n, size)
         end = self.step(slope, start, 0.0, self.dt)
-        return end[..., 0], end[..., 1 : 1 + m], end[..., 1 + m :].reshape(*points, n, m, second_order * m)
+        return (
+            end[..., 0],
+            end[..., 1 : 1 + size],
+            end[..., 1 + size :].reshape(*points, n, size, second_order * size),
+        )
 
 
 @lru_cache(maxsize=64)

@@ -16,12 +16,12 @@ from irlc.models.trajectory import Trajectory, as_trajectory, as_vector
 OPEN_DURATION = 10.0
 
 
-class Solution(Protocol):
+class HasTrajectory(Protocol):
     @property
     def trajectory(self) -> Trajectory: ...
 
 
-Guess = Solution | Plan | tuple[ArrayLike, ArrayLike, ArrayLike] | ArrayLike
+Guess = HasTrajectory | Plan | tuple[ArrayLike, ArrayLike, ArrayLike] | ArrayLike
 
 
 def as_path(guess: Guess | None, n: int, m: int, tt: Array) -> Trajectory | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from irlc.control._barrier import Barrier
 from irlc.control._scales import Sizes
-from irlc.control.ilqr_passes import Expansion, Policy, backward_pass
+from irlc.control.ilqr_passes import Expansion, LocalPolicy, backward_pass
 from irlc.control.ilqr_problem import GridProblem
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
@@ -17,9 +17,9 @@ from irlc.models.errors import ConvergenceError
 LEAST_MU = 1e-6  # regularisation that makes a flat direction solvable, and changes nothing else
 
 
-class Outcome(NamedTuple):
+class IterationResult(NamedTuple):
     expansion: Expansion
-    policy: Policy
+    policy: LocalPolicy
     mu: float  # the regularisation that the policy needed
     exact: bool  # whether it took in the second derivatives of the dynamics
     saddle: bool  # whether J was seen to curve down in some direction
@@ -35,7 +35,7 @@ class Descent:
         self.mu = 0.0  # a step is damped by the extra cost ½ μ δu², in units of the usual curvature
         self.V_x = V_x  # the gradient of the cost-to-go, which is kept near a minimum
 
-    def iterate(self, sizes: Sizes, J_size: float, tolerance: float) -> Outcome:
+    def iterate(self, sizes: Sizes, J_size: float, tolerance: float) -> IterationResult:
         old, old_mu, near_minimum = self.zz, self.mu, self.V_x is not None
         expansion = self.problem.expand(self.zz)
         policy, exact = self._backward_pass(expansion, sizes)
@@ -51,7 +51,7 @@ class Descent:
         dx = (self.zz - old)[1:, : self.n, None]
         self.V_x = policy.V_x + (policy.V_xx @ dx)[..., 0] if exact or policy.saving < 0.1 * J_size else None
         saddle = mu > max(old_mu, LEAST_MU) or (near_minimum and not exact)
-        return Outcome(expansion, policy, mu, exact, saddle, alpha, left)
+        return IterationResult(expansion, policy, mu, exact, saddle, alpha, left)
 
     def forward_pass(self, K: Array, l: Array) -> tuple[Array, float]:
         """The path under δu = l - K δx, and how much it would change J."""
@@ -63,7 +63,7 @@ class Descent:
         self.barrier.move(self.zz, zz)
         self.zz = zz
 
-    def _backward_pass(self, expansion: Expansion, sizes: Sizes) -> tuple[Policy, bool]:
+    def _backward_pass(self, expansion: Expansion, sizes: Sizes) -> tuple[LocalPolicy, bool]:
         """Raise μ until the expansion has a minimum. Returns the policy, and whether it is exact."""
         usual = np.abs(diagonal(expansion.c_zz)[:, self.n :]).max(axis=0)
         usual = np.where(usual > 0, usual, sizes.cost / len(self.zz) / sizes.z[self.n :] ** 2)
@@ -83,7 +83,7 @@ class Descent:
             self.mu = max(10 * self.mu, LEAST_MU)
         raise ConvergenceError("iLQR finds no step that lowers the cost.")
 
-    def _line_search(self, policy: Policy, negligible: float) -> tuple[float, float]:
+    def _line_search(self, policy: LocalPolicy, negligible: float) -> tuple[float, float]:
         """Take the longest of the steps α = 1, 1/2, 1/4, ... that saves enough. Returns α and J's change."""
         settled = policy.saving <= negligible  # rounding may hide such a saving, so doing no harm is enough
         resistance = None
@@ -104,7 +104,7 @@ class Descent:
             self.barrier.y = np.maximum(self.barrier.y, resistance)
         return 1.0 if settled else alpha, change
 
-    def _unclipped_step(self, policy: Policy, zz: Array) -> Array:
+    def _unclipped_step(self, policy: LocalPolicy, zz: Array) -> Array:
         """The step to zz, with the controls that the policy asked for."""
         dz = zz - self.zz
         dz[:-1, self.n :] = policy.l - (policy.K @ dz[:-1, : self.n, None])[..., 0]

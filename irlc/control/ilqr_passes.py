@@ -24,7 +24,7 @@ class Expansion(NamedTuple):
     c_zz: Array  # its Hessian
 
 
-class Policy(NamedTuple):
+class LocalPolicy(NamedTuple):
     """δu_k = l_k - K_k δx_k, which should lower the cost by `saving`."""
 
     K: Array
@@ -62,7 +62,7 @@ def forward_stage(
     return f(x, u, t), u
 
 
-def backward_pass(expansion: Expansion) -> Policy | None:
+def backward_pass(expansion: Expansion) -> LocalPolicy | None:
     """The best policy for the expansion. None if it has no minimum, as some Q_uu is not positive definite."""
     N, n, size = expansion.f_z.shape
     end_x, end_xx = expansion.c_z[N:, :n], expansion.c_zz[N:, :n, :n]
@@ -71,7 +71,9 @@ def backward_pass(expansion: Expansion) -> Policy | None:
     V_x, V_xx, K, l, savings, Q_uu, pivots = (rows[::-1] for rows in results)
     if not (pivots.min() > 0 and np.isfinite(saving := savings.sum())):
         return None
-    return Policy(K, l, saving, np.concatenate((V_x[1:], end_x)), np.concatenate((V_xx[1:], end_xx)), Q_uu)
+    return LocalPolicy(
+        K, l, saving, np.concatenate((V_x[1:], end_x)), np.concatenate((V_xx[1:], end_xx)), Q_uu
+    )
 
 
 @cache

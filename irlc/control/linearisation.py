@@ -22,7 +22,7 @@ class LinearSystem(NamedTuple):
 
 
 def tangent(value: Array, jacobian: Array, x: ArrayLike, u: ArrayLike) -> LinearSystem:
-    """The linear system with this value (..., n) and this Jacobian (..., n, n + d) at (x, u)."""
+    """The linear system with this value (..., n) and this Jacobian (..., n, n + m) at (x, u)."""
     if not (np.isfinite(value).all() and np.isfinite(jacobian).all()):
         raise ValueError("the dynamics or their derivatives are NaN or infinite at this state and control")
     n = value.shape[-1]
@@ -47,11 +47,11 @@ def discretise_exactly(A: ArrayLike, B: ArrayLike, c: ArrayLike | None = None, *
     require_positive(dt=dt)
     A, B = np.asarray(A, dtype=float), np.asarray(B, dtype=float)
     if B.ndim != 2 or A.shape != (len(B), len(B)):
-        raise ValueError(f"A and B must have shapes (n, n) and (n, d), but have {A.shape} and {B.shape}")
+        raise ValueError(f"A and B must have shapes (n, n) and (n, m), but have {A.shape} and {B.shape}")
     if not (np.isfinite(A).all() and np.isfinite(B).all()):
         raise ValueError("A and B must be finite")
-    n, d = B.shape
-    M = np.zeros((n + d + 1, n + d + 1))
+    n, m = B.shape
+    M = np.zeros((n + m + 1, n + m + 1))
     M[:n] = np.column_stack([A, B, np.zeros(n) if c is None else as_vector("c", c, n)])
     with np.errstate(over="ignore", invalid="ignore"):
         flow = expm(M * dt)[:n]

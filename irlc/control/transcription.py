@@ -28,7 +28,7 @@ class Units(NamedTuple):
     cost: float
 
 
-class Optimum(NamedTuple):
+class StationaryPoint(NamedTuple):
     trajectory: Trajectory
     cost: float
     curves_up: bool  # whether IPOPT saw the cost rise in every allowed direction, as it does not at a saddle
@@ -73,7 +73,7 @@ class Transcription:
         ends = np.array([mesh[:-1], mesh[1:]])
         self._solver = block_solver(z, interval, indices, ends, mayer, duration, ipopt_options)
 
-    def solve(self, guess: Trajectory, keep_times: bool = False) -> Optimum:
+    def solve(self, guess: Trajectory, keep_times: bool = False) -> StationaryPoint:
         """The stationary point that IPOPT reaches from the guess, perhaps with the guess's t0 and tF."""
         xx, uu, tt = resample(guess, self._fractions)
         low, high = self._low.copy(), self._high.copy()
@@ -103,7 +103,7 @@ class Transcription:
             report["iter_count"] and not steps["regularization_size"][-1] and steps["d_norm"][-1] < 0.01
         )
         trajectory = Trajectory(nodes[:, : self._n], nodes[:, self._n :], tt)
-        return Optimum(trajectory, float(result["f"]) * self._cost_size, bool(curves_up))
+        return StationaryPoint(trajectory, float(result["f"]) * self._cost_size, bool(curves_up))
 
 
 def _interval(

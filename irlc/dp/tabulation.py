@@ -15,19 +15,19 @@ from irlc.dp.table import Table
 from irlc.models.decision import Action, DecisionModel, Noise, State, Transitions
 from irlc.models.rounding import without_residue
 
-Value = TypeVar("Value")
+Entry = TypeVar("Entry")
 
 BATCH = 8192  # states asked about at a time
 MAX_OUTCOMES = 20_000_000
 
 
-class ByState(Mapping[State, Value]):
+class ByState(Mapping[State, Entry]):
     """A read-only {state: value} that looks each value up when asked. `present` marks the states it holds."""
 
-    def __init__(self, index: Mapping[State, int], value: Callable[[int], Value], present: NDArray) -> None:
+    def __init__(self, index: Mapping[State, int], value: Callable[[int], Entry], present: NDArray) -> None:
         self._index, self._value, self._present = index, value, present
 
-    def __getitem__(self, x: State) -> Value:
+    def __getitem__(self, x: State) -> Entry:
         i = self._index[x]
         if not self._present[i]:
             raise KeyError(x)

@@ -15,8 +15,10 @@ from irlc.games.normal_form import (
     pure_equilibria,
 )
 from irlc.games.repeated import Match, Tournament, play_match, tournament
-from irlc.games.search import Decision, alpha_beta, expectimax, minimax
+from irlc.games.search import SearchResult, alpha_beta, expectimax, minimax
 from irlc.games.zero_sum import ZeroSumSolution, solve_zero_sum
+
+Decision = SearchResult  # its name in release 0.1
 
 __all__ = [
     "CFRSolution",
@@ -24,6 +26,7 @@ __all__ = [
     "Equilibrium",
     "Match",
     "Play",
+    "SearchResult",
     "Tournament",
     "ZeroSumSolution",
     "action_payoffs",

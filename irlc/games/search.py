@@ -15,7 +15,7 @@ from irlc.models.games import CHANCE, Action, State, TurnBasedGame
 
 
 @dataclass(frozen=True)
-class Decision(Generic[Action]):
+class SearchResult(Generic[Action]):
     """A state's value, the first action that attains it, and how many states the search valued.
 
     The action is None where there is nothing to choose: at the end of the game, or when chance moves.
@@ -38,14 +38,14 @@ class _Search(Generic[State, Action]):
         self.bounds: dict[tuple[State, float], tuple[float, float]] = {}
         self.nodes = 0
 
-    def decide(self, state: State | None, depth: int | None) -> Decision[Action]:
+    def decide(self, state: State | None, depth: int | None) -> SearchResult[Action]:
         if depth is not None and (depth < 0 or self.evaluate is None):
             raise ValueError(
                 "A limited search needs depth ≥ 0, and `evaluate` to value the states where it stops."
             )
         root = self.game.initial_state() if state is None else state
         value, action = self.expand(root, inf if depth is None else depth, -inf, inf)
-        return Decision(value, action, self.nodes)
+        return SearchResult(value, action, self.nodes)
 
     def value(self, state: State, depth: float, alpha: float = -inf, beta: float = inf) -> float:
         """The value if it lies between alpha and beta; otherwise a bound that shows that it does not."""
@@ -102,7 +102,7 @@ def minimax(
     *,
     depth: int | None = None,
     evaluate: Callable[[State], float] | None = None,
-) -> Decision[Action]:
+) -> SearchResult[Action]:
     """Maximise for player 0, minimise for player 1 and average over chance; by default from the start."""
     return _Search(game, evaluate).decide(state, depth)
 
@@ -113,7 +113,7 @@ def alpha_beta(
     *,
     depth: int | None = None,
     evaluate: Callable[[State], float] | None = None,
-) -> Decision[Action]:
+) -> SearchResult[Action]:
     """The value and action of `minimax`, skipping the branches that cannot change them."""
     return _Search(game, evaluate, prune=True).decide(state, depth)
 
@@ -125,7 +125,7 @@ def expectimax(
     opponent: Callable[[State], Sequence[float]] | None = None,
     depth: int | None = None,
     evaluate: Callable[[State], float] | None = None,
-) -> Decision[Action]:
+) -> SearchResult[Action]:
     """Player 0's best play when player 1 draws moves with probabilities `opponent(state)`, or uniformly."""
 
     def uniform(state: State) -> list[float]:

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import gmres
 from irlc.models.aliases import Array
 from irlc.models.mdp import Matrix
 
-Solver = Callable[[Array], Array]
+LinearSolver = Callable[[Array], Array]
 
 
 def is_tangled(P: Matrix) -> bool:
@@ -35,7 +35,7 @@ def bandwidth(P: sparse.csr_array) -> int:
     return int(abs(np.arange(P.shape[0]).repeat(np.diff(P.indptr)) - P.indices).max(initial=0))
 
 
-def solver(P: sparse.csr_array, factorise: Callable[[Matrix], Solver]) -> Solver:
+def solver(P: sparse.csr_array, factorise: Callable[[Matrix], LinearSolver]) -> LinearSolver:
     """The function from r to (I - P)⁻¹ r, by GMRES or, once that has failed, by `factorise`."""
     system = sparse.eye_array(P.shape[0], format="csr") - P
     factors = cache(lambda: factorise(P))

@@ -4,7 +4,7 @@ Choose u(t), and perhaps t0 and tF, to minimise
 
     J = c_F(t0, tF, x(t0), x(tF)) + ∫ c(x(t), u(t), t) dt    subject to    x'(t) = f(x(t), u(t), t)
 
-and to bounds on x(t), u(t), x(t0), x(tF), t0 and tF. There are n states and d controls.
+and to bounds on x(t), u(t), x(t0), x(tF), t0 and tF. There are n states and m controls.
 """
 
 from abc import ABC, abstractmethod
@@ -81,9 +81,9 @@ class ControlModel(ABC):
 
     def bounds(self) -> dict[str, Box]:
         """All six bounds, checked, under the names x, u, x0, xF, t0 and tF."""
-        n, d = self.state_size, self.control_size
+        n, m = self.state_size, self.control_size
         boxes = {}
-        for name, size in {"x": n, "u": d, "x0": n, "xF": n, "t0": 1, "tF": 1}.items():
+        for name, size in {"x": n, "u": m, "x0": n, "xF": n, "t0": 1, "tF": 1}.items():
             boxes[name] = box = getattr(self, f"{name}_bound")()
             if box.shape != (size,):
                 raise ValueError(f"{name}_bound must have shape ({size},), but has shape {box.shape}")

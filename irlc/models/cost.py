@@ -54,11 +54,11 @@ class SymbolicQRCost(SymbolicCost):
         x_target: ArrayLike | None = None,
         u_target: ArrayLike | None = None,
     ) -> None:
-        n, d = len(np.atleast_1d(Q)), len(np.atleast_1d(R))
-        self.Q, self.R = checked_weight("Q", Q, n), checked_weight("R", R, d)
+        n, m = len(np.atleast_1d(Q)), len(np.atleast_1d(R))
+        self.Q, self.R = checked_weight("Q", Q, n), checked_weight("R", R, m)
         self.QF = np.zeros((n, n)) if QF is None else checked_weight("QF", QF, n)
         self.x_target = np.zeros(n) if x_target is None else as_vector("x_target", x_target, n)
-        self.u_target = np.zeros(d) if u_target is None else as_vector("u_target", u_target, d)
+        self.u_target = np.zeros(m) if u_target is None else as_vector("u_target", u_target, m)
 
     def sym_c(self, x: Symbols, u: Symbols, t: sym.Expr) -> sym.Expr:
         return _half_square("Q", self.Q, x, self.x_target) + _half_square("R", self.R, u, self.u_target)

@@ -5,13 +5,13 @@ Players and actions are numbered from 0. Every player maximises their own payoff
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-State = TypeVar("State", bound=Hashable)
-Action = TypeVar("Action", bound=Hashable)
+from irlc.models.decision import Action as Action
+from irlc.models.decision import State as State
 
 CHANCE = -1
 """The player who deals the cards and rolls the dice."""

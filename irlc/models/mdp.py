@@ -12,7 +12,7 @@ from irlc.models.checks import fraction
 from irlc.models.rounding import without_residue
 
 Matrix: TypeAlias = Array | sparse.csr_array
-Table: TypeAlias = TransitionTable  # the name that the mdp_planning assignment imports
+Table: TypeAlias = TransitionTable  # its name in release 0.1, whose mdp_planning assignment imports it
 
 
 class MDP:

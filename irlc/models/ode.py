@@ -36,13 +36,13 @@ class Stall(NamedTuple):
     t: float
 
 
-Slope = Callable[[Array, float], ArrayLike]
-Integrator = Callable[[Slope, Array, Array, float, float, Array], Array | Stall]
+RightHandSide = Callable[[Array, float], ArrayLike]  # of x' = f(x, t), as an array or a list
+Integrator = Callable[[RightHandSide, Array, Array, float, float, Array], Array | Stall]
 StepCheck = Callable[[Array, float], float]  # from a path and its limit on the step, to a safe limit
 
 
 def integrate(
-    slope: Slope,
+    slope: RightHandSide,
     x0: Array,
     tt: Array,
     max_step: float,
@@ -121,7 +121,7 @@ def integrate(
         sizes, is_delicate = finer, True
 
 
-def _resolvable_sizes(slope: Slope, stall: Stall, tF: float, tolerance: float, sizes: Array) -> Array:
+def _resolvable_sizes(slope: RightHandSide, stall: Stall, tF: float, tolerance: float, sizes: Array) -> Array:
     """Near zero, a state can be asked for more than rounding allows. These sizes ask for less.
 
     The state may consist of rounding errors alone, as at an equilibrium: then its own size says nothing, and
@@ -133,7 +133,7 @@ def _resolvable_sizes(slope: Slope, stall: Stall, tF: float, tolerance: float, s
 
 
 def solve_smooth(
-    slope: Slope, x0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
+    slope: RightHandSide, x0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
 ) -> Array | Stall:
     """The `Integrator` for a slope that need not be watched between the steps."""
     with warnings.catch_warnings(action="ignore", category=ODEintWarning):
@@ -155,7 +155,7 @@ def solve_smooth(
     return Stall(xx[last + 1], report["tcur"][last])
 
 
-def jacobian(slope: Slope, x: Array, t: float, sizes: Array) -> Array:
+def jacobian(slope: RightHandSide, x: Array, t: float, sizes: Array) -> Array:
     """LSODA's own differences shrink with the state, and give NaN once that has all but died out."""
     h = 1e-9 * (sizes + np.abs(x))
     return (np.array([slope(nearby, t) for nearby in x + np.diag(h)]) - slope(x, t)).T / h

@@ -19,7 +19,7 @@ from sympy.core.relational import Relational
 
 from irlc.models.aliases import Array, Indices, Mask
 from irlc.models.errors import ConvergenceError
-from irlc.models.ode import MAX_STEPS_BETWEEN_TIMES, TOLERANCE, Slope, Stall, jacobian
+from irlc.models.ode import MAX_STEPS_BETWEEN_TIMES, TOLERANCE, RightHandSide, Stall, jacobian
 from irlc.models.symbolic import (
     Definitions,
     Expressions,
@@ -140,7 +140,7 @@ class SwitchedMotion:
             return self._switches.slope_on(*point, self._switches.sides(*point))
 
     def solve(
-        self, slope: Slope, z0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
+        self, slope: RightHandSide, z0: Array, tt: Array, max_step: float, tolerance: float, sizes: Array
     ) -> Array | Stall:
         """A `Integrator`, for this object's slope."""
         tolerance, self._sizes = min(tolerance, TOLERANCE), sizes

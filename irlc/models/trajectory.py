@@ -13,7 +13,7 @@ MAX_STEPS = 10_000_000
 
 
 class Trajectory(NamedTuple):
-    """Row k of `xx` (N + 1, n) and of `uu` (N + 1, d) holds the state and the control at time `tt[k]`."""
+    """Row k of `xx` (N + 1, n) and of `uu` (N + 1, m) holds the state and the control at time `tt[k]`."""
 
     xx: Array
     uu: Array
@@ -54,12 +54,12 @@ def as_vector(name: str, value: ArrayLike, size: int) -> Array:
     return vector
 
 
-def as_trajectory(trajectory: tuple[ArrayLike, ArrayLike, ArrayLike], n: int, d: int) -> Trajectory:
-    """Check that `(xx, uu, tt)` is a path, forward in time, of n states and d controls."""
+def as_trajectory(trajectory: tuple[ArrayLike, ArrayLike, ArrayLike], n: int, m: int) -> Trajectory:
+    """Check that `(xx, uu, tt)` is a path, forward in time, of n states and m controls."""
     xx, uu, tt = (np.asarray(part, dtype=float) for part in trajectory)
     if tt.ndim != 1 or len(tt) < 2 or not (np.diff(tt) > 0).all():
         raise ValueError("tt must hold two or more times, in increasing order")
-    for name, rows, size in (("xx", xx, n), ("uu", uu, d)):
+    for name, rows, size in (("xx", xx, n), ("uu", uu, m)):
         if rows.shape != (len(tt), size):
             raise ValueError(
                 f"{name} must have shape {(len(tt), size)}, a row per time, but has {rows.shape}"

@@ -56,16 +56,16 @@ def plot_phase_portrait(
     """
     if model.state_size != 2:
         raise ValueError(f"a phase portrait needs a model with 2 states, but this has {model.state_size}")
-    ax, d, bound = ax or _new_axes(), model.control_size, model.u_bound()
+    ax, m, bound = ax or _new_axes(), model.control_size, model.u_bound()
     first, second = np.meshgrid(*(np.linspace(low, high, 41) for low, high in limits))
     xx = np.column_stack([first.ravel(), second.ravel()])
     uu = (
-        np.array([as_vector("policy(x, t)", policy(x.copy(), 0.0), d) for x in xx]) if policy else np.zeros(d)
+        np.array([as_vector("policy(x, t)", policy(x.copy(), 0.0), m) for x in xx]) if policy else np.zeros(m)
     )
     across, up = model.f(xx, uu.clip(bound.low, bound.high)).T.reshape(2, *first.shape)
     ax.streamplot(first, second, across, up, color="0.75", linewidth=0.7, arrowsize=0.8)
     if runs is not None:
-        _draw_paths(ax, runs, 2, d)
+        _draw_paths(ax, runs, 2, m)
     labels = _labels(model)
     ax.set(xlim=limits[0], ylim=limits[1], xlabel=labels[0], ylabel=labels[1])
     return ax
@@ -118,9 +118,9 @@ def _new_axes() -> Axes:
     return plt.figure(layout="constrained").add_subplot()
 
 
-def _named(runs: Runs, n: int, d: int) -> dict[str, Trajectory]:
+def _named(runs: Runs, n: int, m: int) -> dict[str, Trajectory]:
     named = runs if isinstance(runs, Mapping) else {"": runs}
-    return {name: as_trajectory(run, n, d) for name, run in named.items()}
+    return {name: as_trajectory(run, n, m) for name, run in named.items()}
 
 
 def _labels(model: ControlModel) -> list[str]:
@@ -129,8 +129,8 @@ def _labels(model: ControlModel) -> list[str]:
     return [*states, *controls]
 
 
-def _draw_paths(ax: Axes, runs: Runs, n: int, d: int) -> None:
-    for name, (xx, _, _) in _named(runs, n, d).items():
+def _draw_paths(ax: Axes, runs: Runs, n: int, m: int) -> None:
+    for name, (xx, _, _) in _named(runs, n, m).items():
         ax.plot(xx[:, 0], xx[:, 1], marker="o", markevery=[0], label=name, zorder=3)
     if isinstance(runs, Mapping):
         ax.legend()

@@ -60,7 +60,7 @@ class Predictor(Learner[State]):
         return int(self._random.random() * self.n_actions) if self.policy is None else self.policy(s)
 
 
-class Controller(Learner[State]):
+class ControlAgent(Learner[State]):
     """Acts ε-greedily on the action values that it learns, breaking ties at random."""
 
     def __init__(self, env: gym.Env, gamma: float, alpha: StepSize, epsilon: float, seed: Seed) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from irlc.models.aliases import Array, Indices, Seed
 from irlc.models.checks import fraction
-from irlc.rl.learner import Controller, Predictor, bounded_error, constant_step
+from irlc.rl.learner import ControlAgent, Predictor, bounded_error, constant_step
 from irlc.rl.rules import next_trace, q_learning_target, sarsa_target, td_target
 
 
@@ -83,7 +83,7 @@ class LinearTD(Predictor[np.ndarray]):
         self._weights.update((self.features(s),), target, self._step_size(None))
 
 
-class LinearController(Controller[np.ndarray]):
+class LinearControlAgent(ControlAgent[np.ndarray]):
     """Q(s, a) = w[a]·x(s): one row of weights per action."""
 
     def __init__(
@@ -115,7 +115,7 @@ class LinearController(Controller[np.ndarray]):
         self._weights.update((a, self.features(s)), target, self._step_size(None))
 
 
-class LinearSarsa(LinearController):
+class LinearSarsa(LinearControlAgent):
     """Semi-gradient Sarsa(λ). The default, λ = 0, is one-step Sarsa."""
 
     def __init__(
@@ -141,7 +141,7 @@ class LinearSarsa(LinearController):
         self._update(s, a, sarsa_target(r, q_next, a_next, self.gamma, terminated))
 
 
-class LinearQLearning(LinearController):
+class LinearQLearning(LinearControlAgent):
     """Semi-gradient Q-learning. Off-policy learning with features may diverge: that raises an error."""
 
     def learn(

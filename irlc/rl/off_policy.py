@@ -15,7 +15,7 @@ from irlc.models.checks import check_probabilities
 from irlc.rl.learner import visits_to_count
 from irlc.rl.prediction import TabularPredictor
 from irlc.rl.rules import discounted_returns, epsilon_greedy_probabilities, importance_weights, move_towards
-from irlc.rl.tabular import TabularController
+from irlc.rl.tabular import TabularControlAgent
 
 
 class OffPolicyMonteCarloPrediction(TabularPredictor[State]):
@@ -71,7 +71,7 @@ class OffPolicyMonteCarloPrediction(TabularPredictor[State]):
         return b
 
 
-class OffPolicyMonteCarloControl(TabularController[State]):
+class OffPolicyMonteCarloControl(TabularControlAgent[State]):
     """Learns Q of the greedy policy while acting ε-greedily, by weighted importance sampling.
 
     Only the steps from an episode's last exploring action on are learned from, so long episodes teach little.

@@ -8,7 +8,7 @@ from irlc.models.agent import State
 from irlc.models.aliases import Array, Seed
 from irlc.models.checks import check_counts, fraction
 from irlc.rl.learner import (
-    Controller,
+    ControlAgent,
     StepSize,
     as_array,
     bounded_error,
@@ -30,7 +30,7 @@ from irlc.rl.rules import (
 )
 
 
-class TabularController(Controller[State]):
+class TabularControlAgent(ControlAgent[State]):
     """Keeps `Q[s][a]`, in plain lists: on a handful of numbers they are many times faster than arrays."""
 
     def __init__(
@@ -73,7 +73,7 @@ class TabularController(Controller[State]):
         return expected_sarsa_target(r, q_next, pi_next, self.gamma, terminated)
 
 
-class Sarsa(TabularController[State]):
+class Sarsa(TabularControlAgent[State]):
     """On-policy: learns the values of the ε-greedy policy itself, exploration included."""
 
     def learn(self, s: State, a: int, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
@@ -81,21 +81,21 @@ class Sarsa(TabularController[State]):
         self._update(s, a, sarsa_target(r, self.Q[s_next], a_next, self.gamma, terminated))
 
 
-class ExpectedSarsa(TabularController[State]):
+class ExpectedSarsa(TabularControlAgent[State]):
     """Sarsa with the mean over the next action in place of a sample of it."""
 
     def learn(self, s: State, a: int, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
         self._update(s, a, self._expected_target(r, s_next, terminated))
 
 
-class QLearning(TabularController[State]):
+class QLearning(TabularControlAgent[State]):
     """Off-policy: learns the optimal values, provided that every action keeps being tried."""
 
     def learn(self, s: State, a: int, r: float, s_next: State, terminated: bool, truncated: bool) -> None:
         self._update(s, a, q_learning_target(r, self.Q[s_next], self.gamma, terminated))
 
 
-class DoubleQLearning(TabularController[State]):
+class DoubleQLearning(TabularControlAgent[State]):
     """Q-learning without the upward bias of a maximum over noisy values.
 
     A coin decides which of the two `tables` learns from a step. `Q` is their mean.
@@ -147,7 +147,7 @@ class DynaQ(QLearning[State]):
             super().learn(s, a, r, s_next, terminated, False)
 
 
-class SarsaLambda(TabularController[State]):
+class SarsaLambda(TabularControlAgent[State]):
     """Sarsa(λ): each TD error moves every pair (s, a) in proportion to its trace. α is a constant."""
 
     def __init__(
@@ -179,7 +179,7 @@ class SarsaLambda(TabularController[State]):
             self.Q[state][action] += step * z
 
 
-class MonteCarloControl(TabularController[State]):
+class MonteCarloControl(TabularControlAgent[State]):
     """On-policy: after each episode, moves Q(s, a) towards the return after its first, or every, visit.
 
     A truncated episode has no complete return, so the last state's value stands in for the rest. Nothing is

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from irlc.models.mdp import Table
+from irlc.models.aliases import TransitionTable
 
 
 # %% lookahead
-def action_values(P: Table, V: np.ndarray, gamma: float) -> np.ndarray:
+def action_values(P: TransitionTable, V: np.ndarray, gamma: float) -> np.ndarray:
     """Q of shape (S, A): the expected reward of each action, plus the discounted value of what follows."""
     # BEGIN SOLUTION
     Q = np.zeros((len(P), len(P[0])))
@@ -18,14 +18,14 @@ def action_values(P: Table, V: np.ndarray, gamma: float) -> np.ndarray:
 
 
 # %% sweeps
-def evaluation_sweep(P: Table, pi: np.ndarray, V: np.ndarray, gamma: float) -> np.ndarray:
+def evaluation_sweep(P: TransitionTable, pi: np.ndarray, V: np.ndarray, gamma: float) -> np.ndarray:
     """New values from the Bellman equation of the policy that takes a in s with probability pi[s, a]."""
     # BEGIN SOLUTION
     return (pi * action_values(P, V, gamma)).sum(axis=1)
     # END SOLUTION
 
 
-def optimality_sweep(P: Table, V: np.ndarray, gamma: float) -> np.ndarray:
+def optimality_sweep(P: TransitionTable, V: np.ndarray, gamma: float) -> np.ndarray:
     """New values from the Bellman optimality equation."""
     # BEGIN SOLUTION
     return action_values(P, V, gamma).max(axis=1)
@@ -49,7 +49,7 @@ if __name__ == "__main__":
 
 
 # %% evaluation
-def policy_chain(P: Table, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def policy_chain(P: TransitionTable, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """P_π of shape (S, S), over the steps that continue the episode, and r_π of shape (S,)."""
     # BEGIN SOLUTION
     P_pi, r_pi = np.zeros((len(P), len(P))), np.zeros(len(P))
@@ -62,7 +62,7 @@ def policy_chain(P: Table, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # END SOLUTION
 
 
-def evaluate_policy(P: Table, policy: np.ndarray, gamma: float) -> np.ndarray:
+def evaluate_policy(P: TransitionTable, policy: np.ndarray, gamma: float) -> np.ndarray:
     """The exact values of taking action policy[s] in each state s."""
     # BEGIN SOLUTION
     P_pi, r_pi = policy_chain(P, policy)
@@ -72,7 +72,7 @@ def evaluate_policy(P: Table, policy: np.ndarray, gamma: float) -> np.ndarray:
 
 # %% improvement
 def improve_policy(
-    P: Table, policy: np.ndarray, V: np.ndarray, gamma: float, tol: float = 1e-9
+    P: TransitionTable, policy: np.ndarray, V: np.ndarray, gamma: float, tol: float = 1e-9
 ) -> np.ndarray:
     """A new policy that is greedy for V, but keeps any action that is within `tol` of the best."""
     # BEGIN SOLUTION
@@ -83,7 +83,7 @@ def improve_policy(
 
 
 # %% policy_iteration
-def policy_iteration(P: Table, policy: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+def policy_iteration(P: TransitionTable, policy: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
     """An optimal policy and its values, starting from the given policy."""
     # BEGIN SOLUTION
     while True:
@@ -111,7 +111,7 @@ if __name__ == "__main__":
 
 
 # %% value_iteration
-def value_iteration(P: Table, gamma: float, epsilon: float) -> tuple[np.ndarray, np.ndarray, int]:
+def value_iteration(P: TransitionTable, gamma: float, epsilon: float) -> tuple[np.ndarray, np.ndarray, int]:
     """A greedy policy, values within ε of V*, and the number of sweeps from V = 0 that this took."""
     # BEGIN SOLUTION
     V, sweeps = np.zeros(len(P)), 0
@@ -134,7 +134,7 @@ if __name__ == "__main__":
 
 
 # %% gambler
-def optimal_actions(P: Table, V: np.ndarray, gamma: float, tol: float = 1e-9) -> list[list[int]]:
+def optimal_actions(P: TransitionTable, V: np.ndarray, gamma: float, tol: float = 1e-9) -> list[list[int]]:
     """For each state, all the actions whose value is within `tol` of the best, in increasing order."""
     # BEGIN SOLUTION
     return [np.flatnonzero(q >= q.max() - tol).tolist() for q in action_values(P, V, gamma)]

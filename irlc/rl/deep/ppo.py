@@ -28,7 +28,7 @@ MOST_DIVERGENCE = 0.03  # Kullback-Leibler, between the policy that played a bat
 LARGEST_INPUT = 5.0
 
 
-class _Step(NamedTuple):
+class _Transition(NamedTuple):
     s: Floats
     t: int  # the step's number in its episode
     z: Floats  # the action as drawn, before it is scaled and clipped to the bounds
@@ -84,7 +84,7 @@ class PPO(DeepAgent):
         self._spread_optimiser = Adam(self._spread, 3 * alpha)
         self._states, self._times = Standardiser(), Standardiser()
         self._returns: ReturnScale | None = None
-        self._steps: list[_Step] = []
+        self._steps: list[_Transition] = []
         self.begin_episode()
 
     @property
@@ -108,14 +108,14 @@ class PPO(DeepAgent):
     ) -> None:
         """The step must be the one that `act` has just chosen."""
         self._steps.append(
-            _Step(self.vector(s), self._t, self._z, r, self.vector(s_next), terminated, truncated)
+            _Transition(self.vector(s), self._t, self._z, r, self.vector(s_next), terminated, truncated)
         )
         self._t += 1
         if len(self._steps) == self.update_every:
             self._update(self._steps)
             self._steps = []
 
-    def _update(self, steps: Sequence[_Step]) -> None:
+    def _update(self, steps: Sequence[_Transition]) -> None:
         s, t, z, r, s_next, terminated, truncated = map(np.array, zip(*steps, strict=True))
         if self._returns is None and not r.any():
             return  # Nothing tells good from bad yet.

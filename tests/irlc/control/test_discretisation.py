@@ -91,7 +91,7 @@ def test_the_pendulums_linearisation():
 def test_a_discrete_models_derivatives_match_differences(model, step):
     discrete, rng, f = DiscreteModel(model, 0.1, step), np.random.default_rng(0), model.f
     n = discrete.n
-    zz, tt = rng.uniform(0.3, 1, (3, n + discrete.d)), rng.uniform(0, 2, 3)
+    zz, tt = rng.uniform(0.3, 1, (3, n + discrete.m)), rng.uniform(0, 2, 3)
 
     def expand(zz):
         return discrete.expand(zz[:, :n], zz[:, n:], tt)
