@@ -14,7 +14,7 @@ from scipy.integrate import ODEintWarning, odeint
 
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
-from irlc.models.regrowth import sizes_for_regrowth
+from irlc.models.regrowth import FAINT, sizes_for_regrowth
 
 # The error allowed in one step. Errors add up and grow along a path; this leaves them much room below 1e-6.
 TOLERANCE = 1e-11
@@ -114,6 +114,7 @@ def integrate(
             max_step = shorter
             continue
         finer = sizes_for_regrowth(xx, times, sizes, tolerance, end_of_run, jacobian_at)
+        finer = np.where(found > SMALLEST_SIZE / FAINT, finer, sizes)  # the others were never resolved
         if (finer == sizes).all():
             return rows, found
         if (finer[finer < sizes] < SMALLEST_SIZE).any():

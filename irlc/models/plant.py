@@ -87,16 +87,28 @@ class Plant:
             end = [*xx[-1].tolist(), cost]
         else:
             self._sizes = list(map(max, self._sizes, map(abs, end)))
-        if self._follows_faint and any(faint := list(map(_is_faint, x, end, self._sizes))):
+        if self._follows_faint and (faint := self._faint(x, end, u, t, t_next)):
             # A state that has all but died out may grow again, so measure its error against its present size.
-            sizes = [
-                0.0 if is_faint else size for is_faint, size in zip([*faint, False], self._sizes, strict=True)
-            ]
+            sizes = [0.0 if i in faint else size for i, size in enumerate(self._sizes)]
             finer = _dormand_prince.cross(f, x, u, t, t_next - t, tolerance, sizes, FAINT_PIECES)
             self._follows_faint = finer is not None  # rounding or stiffness would defeat the next tries too
             if finer and self._is_clear(x, u, t, finer, t_next):
                 end = finer
         return end[:-1], end[-1]
+
+    def _faint(
+        self, x: list[float], end: list[float], u: Sequence[float], t: float, t_next: float
+    ) -> set[int]:
+        """The states that are faint at either end of a step, and not just on their way through zero."""
+        faint = set()
+        for i, start in enumerate(x):
+            limit = FAINT * self._sizes[i]
+            if abs(start) < limit or abs(end[i]) < limit:
+                for point, time in ((x, t), (end[:-1], t_next)):
+                    reach = abs(self._slopes(point, u, time)[i]) * (t_next - t)
+                    if reach / FAINT_PIECES < abs(point[i]) < limit:
+                        faint.add(i)
+        return faint
 
     def _is_clear(
         self, x: list[float], u: Sequence[float], t: float, end: list[float], t_next: float
@@ -109,7 +121,3 @@ class Plant:
             *map(self.hold, xx.tolist(), uu.tolist(), tt.tolist(), tt[1:].tolist()), strict=True
         )
         return np.array(ends), math.fsum(costs)
-
-
-def _is_faint(start: float, end: float, size: float) -> bool:
-    return 0 < abs(end) < FAINT * size or 0 < abs(start) < FAINT * size
