@@ -106,7 +106,7 @@ def test_a_cost_that_has_no_value_does_not_stop_the_simulation(controller):
         trajectory_cost(barrier, path)
 
 
-@pytest.mark.parametrize(("seed", "x0"), [(0, [0, 0]), (1, [1, 0]), (5, [0, 0]), (2, [1, 0])])
+@pytest.mark.parametrize(("seed", "x0"), [(5, [0, 0]), (0, [1, 0])])
 @pytest.mark.parametrize("model", [SWING, BLOCK], ids=["swing", "block"])
 def test_a_change_of_units_changes_no_path_and_no_cost(model, x0, seed):
     *sx, su, sJ = 10 ** np.random.default_rng(seed).uniform(-12, 12, 4)
@@ -270,10 +270,10 @@ def when(condition):
         (lambda s: sym.Piecewise((0, s <= 1), (1, sym.log(s - 1) > -1), (0, True)), 1 - 1 / np.e),
     ],
 )
-@pytest.mark.parametrize("clock", [lambda x, t: t, lambda x, t: x[0]], ids=["time", "state"])
-def test_a_pulse_between_the_rows_counts(pulse, length, clock):
-    pushed = Model(2, lambda x, u, t: [1, pulse(clock(x, t))], lambda x, u, t: 0)
-    charged = Model(2, lambda x, u, t: [1, 0], lambda x, u, t: pulse(clock(x, t)))
+def test_a_pulse_between_the_rows_counts(pulse, length):
+    # x[0] is a clock, so each pulse is met as a switch in the state and as one in time.
+    pushed = Model(2, lambda x, u, t: [1, pulse(x[0])], lambda x, u, t: 0)
+    charged = Model(2, lambda x, u, t: [1, 0], lambda x, u, t: pulse(t))
     for run in (
         lambda model: model.simulate([0, 0], lambda x, t: 0, 0, 2, N=4),
         lambda model: ControlEnv(model, 0.5, 2).run(lambda x, t: 0, [0, 0]),

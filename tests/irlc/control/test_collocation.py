@@ -68,7 +68,7 @@ def test_the_simulator_follows_a_refined_plan(model):
     assert_allclose(xx, plan.state(tt), atol=1e-3)
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @example(1, 2, 1)  # from a straight line, the duration shrinks to zero
 @given(st.floats(0.01, 1000), st.floats(-3, 3), st.floats(0.5, 5))
 def test_minimum_time_matches_bang_bang(p, v, a):

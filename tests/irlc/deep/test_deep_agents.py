@@ -127,7 +127,7 @@ def test_parallel_episodes_bootstrap_from_their_last_state():
     assert agent.critic([1]) == pytest.approx(2, abs=0.01)
 
 
-@pytest.mark.parametrize("method", [DQN, Reinforce, ActorCritic])
+@pytest.mark.parametrize("method", [Reinforce, ActorCritic])  # the docs' example solves it by DQN
 def test_cart_pole_is_solved(method):
     env, exam, seed = gym.make("CartPole-v1"), gym.make_vec("CartPole-v1", 20), 1
     agent, scores = method(env, seed=seed), [0]

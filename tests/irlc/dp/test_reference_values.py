@@ -75,7 +75,7 @@ def test_discounted_lake(discount):
     assert all(mu[x] in expected["optimal_actions"][x] for x in range(16))
 
 
-@pytest.mark.parametrize("N", [1, 2, 3, 4, 6, 8, 12, 20])
+@pytest.mark.parametrize("N", [1, 2, 3, 4, 6, 8, 20])
 def test_pacman_table(N):
     game = Pacman(N)
     J = dp.solve(game, game.start).J

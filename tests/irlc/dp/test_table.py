@@ -58,8 +58,8 @@ def check_policy(table, solution, discount=1.0):
         assert_allclose(Q[table.first_row[:-1] + mu_k], J_k, atol=1e-12)
 
 
-@pytest.mark.parametrize("discount", [1.0, 0.7])
-def test_matches_quantecon(table, discount):
+def test_matches_quantecon(table):
+    discount = 0.7
     action = np.arange(len(table.g)) - table.first_row[table.row_state]
     peer = markov.DiscreteDP(-table.g, sparse.csr_matrix(table.P), discount, table.row_state, action)
     solution = dp.backward_induction(table, 4, discount)

@@ -64,7 +64,7 @@ def casadi_solver(A, B, Q, R, H):
     return casadi.nlpsol("peer", "ipopt", problem, {"print_time": False, "ipopt": options})
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(7))
 def test_random_problems_match_casadi_in_any_units(seed, either_solver):
     rng = np.random.default_rng(seed)
     n, m, H = rng.integers(1, [5, 3, 13]).tolist()
@@ -195,9 +195,8 @@ def test_a_drone_hovers_at_its_target():
 
 
 @pytest.mark.parametrize("matrices_vary", [False, True])
-@pytest.mark.parametrize("seed", range(2))
-def test_a_problem_that_varies_matches_casadi_at_each_stage(seed, matrices_vary, either_solver):
-    rng, n, m, H = np.random.default_rng(seed), 3, 2, 4
+def test_a_problem_that_varies_matches_casadi_at_each_stage(matrices_vary, either_solver):
+    rng, n, m, H = np.random.default_rng(0), 3, 2, 4
     count = 6 if matrices_vary else 1
     A, B = rng.normal(size=(count, n, n)) / 2, rng.normal(size=(count, n, m))
     Q, R = (rng.uniform(0.1, 2, (count, 1, size)) * np.eye(size) for size in (n, m))

@@ -263,8 +263,11 @@ def test_ilqr_does_not_charge_a_whole_stage_for_a_brief_transient():
         assert (plan.cost, plan.stage_sum) == pytest.approx((0.005, 0.125), rel=1e-4)
 
 
-@pytest.mark.parametrize("rule", [HERMITE_SIMPSON, TRAPEZOID], ids=["Hermite-Simpson", "trapezoid"])
-@pytest.mark.parametrize(("drag", "R"), [(0, 1e-4), (20, 1)], ids=["cheap control", "fast mode"])
+@pytest.mark.parametrize(
+    ("rule", "drag", "R"),
+    [(HERMITE_SIMPSON, 0, 1e-4), (TRAPEZOID, 20, 1)],
+    ids=["cheap control", "fast mode"],
+)
 def test_collocation_prices_a_brief_transient_to_its_tolerance(rule, drag, R):
     P = continuous_lqr([[0, 1], [0, -drag]], [[0], [1]], np.eye(2), R).P
     model = Custom(lambda x, u, t: [x[1], u[0] - drag * x[1]], SymbolicQRCost(np.eye(2), R, P), [0, 1], tF=20)

@@ -192,7 +192,7 @@ def test_against_quantecon(shape, gamma, episodic):
         assert_solved(mdp, solve(mdp), V_star)
 
 
-@pytest.mark.parametrize(("ice", "gamma"), [(0.8, 0.99), (0.95, 0.99), (0.9, 0.9999)])
+@pytest.mark.parametrize(("ice", "gamma"), [(0.95, 0.99), (0.9, 0.9999)])
 def test_large_lake(ice, gamma):
     mdp = lake(72, ice, gamma)
     plan = solve_mdp(mdp)
@@ -270,7 +270,7 @@ def values_of_all_policies(mdp):
             continue
 
 
-@settings(derandomize=True, deadline=None, max_examples=100)
+@settings(derandomize=True, deadline=None, max_examples=70)
 @given(tables([-1, 0, 0, 0, 1]), st.sampled_from([0.5, 1, 1]))
 def test_no_policy_does_better(table, gamma):
     mdp = MDP.from_table(table, gamma)

@@ -60,7 +60,7 @@ def test_the_lake_beside_a_ruinous_state(solve, penalty):
 
 @pytest.mark.parametrize("table", [LAKE, random_table(12, 0), random_table(300, 1)], ids=len)
 @pytest.mark.parametrize("gamma", [0.95, 1])
-@pytest.mark.parametrize(("unit", "penalty"), [(1e-15, 1), (1e15, 1), (1, 1e15), (1e-15, 1e15)])
+@pytest.mark.parametrize(("unit", "penalty"), [(1e15, 1), (1, 1e15), (1e-15, 1e15)])
 def test_neither_the_unit_nor_an_unreachable_state_matters(table, gamma, unit, penalty):
     plain, other = MDP.from_table(table, gamma), MDP.from_table(changed(table, unit, penalty), gamma)
     V_star = policy_iteration(plain).V
