@@ -80,9 +80,9 @@ def integrate(
         finally:
             _running.set(False)
 
-    def end_of_run(x: Array, tt: Array) -> Array:
+    def path_or_nan(x: Array, tt: Array) -> Array:
         xx = run(x, tt)
-        return np.full(len(x), np.nan) if isinstance(xx, Stall) else xx[-1]
+        return np.full((len(tt), len(x)), np.nan) if isinstance(xx, Stall) else xx
 
     def jacobian_at(x: Array, t: float) -> Array:
         return jacobian(slope, x, t, np.maximum(sizes, SMALLEST_SIZE))
@@ -113,7 +113,7 @@ def integrate(
         if safe_step and (shorter := safe_step(rows, max_step)) < max_step:
             max_step = shorter
             continue
-        finer = sizes_for_regrowth(xx, times, sizes, tolerance, end_of_run, jacobian_at)
+        finer = sizes_for_regrowth(xx, times, sizes, tolerance, path_or_nan, jacobian_at)
         finer = np.where(found > SMALLEST_SIZE / FAINT, finer, sizes)  # the others were never resolved
         if (finer == sizes).all():
             return rows, found

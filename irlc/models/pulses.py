@@ -15,7 +15,7 @@ from irlc.models.trajectory import Trajectory
 
 GOLDEN = (5**0.5 - 1) / 2  # far from any simple fraction
 PROBES = (np.arange(1000) + np.random.default_rng(0).random(1000)) / 1000  # as fractions of a run
-MAX_STEPS = 1_000_000  # in a run whose steps are shortened to catch pulses
+MAX_STEPS = 300_000  # each as long as the shortest pulse, in one run
 
 
 def step_for_pulses(
@@ -42,6 +42,7 @@ def step_for_pulses(
         before, after = (control_at(times[k] + d) - uu[k] for d in (-distance, distance))
         return bool(((np.minimum(before, after) > height) | (np.maximum(before, after) < -height)).any())
 
+    longest = max_step
     nudge = 1 + 1e-9 * np.cos(np.arange(xx.shape[1]))
     for k in np.flatnonzero(suspect.any(axis=1)).tolist():
         rounding = np.abs(control(xx[k] * nudge, times[k]) - uu[k])
@@ -54,7 +55,8 @@ def step_for_pulses(
                     f"the controller has a pulse of under {4 * max_step:.1g} s at t = {times[k]:g}, too "
                     "brief for so long a run: simulate a shorter time, or use Sampled(policy, dt)"
                 )
-    return max_step
+    # Where the pulses vary in length, the probes will have missed the very shortest.
+    return max_step if max_step == longest else max_step / 3
 
 
 def _between(times: Array, tt: Array, rows: Array) -> Array:

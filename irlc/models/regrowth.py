@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irlc.models.aliases import Array, Mask
+from irlc.models.aliases import Array, Indices, Mask
 
 FAINT = 1e-4  # a state below this share of its size has few digits left
 GROWTH = 100  # of an error while its state is faint, beyond which the state needs a smaller size
@@ -19,12 +19,12 @@ def sizes_for_regrowth(
     tt: Array,
     sizes: Array,
     tolerance: float,
-    end_of_run: Callable[[Array, Array], Array],
+    run: Callable[[Array, Array], Array],
     jacobian: Callable[[Array, float], Array],
 ) -> Array:
     """The sizes, but lowered to its faintest value for each state whose errors grow while it is faint.
 
-    `end_of_run(x, tt)` is where the solver gets from x over those times.
+    `run(x, tt)` is the solver's path from x over those times.
     """
     level = np.maximum(np.abs(xx[:-1]), np.abs(xx[1:]))  # over two rows, since a state may pass through zero
     faint = (level < FAINT * sizes) & np.maximum.accumulate(level > 0)
@@ -35,12 +35,20 @@ def sizes_for_regrowth(
     delicate = for_good[-1] & (_unseen_growth(xx, tt, for_good, jacobian) > np.log(GROWTH))
 
     # A state that comes back may be unstable, or merely pushed. To tell, make an error and watch it.
-    for i in np.flatnonzero((faint & ~for_good).any(axis=0)):
-        start = np.where(faint[:, i] & ~for_good[:, i], level[:, i], np.inf).argmin() + 1
-        end = start + faint[start:, i].argmin() + 1
-        error = tolerance * sizes[i] * np.eye(len(sizes))[i]
-        grown = end_of_run(xx[start] + error, tt[start : end + 1])[i] - xx[end, i]
-        delicate[i] |= not abs(grown) <= GROWTH * error[i]
+    returning = faint & ~for_good
+    faintest = np.where(returning.any(axis=0), np.where(returning, level, np.inf).argmin(axis=0) + 1, 0)
+
+    def errors_grow(states: Indices) -> bool:
+        start = faintest[states[0]]
+        ends = start + faint[start:, states].argmin(axis=0) + 1  # where each is faint no more
+        error = tolerance * sizes * np.isin(range(len(sizes)), states)
+        grown = run(xx[start] + error, tt[start : ends.max() + 1])[ends - start, states] - xx[ends, states]
+        return not (np.abs(grown) <= GROWTH * error[states]).all()
+
+    for row in np.unique(faintest[faintest > 0]):
+        states = np.flatnonzero(faintest == row)
+        if errors_grow(states):  # one run clears all the states that start from rest
+            delicate[states] |= [errors_grow(i) for i in states[:, None]]
     return np.where(delicate, np.where(faint, level, np.inf).min(axis=0), sizes)
 
 
