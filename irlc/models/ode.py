@@ -85,7 +85,10 @@ def integrate(
         return np.full((len(tt), len(x)), np.nan) if isinstance(xx, Stall) else xx
 
     def jacobian_at(x: Array, t: float) -> Array:
-        return jacobian(slope, x, t, np.maximum(sizes, SMALLEST_SIZE))
+        try:
+            return jacobian(slope, x, t, np.maximum(sizes, SMALLEST_SIZE))
+        except (ArithmeticError, ValueError):  # the state rests at the edge of the slope's domain
+            return np.zeros((len(x), len(x)))
 
     while True:
         xx = run(x0, times)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Self
 
 import numpy as np
@@ -105,9 +106,10 @@ class Plant:
             limit = FAINT * self._sizes[i]
             if abs(start) < limit or abs(end[i]) < limit:
                 for point, time in ((x, t), (end[:-1], t_next)):
-                    reach = abs(self._slopes(point, u, time)[i]) * (t_next - t)
-                    if reach / FAINT_PIECES < abs(point[i]) < limit:
-                        faint.add(i)
+                    with suppress(ArithmeticError, ValueError):  # on a switch, as v / |v| at rest
+                        reach = abs(self._slopes(point, u, time)[i]) * (t_next - t)
+                        if reach / FAINT_PIECES < abs(point[i]) < limit:
+                            faint.add(i)
         return faint
 
     def _is_clear(
