@@ -13,7 +13,7 @@ from irlc.control._stage_loop import StageLoop
 from irlc.control.collocation_rules import Rule
 from irlc.control.guesses import chirp, resample, straight_line, target_control, wavy
 from irlc.control.to_casadi import Equations, equations_of
-from irlc.control.transcription import Optimum, Transcription, Units
+from irlc.control.transcription import StationaryPoint, Transcription, Units
 from irlc.models.aliases import Array
 from irlc.models.control import ControlModel
 from irlc.models.errors import ConvergenceError, InfeasibleError
@@ -63,7 +63,7 @@ class CollocationSearch:
         guess: Trajectory,
         restarts: int = 0,
         rng: np.random.Generator | None = None,
-        found: Sequence[Optimum] = (),
+        found: Sequence[StationaryPoint] = (),
     ) -> tuple[Trajectory, float]:
         """The cheapest of the minima found so far or from the guess and its restarts, and its cost."""
         units, options = self.units(guess, rough=True), {"max_iter": BRIEF_TRY} if found else {}
@@ -102,12 +102,19 @@ class CollocationSearch:
         cost = max(expected.variation if rough else expected.cost, self._free_time * expected.total)
         return Units(np.append(xx[0], uu[0]), size, tt[0], tt[-1] - tt[0], cost)
 
+    def cost_size(self, path: Trajectory) -> float:
+        """What to measure an error in the cost against. Here nodes that crowd into a transient weigh less."""
+        xx, uu, tt = path
+        running = np.trapezoid(np.abs(self.slope_and_cost(xx, uu, tt)[1][:, 0]), tt)
+        total = running + abs(float(self.equations.cF(tt[0], tt[-1], xx[0], xx[-1])))
+        return max(self._measure(path)[1]._replace(total=total).cost, self._free_time * total)
+
     def slope_and_cost(self, x: Array, u: Array, t: Array) -> list[Array]:
         """f, and c as a column, at the times t."""
         results = _slope_and_cost(self.equations)(x.reshape(t.size, -1), u.reshape(t.size, -1), t.ravel())
         return [result.reshape(*t.shape, -1) for result in results]
 
-    def _confirmed(self, optimum: Optimum, mesh: Array, used: Units) -> Optimum:
+    def _confirmed(self, optimum: StationaryPoint, mesh: Array, used: Units) -> StationaryPoint:
         """IPOPT stops wherever the slope is small in the units that it was given.
 
         So solve again in the path's own units if those differ much, and from beside a possible saddle point.

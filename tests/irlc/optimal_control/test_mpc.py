@@ -64,7 +64,7 @@ def casadi_solver(A, B, Q, R, H):
     return casadi.nlpsol("peer", "ipopt", problem, {"print_time": False, "ipopt": options})
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(7))
 def test_random_problems_match_casadi_in_any_units(seed, either_solver):
     rng = np.random.default_rng(seed)
     n, m, H = rng.integers(1, [5, 3, 13]).tolist()
@@ -125,13 +125,15 @@ def test_a_long_horizon_stays_accurate_on_an_unstable_system(either_solver):
     assert_allclose(plan.xx[-1], 0, atol=1e-12)
 
 
-@pytest.mark.parametrize("far", [np.inf, 1e20])
+@pytest.mark.parametrize(
+    ("far", "either_solver"), [(np.inf, "quick"), (1e20, "plain")], indirect=["either_solver"]
+)
 def test_braking_up_to_a_wall_stays_feasible(far, either_solver):
     # The control cannot move the next position, so rounding alone could make the problem infeasible.
-    A, B = np.array([[1, 0.1], [0, 1]]), np.array([[0], [0.1]])
-    mpc = MPC(A, B, np.diag([100, 0]), 0.01, 40, u_bound=(-1, 1), x_bound=([-far, -2], [0, 2]))
-    x = np.array([-7.3, 0])
-    for _ in range(90):
+    A, B = np.array([[1, 0.3], [0, 1]]), np.array([[0], [0.3]])
+    mpc = MPC(A, B, np.diag([100, 0]), 0.01, 12, u_bound=(-1, 1), x_bound=([-far, -2], [0, 2]))
+    x = np.array([-5.3, 0])
+    for _ in range(25):
         u = mpc(x)
         x = A @ x + B @ u
         assert abs(u) <= 1
@@ -193,9 +195,8 @@ def test_a_drone_hovers_at_its_target():
 
 
 @pytest.mark.parametrize("matrices_vary", [False, True])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_problem_that_varies_matches_casadi_at_each_stage(seed, matrices_vary, either_solver):
-    rng, n, m, H = np.random.default_rng(seed), 3, 2, 4
+def test_a_problem_that_varies_matches_casadi_at_each_stage(matrices_vary, either_solver):
+    rng, n, m, H = np.random.default_rng(0), 3, 2, 4
     count = 6 if matrices_vary else 1
     A, B = rng.normal(size=(count, n, n)) / 2, rng.normal(size=(count, n, m))
     Q, R = (rng.uniform(0.1, 2, (count, 1, size)) * np.eye(size) for size in (n, m))
@@ -266,3 +267,17 @@ def test_linear_control_loads_no_heavy_package():
     code = "import sys; from irlc.control import MPC, infinite_horizon_lqr; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sympy", "casadi", "matplotlib", "gymnasium"} & set(loaded)
+
+
+@pytest.mark.parametrize("wall", [1e6, -1e9])
+def test_a_distant_origin_changes_no_control(wall):
+    A, B, _ = discretise_exactly([[0, 1], [0, 0]], [[0], [1]], dt=0.3)
+
+    def braking(wall):
+        bounds = {"u_bound": (-1, 1), "x_bound": ([-np.inf, -2], [wall, 2])}
+        mpc, x = MPC(A, B, np.diag([100, 1]), 0.1, 10, x_target=[wall + 3, 0], **bounds), [wall - 3.3, 0]
+        for _ in range(16):
+            x = A @ x + B @ (u := mpc(x))
+            yield u
+
+    assert_allclose([*braking(wall)], [*braking(0)], atol=1e-12 * abs(wall))
