@@ -64,6 +64,17 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     comparison: Comparison | None = None
     trace: tuple[Place, ...] = ()
     prints: str = ""
+    pattern: str = ""
+    """How the value is wrong, such as that it has the opposite sign."""
+    steps: tuple[str, ...] = ()
+    """The student's calls to the test's functions and environments, up to the first that differs."""
+
+
+class Need(Struct, frozen=True, array_like=True):
+    """A definition from an earlier question that a failed case builds on."""
+
+    question: str
+    name: str
 
 
 class CaseResult(Struct, frozen=True, omit_defaults=True):
@@ -76,6 +87,8 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     detail: Detail | None = None
     partial: float = 0.0
     """The share of its points that it earns in spite of failing. Only a test cell gives any."""
+    needs: tuple[Need, ...] = ()
+    """Those that failed their own question's tests, or whose question was not run. The earliest is first."""
 
     @property
     def credit(self) -> float:
@@ -95,7 +108,7 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
         if not self.case.hidden:
             return self
         case = Case("", self.case.question, True, self.case.label, self.case.weight)
-        return CaseResult(case, self.verdict, self.kind, self.place, self.hint, partial=self.partial)
+        return CaseResult(case, self.verdict, self.kind, self.place, self.hint, partial=self.partial, needs=self.needs)
 
 
 class Suspect(Struct, frozen=True):

@@ -49,6 +49,7 @@ def test_dilemma(student):
     ("U", "expected"),
     [
         ([[-1, -3], [0, -2]], 1),
+        ([[4, 2], [3, 1], [0, 0]], 0),
         ([[3, 0], [0, 2]], None),
         ([[2, 1], [1, 1]], None),
         ([[2, 2], [1, 1], [3, 0]], None),
@@ -112,6 +113,11 @@ def test_indifferent_mix(student, U, q):
         (([[-1, -3], [0, -2]], [[-1, 0], [-3, -2]]), [0, 1], [0, 1]),
         (([[-3, -4], [-2, -2], [0, -10]], [[1, 0], [0, -1], [-2, 1]]), [0, 0.75, 0.25], [0.8, 0.2]),
         (([[1, 0], [0, 2], [1.5, -2]], [[2, 1], [0, -1], [-2, 4]]), [6 / 7, 0, 1 / 7], [0.8, 0.2]),
+        (
+            ([[3, 0, 1], [0, 1, 1], [-1, -1, 0]], [[0, 1, -1], [2, 0, -1], [1, 1, 0]]),
+            [2 / 3, 1 / 3, 0],
+            [0.25, 0.75, 0],
+        ),
         (([[0, 1], [2, 3], [1, -1]], [[0, 2], [1, 0], [3, 4]]), [0, 1, 0], [1, 0]),
         (([[3, 0], [1, -2], [0, 1]], [[0, 1], [5, 3], [2, 0]]), [2 / 3, 0, 1 / 3], [0.25, 0.75]),
     ],
@@ -129,10 +135,11 @@ def test_find_equilibrium(student, game, x, y):
     [
         ([[3, -1], [-2, 1]], (1 / 7, [3 / 7, 4 / 7], [2 / 7, 5 / 7])),
         ([[-2, -6, 9], [-7, -4, 9]], (-34 / 7, [3 / 7, 4 / 7], [2 / 7, 5 / 7, 0])),
+        ([[2, -1], [-2, 1]], (0, [1 / 2, 1 / 2], [1 / 3, 2 / 3])),
     ],
 )
 def test_zero_sum(student, A, expected):
-    """The sheet's example; and the same less 5, with a column that no one would play."""
+    """The sheet's example; the same less 5, with a column that no one would play; and a fair game."""
     for actual, wanted in zip(student.solve_zero_sum(np.array(A)), expected, strict=True):
         assert_close(actual, wanted)
 

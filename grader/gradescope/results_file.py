@@ -55,8 +55,8 @@ def not_graded(status: str, explanation: str) -> bytes:
 
 def _explanation(question: QuestionFeedback, hidden: bool, gives_points: bool) -> Iterator[str]:
     if gives_points:  # a mistake is recognised by the outputs on all of a question's tests
-        for index, hint in enumerate(question.mistakes):
-            yield f"{'Or' if index else 'Likely mistake'}: {hint}"
+        yield from (f"{heading}: {hint}" for heading, hint in question.named_mistakes)
+        yield from question.advice if hidden or not question.cause else ()  # it may rest on hidden tests
     if question.state == "not started":
         yield "This part is not written yet."
     yield from (_describe(f) for f in question.failures if f.result.case.hidden == hidden)

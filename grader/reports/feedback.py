@@ -1,10 +1,11 @@
 """What feedback says, whether it is then shown in a terminal, in a notebook or on a page."""
 
+import math
 from typing import NamedTuple
 
 from grader.course.config import Assignment
 from grader.results.scores import Result
-from grader.verdicts import CaseResult, Place, Verdict
+from grader.verdicts import CaseResult, Detail, Need, Place, Verdict, scoring
 
 _ERRORS = {
     "RecursionError": "RecursionError: a function keeps calling itself",
@@ -18,6 +19,8 @@ class Failure(NamedTuple):
 
     result: CaseResult
     others: int
+    cost: float | None = None
+    """The points that they lost. None for cases that give no points."""
 
     @property
     def headline(self) -> str:
@@ -34,15 +37,22 @@ class Failure(NamedTuple):
         return text + (f"; {self.others} more like it" if self.others else "")
 
     @property
+    def price(self) -> str:
+        if self.cost is None:
+            return "gives no points"
+        return f"costs {points(self.cost)} point{'s' * (points(self.cost) != '1')}"
+
+    @property
     def rows(self) -> list[tuple[str, str]]:
         """The details as (heading, text). A hidden case shown to a student has none."""
         detail, rows = self.result.detail, []
         if detail and self.result.verdict is not Verdict.NOT_STARTED:
             rows += [("call", call) for call in detail.calls]
-            rows.append(("check", detail.check))
+            rows += [("steps", "\n".join(detail.steps)), ("check", detail.check)]
             if comparison := detail.comparison:
                 rows += [("expected", comparison.expected), ("got", comparison.actual)]
                 rows.append(("differs", comparison.difference))
+            rows.append(("notice", detail.pattern))
             rows += [("your code", f"{place}\n    {place.code}") for place in detail.trace]
             rows += [
                 ("error" if detail.trace else "message", detail.message),
@@ -57,12 +67,58 @@ class QuestionFeedback(NamedTuple):
     score: float
     max_score: float
     state: str
-    """passed, failed, not started, marked by hand or no public tests."""
+    """passed, failed, full marks (though a test fails), not started, marked by hand or no public tests."""
     tally: str
     mistakes: tuple[str, ...]
     failures: list[Failure]
     stops_at: Place | None
     """Where a question that is not started meets the stub's `raise`. It may lie below the student's code."""
+    cause: Need | None = None
+    """A definition that fails in an earlier question, and that failed cases of this one run."""
+    is_echo: bool = False
+    """Every failed case runs such a definition, so nothing need be wrong here."""
+    unchecked: tuple[Need, ...] = ()
+    """What the failed cases run of questions that were not graded this time."""
+    hints: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> str:
+        if self.cause and self.is_echo and self.state == "failed":
+            return f"fix `{self.cause.question}` first"
+        return self.state
+
+    @property
+    def tone(self) -> str:
+        """The state that decides the colour."""
+        if self.state == "full marks":
+            return "passed"
+        return "waiting" if self.is_echo else self.state
+
+    @property
+    def named_mistakes(self) -> list[tuple[str, str]]:
+        """As (heading, hint). Two may both be there, or be alike in all that the tests see."""
+        return [("Also possible" if n else "Likely mistake", hint) for n, hint in enumerate(self.mistakes)]
+
+    @property
+    def advice(self) -> list[str]:
+        """What to do about the failures. It is left out where a mistake, a hint or a pattern says more."""
+        lines = []
+        if self.state == "full marks":
+            lines.append("Only hidden tests give points, and they all pass. A public test still fails.")
+        if self.cause:
+            tests = "The tests" if self.is_echo else "Some tests"
+            lines.append(
+                f"Fix `{self.cause.question}` first. {tests} that fail here run your `{self.cause.name}`, "
+                "which fails there."
+            )
+        own = [failure.result for failure in self.failures if not (self.cause and failure.result.needs)]
+        has_lead = own and (own[0].hint or _points_somewhere(own[0].detail))
+        if own and not (self.mistakes or has_lead):
+            lines.append(_experiment(own[0]))
+        if self.unchecked:
+            needs = ", ".join(f"`{need.name}` from `{need.question}`" for need in self.unchecked[:4])
+            lines.append(f"This builds on your {needs}. Check that first, if you have not.")
+        return lines
 
 
 def question_feedback(
@@ -72,10 +128,14 @@ def question_feedback(
     evaluation = (
         result.evaluation if for_instructor else result.evaluation and result.evaluation.for_student()
     )
+    results = evaluation.results if evaluation else ()
+    graded = {case.case.question for case in results}
+    failing = {case.case.question for case in results if not case.passed} & assignment.questions.keys()
+    order = list(assignment.questions)
     feedback = []
     for name, marks in result.questions.items():
         question = assignment.questions[name]
-        cases = [case for case in evaluation.results if case.case.question == name] if evaluation else []
+        cases = [case for case in results if case.case.question == name]
         failed = [case for case in cases if not case.passed]
         stops_at = None
         if question.manual:
@@ -85,6 +145,10 @@ def question_feedback(
             state, cases, failed = "not started", [], []
         else:
             state = "failed" if failed else "passed" if cases else "no public tests"
+        if state == "failed" and marks.score == marks.max_score > 0:
+            state = "full marks"
+        causes = [[need for need in case.needs if need.question in failing] for case in failed]
+        needs = dict.fromkeys(need for case in failed for need in case.needs)
         mistakes = evaluation.mistakes.get(name, ()) if evaluation else ()
         feedback.append(
             QuestionFeedback(
@@ -95,8 +159,12 @@ def question_feedback(
                 state,
                 _tally(cases),
                 mistakes,
-                _grouped(failed, for_instructor),
+                _grouped(cases, marks.max_score, for_instructor),
                 stops_at,
+                min((own[0] for own in causes if own), key=lambda n: order.index(n.question), default=None),
+                bool(causes) and all(causes),
+                tuple(need for need in needs if need.question not in graded),
+                question.hints if state in ("failed", "not started") else (),
             )
         )
     return feedback
@@ -119,15 +187,46 @@ def _tally(results: list[CaseResult]) -> str:
     )
 
 
-def _grouped(failed: list[CaseResult], keep_all: bool) -> list[Failure]:
+def _points_somewhere(detail: Detail | None) -> bool:
+    return bool(detail and (detail.pattern or any(line.startswith("^") for line in detail.steps)))
+
+
+def _experiment(result: CaseResult) -> str:
+    """Something to try, where nothing more is known."""
+    if result.verdict is Verdict.NOT_STARTED:
+        return "Write the part that is missing: a `raise` from the stub is still there."
+    if result.verdict in (Verdict.TIMEOUT, Verdict.LIMIT):
+        return "Look for a loop or a recursion that never ends, or for work that is done again and again."
+    if result.verdict is not Verdict.WRONG:
+        if result.place and result.kind != "SyntaxError" and not result.kind.startswith("it "):
+            return f"Just before line {result.place.line}, print the values that it uses, and their shapes."
+        return "Compare your code with the sheet's names and rules, and read any note at the top."
+    if result.case.hidden:
+        return (
+            "A hidden test's label says what kind of input it uses. Make a small input of that kind, "
+            "work out the answer by hand, and compare."
+        )
+    return (
+        "Work out the failing call by hand, print your values along the way, and find the first that differs."
+    )
+
+
+def _grouped(cases: list[CaseResult], worth: float, keep_all: bool) -> list[Failure]:
     """A wrong answer is told once per test, and an error once per line that it happens in."""
+    counted = scoring([result.case for result in cases])
+    weight = math.fsum(case.weight for case in counted)
     groups: dict[object, list[CaseResult]] = {}
-    for result in failed:
+    for result in (result for result in cases if not result.passed):
         test = result.case.label.split(" (case ")[0] if result.verdict is Verdict.WRONG else ""
         key = (
-            result.case
-            if keep_all
-            else (result.case.hidden, test, result.verdict, result.kind, result.place, result.hint)
+            result.case if keep_all else (result.case.hidden, test, result.verdict, result.kind, result.place)
         )
         groups.setdefault(key, []).append(result)
-    return [Failure(first, len(others)) for first, *others in groups.values()]
+    failures = []
+    for group in groups.values():
+        first = next((each for each in group if each.hint), group[0])
+        gives_points = first.case.hidden == counted[0].hidden and any(each.case.weight for each in group)
+        lost = math.fsum(each.case.weight * (1 - each.credit) for each in group)
+        cost = worth * lost / weight if gives_points else None
+        failures.append(Failure(first, len(group) - 1, cost))
+    return failures

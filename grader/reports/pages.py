@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
@@ -15,6 +16,8 @@ from grader.results.scores import Result
 
 if TYPE_CHECKING:
     from grader.results.gradebook import Grade
+
+_NUMBER = re.compile(r"(-?\d[\d.]{0,24}(?:e[-+]?\d{1,3})?)")
 
 
 class Script(NamedTuple):
@@ -33,8 +36,22 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"points": points, "chart": chart}
+    environment.filters |= {"points": points, "chart": chart, "whole_numbers": whole_numbers, "prose": prose}
     return environment
+
+
+def whole_numbers(text: str) -> Markup:
+    """A browser would otherwise break 1e-07 at its hyphen, and a long row of numbers anywhere."""
+    return _wrapped(_NUMBER.split(text), Markup('<span class="n">{}</span>'))
+
+
+def prose(text: str) -> Markup:
+    """With `names` set as code."""
+    return _wrapped(re.split(r"`([^`]+)`", text), Markup("<code>{}</code>"))
+
+
+def _wrapped(parts: list[str], element: Markup) -> Markup:
+    return Markup().join(element.format(part) if index % 2 else part for index, part in enumerate(parts))
 
 
 def script(name: str) -> Script:

@@ -10,7 +10,7 @@ from grader.course.config import SHEET, Assignment
 from grader.reports.feedback import Failure, QuestionFeedback, points, question_feedback
 from grader.results.scores import Result
 
-_COLOURS = {"passed": "green", "done": "green", "failed": "red", "in progress": "yellow"}
+_COLOURS = {"passed": "green", "done": "green", "failed": "red", "in progress": "yellow", "waiting": "yellow"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MAX_PRINTED_LINES = 30
 
@@ -93,13 +93,13 @@ def show_assignment(
     for question in questions:
         earned = "-" if question.state == "marked by hand" and not question.score else points(question.score)
         marks = f"{earned:>5} / {points(question.max_score):<3}"
-        tally = f" ({question.tally})" if question.state == "failed" else ""
-        has_all = question.state == "failed" and question.score == question.max_score > 0
-        state = "full marks, but a public test fails" if has_all else question.state
-        say(f"  {question.name:<{width}} {marks} {state}{tally}", _COLOURS.get(question.state))
+        tally = f" ({question.tally})" if question.failures else ""
+        say(f"  {question.name:<{width}} {marks} {question.status}{tally}", _COLOURS.get(question.tone))
     for question in questions:
         if question.failures:
             _show_failures(question, in_full=for_instructor or len(questions) == 1)
+            if question.hints and not question.is_echo and not for_instructor:
+                say(f"  For a hint: `{command('hint', assignment.name, question.name)}`.")
     say()
     _show_total(result.score, result.max_score, result.estimate)
     if advise:
@@ -125,13 +125,15 @@ def _show_total(score: float, max_score: float, estimate: bool) -> None:
 def _show_failures(question: QuestionFeedback, in_full: bool) -> None:
     say()
     say(f"{question.name}: {question.title}" if question.title else question.name, bold=True)
-    for index, hint in enumerate(question.mistakes):
-        say(f"  {'Or' if index else 'Likely mistake'}: {hint}", "yellow", bold=True)
-    for index, failure in enumerate(question.failures):
+    for heading, hint in question.named_mistakes:
+        say(f"  {heading}: {hint}", "yellow", bold=True)
+    for failure in question.failures if in_full or not question.is_echo else ():
         case = failure.result.case
         say(f"  {'hidden' if case.hidden else 'public'} test: {case.label}")
-        say(f"    {failure.headline}", "red")
-        _show_rows(failure, in_full or index == 0)
+        say(f"    {failure.headline}; {failure.price}", "red")
+        _show_rows(failure, in_full or failure is question.failures[0])
+    for line in question.advice:
+        say(f"  {line}", "yellow")
 
 
 def _show_rows(failure: Failure, in_full: bool) -> None:
@@ -146,14 +148,15 @@ def _show_rows(failure: Failure, in_full: bool) -> None:
 
 def _next_step(assignment: Assignment, questions: list[QuestionFeedback]) -> str:
     question = next((q for q in questions if q.state in ("failed", "not started")), None)
+    question = question or next((q for q in questions if q.failures), None)
     if question is None and len(questions) < len(assignment.questions):
         return f"see the whole assignment with `{command('grade', assignment.name)}`."
     if question is None:
         return f"hand it in with `{command('submit', assignment.name)}`."
-    verb = "fix" if question.state == "failed" else "write"
+    verb = "fix" if question.failures else "write"
     task = f"{verb} `{question.name}` (see {near(assignment.workspace / SHEET)})."
     if question.stops_at and "NotImplementedError" in question.stops_at.code:
         task += f"\nYour code must replace the `raise` in {question.stops_at}."
-    if assignment.questions[question.name].hints:
+    if question.hints and not question.failures:
         return f"{task}\nFor a hint: `{command('hint', assignment.name, question.name)}`."
     return task

@@ -7,7 +7,6 @@ so it carries the mistakes' outputs on the public tests.
 from collections.abc import Callable
 
 import msgspec
-from msgspec import Struct
 
 from grader.course.config import RECORDED_MISTAKES, Assignment
 from grader.course.mistakes import KnownMistakes, Mistake
@@ -15,21 +14,13 @@ from grader.sandbox.boundary import outputs
 from grader.sandbox.boundary.outputs import Observation
 from grader.sandbox.process.watchdog import Watchdog
 from grader.submissions.model import Answer
+from grader.testing import matching
 from grader.testing.collection import Test
+from grader.testing.matching import Agreement, Match, Signature
 from grader.testing.runner import ObservedRun, Plan
 from grader.verdicts import Verdict, scoring
 
 _TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
-
-
-class Signature(Struct):
-    """How one known mistake behaves, by the case's id."""
-
-    question: str
-    hint: str
-    observations: dict[str, Observation] = {}
-    telling: dict[str, bool] = {}
-    """For a failed case, whether the outputs differ from the model answer's."""
 
 
 RunAnswer = Callable[[Answer, Plan], ObservedRun]
@@ -64,13 +55,19 @@ class Diagnosis:
         ]
         for question in dict.fromkeys(failed):
             own = [test for test in tests if test.case.question == question]
-            matching = [
-                signature.hint
-                for mistake, signature in self.signatures
-                if signature.question == question and self._matches(run, own, mistake, signature, run_answer)
+            # A case that runs failing code of another question's says nothing of this one.
+            clear = [
+                test
+                for test in own
+                if not any(need.question in failed for need in run.results[test.case.id].needs)
             ]
-            if matching:
-                hints[question] = tuple(dict.fromkeys(matching))
+            matches = (
+                self._match(run, clear, mistake, signature, run_answer)
+                for mistake, signature in self.signatures
+                if signature.question == question
+            )
+            if found := matching.best([match for match in matches if match]):
+                hints[question] = found
             with self._watchdog.watching(None), self._watchdog.may_interrupt():
                 counted = scoring([test.case for test in own])
                 fingerprints[question] = outputs.fingerprint([run.observations[case.id] for case in counted])
@@ -91,44 +88,30 @@ class Diagnosis:
                 signatures.append(signature)
         return msgspec.msgpack.encode(signatures)
 
-    def _matches(
+    def _match(
         self,
         run: ObservedRun,
         tests: list[Test],
         mistake: Mistake | None,
         signature: Signature,
         run_answer: RunAnswer,
-    ) -> bool:
-        """All deterministic cases agree and one of them shows the mistake, or every case agrees."""
-        steady = [test for test in tests if not run.observations[test.case.id].is_random]
-        for group in (steady, tests):
-            failed = [test for test in group if not run.observations[test.case.id].passed]
-            # One failed case rules out most mistakes, and costs less than all.
-            for part in (failed[:1], group):
-                self._observe(mistake, signature, part, run_answer)
-                if not all(self._agrees(run.observations[t.case.id], signature, t.case.id) for t in part):
-                    return False
-            if any(self._shows(run.observations[t.case.id], signature, t.case.id) for t in failed):
-                return True
-        return False
-
-    def _agrees(self, seen: Observation, signature: Signature, case: str) -> bool:
-        known = signature.observations.get(case)
-        if known is None or known.passed != seen.passed:
-            return False
-        if known.passed and known.outputs is None:
-            return True
-        with self._watchdog.watching(None), self._watchdog.may_interrupt():
-            return outputs.same_outputs(seen, known)
-        return False
-
-    def _shows(self, seen: Observation, signature: Signature, case: str) -> bool:
-        """If the mistake returns what the model answer does, it shows only in what it calls."""
-        if signature.telling[case]:
-            return True
-        with self._watchdog.watching(None), self._watchdog.may_interrupt():
-            return bool(seen.callbacks) and outputs.same_callbacks(seen, signature.observations[case])
-        return False
+    ) -> Match | None:
+        seen = {test.case.id: run.observations[test.case.id] for test in tests}
+        failed = [test for test in tests if not seen[test.case.id].passed]
+        if not failed:
+            return None
+        # One failed case rules out most mistakes, and costs less than all.
+        for part in ([test for test in failed if not seen[test.case.id].is_random][:1], tests):
+            self._observe(mistake, signature, part, run_answer)
+            if not {test.case.id for test in part} <= signature.observations.keys():
+                return None  # the student has added a test to the handout
+            with self._watchdog.watching(None), self._watchdog.may_interrupt():
+                if part is tests:
+                    return matching.match(seen, signature)
+                showing = (test.case.id for test in part if not signature.observations[test.case.id].passed)
+                if any(matching.agreement(seen[c], signature, c) is Agreement.CONTRADICTS for c in showing):
+                    return None
+        return None
 
     def _observe(
         self, mistake: Mistake | None, signature: Signature, tests: list[Test], run_answer: RunAnswer

@@ -1,8 +1,10 @@
 """What the model answer's run shows about the tests, and so how every submission is held to them."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.sandbox.boundary.kinds import Kind
+from grader.testing.steps import ModelStep
 from grader.verdicts import Case
 
 
@@ -14,6 +16,11 @@ class Expectation(Struct, omit_defaults=True):
     """The names that it looks up in the answer."""
     lends: set[str] = set()
     """The helpers that it lends. Those that the model answer cannot pass without are not listed."""
+    steps: list[ModelStep] = []
+    """The model answer's calls to the test's functions and objects."""
+
+    def for_handout(self) -> "Expectation":
+        return replace(self, steps=[step.digested() for step in self.steps])
 
 
 class Lending:

@@ -1,4 +1,4 @@
-"""A failed check in a student's words: the call, what was expected, what came, and where they differ."""
+"""A failed check in a student's words: what was expected, what came, and where they differ."""
 
 import ast
 import functools
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.comparison import NotComparable
-from grader.sandbox.boundary.conversation import Call
-from grader.sandbox.guest.codecs import codec_of, frames, tensors
+from grader.sandbox.guest.codecs import frames, tensors
 from grader.testing import frame_differences
+from grader.testing.patterns import Tolerance, as_numbers
 from grader.testing.pytest_internals import is_approx
+from grader.testing.showing import EXACT, in_order, show, syntax_tree
 from grader.verdicts import Comparison
 
 MAX_PLOTTED = 2500
@@ -29,44 +30,24 @@ class Compared(NamedTuple):
     right: Any
 
 
-def show(value: object, width: int = 300) -> str:
-    """A value on one line, as a student would type it."""
-    try:
-        if (codec := codec_of(value)) and codec.show:
-            text = codec.show(value, show)
-        elif isinstance(value, np.ndarray) and value.size > 24:
-            text = f"array of shape {value.shape}: {_edges(value)}"
-        elif isinstance(value, np.ndarray) and value.ndim:
-            text = f"np.array({_numbers(value.tolist())})"
-        elif isinstance(value, np.ndarray | np.generic | float):
-            text = _numbers(np.asarray(value).item())
-        elif callable(value) and hasattr(value, "__name__"):
-            text = "<function>" if value.__name__ == "<lambda>" else str(value.__name__)
-        else:
-            text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", repr(value)[: 4 * width])
-    except (ValueError, RecursionError):  # an integer of more digits than Python prints, say
-        text = f"<{type(value).__name__}>"
-    text = re.sub(
-        r"<(?:[\w<>]+\.)*(\w+) object at 0x\w+>| at 0x\w+", lambda m: f"<{m[1]}>" if m[1] else "", text
-    )
-    text = " ".join(text.split()) if "\n" in text else text
-    return text if len(text) <= width else f"{text[: width - 3]}..."
+class Sides(NamedTuple):
+    """Of a comparison that failed."""
+
+    actual: Any
+    expected: Any
+    tolerance: Tolerance
+    operator: str = "=="
+    original: Any = None
+    """`actual` as the test got it, in which two places may hold one object."""
 
 
-def show_call(call: Call) -> str:
-    arguments = [show(value, 400) for value in call.args]
-    arguments += [f"{name}={show(value, 400)}" for name, value in call.kwargs.items()]
-    return f"{call.name}({', '.join(arguments)})"
-
-
-def failed_line(error: BaseException, is_test_file: Callable[[str], bool]) -> str:
-    """The test's statement that failed, and if that called a helper, the helper's."""
+def lines_of_test(error: BaseException, is_test_file: Callable[[str], bool]) -> list[tuple[str, int]]:
+    """The test's statement that failed, then those of any helpers that it was in."""
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    own = [(file, line) for file, line in frames if is_test_file(file)]
-    return "\n".join(_statement(*frame) for frame in own[:1] + own[1:][-1:])
+    return [(file, line) for file, line in frames if is_test_file(file)]
 
 
-def _statement(file: str, line: int) -> str:
+def statement(file: str, line: int) -> str:
     node = multiline_statements(file).get(line)
     return ast.unparse(node)[:400] if node else linecache.getline(file, line).strip()
 
@@ -74,15 +55,13 @@ def _statement(file: str, line: int) -> str:
 @functools.cache
 def multiline_statements(file: str) -> dict[int, ast.stmt]:
     """By each of their lines."""
-    nodes = ast.walk(ast.parse("".join(linecache.getlines(file))))
+    nodes = ast.walk(syntax_tree(file))
     simple = (node for node in nodes if isinstance(node, ast.stmt) and not hasattr(node, "body"))
     spans = ((node, range(node.lineno, (node.end_lineno or 0) + 1)) for node in simple)
     return {line: node for node, lines in spans if len(lines) > 1 for line in lines}
 
 
-def explain_check(
-    error: BaseException, compared: Compared | None, returned: object
-) -> tuple[str, Comparison | None]:
+def read_check(error: BaseException, compared: Compared | None, returned: object) -> tuple[str, Sides | None]:
     """The test's own message, and the two sides of its comparison if they can be found."""
     if not isinstance(error, AssertionError):
         is_outcome = not isinstance(error, Exception)
@@ -90,19 +69,29 @@ def explain_check(
             str(error) if is_outcome else f"The result could not be checked. {type(error).__name__}: {error}"
         ), None
     if isinstance(error, NotComparable):
-        return str(error), _compare(error.actual, error.expected, returned, (0, 0))
+        return str(error), _sides(error.actual, error.expected, returned, (0, 0))
+    if frame := _library_check(error, "grader.comparison", "theirs", "ours"):
+        found = frame.f_locals
+        return "", Sides(found["theirs"], found["ours"], _tolerance(found, 0, 0), original=found["actual"])
     if frame := _library_check(error, "pandas._testing", "left", "right"):
         found = frame.f_locals
         tolerance = _tolerance(found, 1e-5, 1e-8) if found.get("check_exact") is not True else (0, 0)
-        return _with_reason(error, _compare(found["left"], found["right"], returned, tolerance))
+        return _with_reason(error, _sides(found["left"], found["right"], returned, tolerance))
     if frame := _library_check(error, "torch.testing", "actual", "expected"):
         found = frame.f_locals
         tolerance = _tolerance(found, *_torch_tolerance(found["actual"], found["expected"]))
-        return _with_reason(error, _compare(found["actual"], found["expected"], returned, tolerance))
+        return _with_reason(error, _sides(found["actual"], found["expected"], returned, tolerance))
     if frame := _library_check(error, "numpy.testing", "actual", "desired"):
         found = frame.f_locals
         tolerance = (found.get("rtol", 0), found.get("atol", 1.5 * 10.0 ** -found.get("decimal", np.inf)))
-        return str(found.get("err_msg", "")), _compare(found["actual"], found["desired"], returned, tolerance)
+        return str(found.get("err_msg", "")), _sides(found["actual"], found["desired"], returned, tolerance)
+    if frame := _library_check(error, "unittest.case", "first", "second"):
+        found = frame.f_locals
+        if frame.f_code.co_name in ("assertEqual", "assertAlmostEqual"):
+            allowed = found.get("delta") or 0.5 * 10.0 ** -(found.get("places", np.inf) or 0)
+            return str(found.get("msg") or ""), _sides(
+                found["first"], found["second"], returned, (0, allowed)
+            )
     message, _, explanation = f"\n{error}".partition("\nassert ")
     if compared is None or explanation.split("\n")[0] != COMPARED:
         explanation = re.sub(r"<(?:function|built-in method|ufunc) '?(\w+)[^>]*>", r"\1", explanation)
@@ -110,8 +99,8 @@ def explain_check(
         return message.strip() or "\n".join(reasons[:2]), None
     operator, left, right = compared
     if operator == "==":
-        return message.strip(), _compare(left, right, returned, (0, 0))
-    return message.strip(), Comparison(f"{operator} {show(right)}", show(left))
+        return message.strip(), _sides(left, right, returned, (0, 0))
+    return message.strip(), Sides(left, right, (0, 0), operator)
 
 
 def _library_check(error: BaseException, library: str, *sides: str) -> FrameType | None:
@@ -138,24 +127,45 @@ def _torch_tolerance(*sides: Any) -> tuple[float, float]:
     return by_size.get(min(sizes, default=4), (0, 0))
 
 
-def _with_reason(error: BaseException, comparison: Comparison) -> tuple[str, Comparison]:
+def _with_reason(error: BaseException, sides: Sides) -> tuple[str, Sides]:
     """Where the entries agree, the library's own message says what differs, such as a dtype."""
-    return "" if comparison.difference else re.sub(r"\n+", "\n", str(error).strip()), comparison
+    differs = _difference(sides.actual, sides.expected, sides.tolerance, "")
+    return "" if differs else re.sub(r"\n+", "\n", str(error).strip()), sides
 
 
-def _compare(actual: Any, expected: Any, returned: object, tolerance: tuple[float, float]) -> Comparison:
+def _sides(actual: Any, expected: Any, returned: object, tolerance: Tolerance) -> Sides:
     if actual is not returned and (expected is returned or is_approx(actual)):
         actual, expected = expected, actual
     approximations: list[Any] = []
-    actual, expected = _bare(actual, approximations), _bare(expected, approximations)
+    bare = _bare(actual, approximations), _bare(expected, approximations)
     for approx in approximations[:1]:
         tolerance = approx.rel if approx.rel is not None else 1e-6 * (approx.abs is None), approx.abs or 1e-12
-    difference = _difference(actual, expected, tolerance, "")
-    ours, theirs = _as_numbers(expected), _as_numbers(actual)
+    return Sides(*bare, tolerance, original=actual)
+
+
+def compare(sides: Sides) -> Comparison:
+    actual, expected, tolerance, operator, _ = sides
+    if operator != "==":
+        return Comparison(f"{operator} {show(expected)}", show(actual))
+    texts, difference = _apart(expected, actual), _difference(actual, expected, tolerance, "")
+    ours, theirs = as_numbers(expected), as_numbers(actual)
     if ours is None or theirs is None or ours.shape != theirs.shape or not 4 <= ours.size <= MAX_PLOTTED:
-        return Comparison(show(expected), show(actual), difference)
+        return Comparison(*texts, difference)
     values = [tuple(x if np.isfinite(x) else None for x in side.ravel().tolist()) for side in (ours, theirs)]
-    return Comparison(show(expected), show(actual), difference, ours.shape, *values)
+    return Comparison(*texts, difference, ours.shape, *values)
+
+
+def _apart(expected: object, actual: object) -> tuple[str, str]:
+    """Both as text, with more digits if it takes more to tell them apart."""
+    texts = show(expected), show(actual)
+    for digits in (EXACT, 17):
+        if texts[0] == texts[1]:
+            texts = show(expected, digits=digits), show(actual, digits=digits)
+    return texts if texts[0] != texts[1] else (show(expected), show(actual))
+
+
+def _pair(expected: object, actual: object) -> str:
+    return "expected {}, got {}".format(*_apart(expected, actual))
 
 
 def _bare(value: Any, approximations: list[Any]) -> Any:
@@ -170,16 +180,16 @@ def _bare(value: Any, approximations: list[Any]) -> Any:
     return value
 
 
-def _difference(actual: Any, expected: Any, tolerance: tuple[float, float], path: str) -> str:
+def _difference(actual: Any, expected: Any, tolerance: Tolerance, path: str) -> str:
     """Where two values first differ. Empty if they do not, or if one look at the two says it all."""
     at = f"at {path}: " if path else ""
     if frames.is_labelled(actual) and frames.is_labelled(expected):
         found = frame_differences.first(actual, expected, tolerance, show)
         return found and at + found
-    ours, theirs = _as_numbers(expected), _as_numbers(actual)
-    if actual is None and expected is not None and not path:
-        return "the result is None: is a `return` missing?"
+    ours, theirs = as_numbers(expected), as_numbers(actual)
     if ours is not None and theirs is not None:
+        if ours.shape != theirs.shape and ours.ndim == theirs.ndim == 1 and type(actual) in (list, tuple):
+            return f"{at}expected {_entries(len(ours))}, got {len(theirs)}"
         if ours.shape != theirs.shape and ours.ndim:
             return f"{at}expected shape {ours.shape}, got {theirs.shape}"
         if not ours.ndim and theirs.ndim and not np.isclose(theirs, ours, *tolerance).all():
@@ -188,7 +198,7 @@ def _difference(actual: Any, expected: Any, tolerance: tuple[float, float], path
         if not differs.any() or (differs.size == 1 and not path):
             return ""
         index = tuple(map(int, np.argwhere(differs)[0])) if differs.ndim else ()
-        pair = f"expected {ours[index].item()!r}, got {theirs[index].item()!r}"
+        pair = _pair(np.broadcast_to(ours, differs.shape)[index], theirs[index])
         count = (
             f"{differs.sum()} of {differs.size} entries differ (shape {differs.shape}); the first "
             * bool(index)
@@ -204,46 +214,28 @@ def _difference(actual: Any, expected: Any, tolerance: tuple[float, float], path
         parts = ((actual[key], expected[key], f"[{show(key, 80)}]") for key in expected)
     elif isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
         if len(actual) != len(expected):
-            return f"{at}expected {len(expected)} entries, got {len(actual)}"
+            return f"{at}expected {_entries(len(expected))}, got {len(actual)}"
         parts = ((a, e, f"[{i}]") for i, (a, e) in enumerate(zip(actual, expected, strict=True)))
+    elif isinstance(actual, set | frozenset) and isinstance(expected, set | frozenset):
+        return at + _members(actual, expected) if actual != expected else ""
     elif isinstance(actual, str) and isinstance(expected, str) and len(expected) > 60 and actual != expected:
         first = next((i for i, (a, e) in enumerate(zip(actual, expected, strict=False)) if a != e), None)
         first = min(len(actual), len(expected)) if first is None else first
         return f"{at}from character {first}: expected {expected[first:][:40]!r}, got {actual[first:][:40]!r}"
     else:
-        return (
-            f"{at}expected {show(expected)}, got {show(actual)}"
-            if path and show(actual) != show(expected)
-            else ""
-        )
+        return at + _pair(expected, actual) if path and show(actual) != show(expected) else ""
     return next(filter(None, (_difference(a, e, tolerance, path + step) for a, e, step in parts)), "")
 
 
-def _as_numbers(value: object) -> np.ndarray | None:
-    if tensors.is_tensor(value):
-        value = tensors.numbers(value)
-    if not isinstance(value, np.ndarray | np.generic | list | tuple | int | float) or not _is_data(value):
-        return None
-    try:
-        array = np.asarray(value)
-    except ValueError:  # ragged
-        return None
-    return array if array.dtype.kind in "biuf" else None
+def _entries(count: int) -> str:
+    return "1 entry" if count == 1 else f"{count} entries"
 
 
-def _is_data(value: object) -> bool:
-    """NumPy would probe a handle, and so run student code after the test has ended."""
-    if isinstance(value, list | tuple):
-        return all(map(_is_data, value))
-    return isinstance(value, np.ndarray | np.generic | int | float)
-
-
-def _numbers(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_numbers, value))}]"
-    return repr(float(f"{value:.12g}")) if isinstance(value, float) else repr(value)
-
-
-def _edges(array: np.ndarray) -> str:
-    flat = array.ravel()
-    return f"{_numbers(flat[:4].tolist())[:-1]}, ..., {_numbers(flat[-2:].tolist())[1:]}"
+def _members(actual: Any, expected: Any) -> str:
+    faults = (("missing", expected - actual), ("should not be there", actual - expected))
+    return "; ".join(
+        f"{fault}: {', '.join(show(m, 120) for m in in_order(members)[:3])}"
+        + f" and {len(members) - 3} more" * (len(members) > 3)
+        for fault, members in faults
+        if members
+    )

@@ -1,7 +1,7 @@
 """Runs tests on one submission, and turns what happens into results."""
 
 import contextlib
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.errors import GraderError
-from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.kind_check import OWN_OBJECT, KindCheck
 from grader.sandbox.boundary.kinds import Kind, KindLearner
 from grader.sandbox.boundary.outputs import Observation, Recorder
@@ -20,9 +19,11 @@ from grader.submissions.model import Answer
 from grader.submissions.notebooks import in_cells
 from grader.submissions.program import Program
 from grader.submissions.stepping import SteppedProgram
-from grader.testing import explain
-from grader.testing.cell_tests import CELL_FILE, PartialCredit
+from grader.testing import causes, steps
+from grader.testing.cell_tests import PartialCredit
 from grader.testing.collection import Test
+from grader.testing.definitions import Definitions
+from grader.testing.describing import Description
 from grader.testing.expectations import Expectation, Lending
 from grader.testing.forbidding import Forbidding, check_forbidden_names
 from grader.testing.probing import Probe
@@ -82,6 +83,7 @@ class _Outcome(NamedTuple):
     must_lend: Collection[str] = ()
     assigns: bool = False
     has_unexpected_change: bool = False
+    usage: causes.Usage = causes.Usage()
     error: BaseException | None = None
 
 
@@ -110,6 +112,7 @@ class CaseRunner:
         self.expectations = expectations
         cases = [test.case for test in self._suite.tests]
         self._lending = Lending(cases, list(self._assignment.questions), expectations)
+        self._owners = causes.owners_of(cases, list(self._assignment.questions), expectations)
 
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
         if plan.is_model:
@@ -153,8 +156,13 @@ class CaseRunner:
             self._suite.finish()
             student.stop()
         doubts = {(o.result.case.question, o.doubt): None for o in outcomes.values() if o.doubt}
+        results = [self._forbidding.for_question(outcome.result) for outcome in outcomes.values()]
+        if not all(result.passed for result in results):
+            pairs, questions = zip(results, outcomes.values(), strict=True), list(self._assignment.questions)
+            usages = [each.usage if result is each.result else causes.Usage() for result, each in pairs]
+            results = causes.related(results, usages, self._owners, questions, self._definitions)
         return ObservedRun(
-            {case: self._forbidding.for_question(outcome.result) for case, outcome in outcomes.items()},
+            dict(zip(outcomes, results, strict=True)),
             {case: outcome.observation for case, outcome in outcomes.items()},
             {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
             student.notes,
@@ -202,6 +210,8 @@ class CaseRunner:
             self._watchdog,
             loads={assignment.file, *imported} if imported or not is_program else (),
         )
+        self._definitions = Definitions(program)
+        self._passed_steps: dict[str, deque[steps.CaseSteps]] = defaultdict(lambda: deque(maxlen=3))
         self._learner, self._check = KindLearner(), KindCheck(plan.none_for_empty)
         self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
         return student
@@ -235,8 +245,9 @@ class CaseRunner:
             must_lend = self._must_lend(access, bool(error), is_random) if plan.is_model else set()
             conversation.closed = True
             error = conversation.failure or error
-            is_explained = (error or check.fault) and not plan.trial_timeout
-            detail = self._describe(error or AssertionError(), conversation) if is_explained else Detail()
+            description = Description(conversation, self._definitions, self._watchdog)
+            if (error or check.fault) and not plan.trial_timeout:
+                description.read(error or AssertionError(), self._suite.compared, self._assignment.folder)
         error = student.conclude(conversation, watch, error, is_trial=bool(plan.trial_timeout))
         if conversation.kept and not student.is_running:  # the wider fixtures' objects have gone with it
             self._suite.finish()
@@ -244,25 +255,46 @@ class CaseRunner:
             error = error or (AssertionError(check.fault) if check.fault else None)
             return _Outcome(CaseResult(test.case, Verdict.WRONG if error else Verdict.PASSED), error=error)
 
+        # A lent helper makes its calls in this process, where they are not seen.
+        model_steps = expected.steps if expected and not is_random and not conversation.replaced else []
+        own_steps, earlier = (
+            steps.CaseSteps(conversation.steps, model_steps),
+            self._passed_steps[test.case.question],
+        )
         if error is not None:
-            result = self._failure(student, test, error, detail, conversation.prints)
+            if not plan.until_failure:
+                description.interpret(error, own_steps, earlier)
+            result = self._failure(student, test, error, description.detail, conversation.prints)
         else:
+            earlier += [own_steps] * bool(model_steps)
             result = CaseResult(test.case, Verdict.PASSED)
         # A test that fails on an empty result has said all there is. One that fails on a handle has not.
         is_doubtful = check.fault and (
             result.passed or (result.verdict is Verdict.WRONG and check.fault == OWN_OBJECT)
         )
         if is_doubtful:
-            detail = Detail(calls=detail.calls) if result.passed else result.detail or detail
+            detail = Detail(calls=description.detail.calls) if result.passed else result.detail
             result = CaseResult(test.case, Verdict.WRONG, check.fault, None, test.hint, detail)
+        observation = conversation.recorder.observation(
+            result.passed, is_random, not isinstance(error, Stopped)
+        )
+        if not result.passed:
+            is_own_raise = result.place is not None and result.place.code.startswith("raise ")
+            observation = replace(observation, check=description.check, is_own_raise=is_own_raise)
+        has_result = result.verdict is Verdict.WRONG and description.has_result
+        usage = causes.Usage(access.uses, conversation.replaced, has_result)
+        reported = self._forbidding.for_case(result)
         return _Outcome(
-            self._forbidding.for_case(result),
-            conversation.recorder.observation(result.passed, is_random, not isinstance(error, Stopped)),
-            Expectation(learner.learnt(), access.uses, access.kept) if plan.is_model else None,
+            reported,
+            observation,
+            Expectation(learner.learnt(), access.uses, access.kept, steps.model_steps(conversation.steps))
+            if plan.is_model
+            else None,
             check.fault if is_doubtful else "",
             must_lend,
             bool(access.assigned),
             result.passed and conversation.changes.has_unexpected,
+            usage if reported is result else causes.Usage(),  # a forbidden name is no other question's fault
         )
 
     def _must_lend(self, access: Access, has_failed: bool, is_random: bool) -> set[str]:
@@ -283,10 +315,10 @@ class CaseRunner:
         raised: StudentError | None = getattr(error, "student_error", None)
         if isinstance(error, Stopped):
             verdict, kind, frames = error.verdict, error.kind, error.frames
-            detail = Detail(error.message, detail.calls)
+            detail = Detail(error.message, detail.calls, steps=detail.steps)
         elif raised:
             verdict, kind, frames = Verdict.ERROR, raised.kind, raised.frames
-            detail = Detail(str(raised), detail.calls)
+            detail = Detail(str(raised), detail.calls, steps=detail.steps)
             if any(
                 place.code.startswith("raise NotImplementedError") for place in student.places(frames[-1:])
             ):
@@ -297,27 +329,6 @@ class CaseRunner:
         detail = replace(detail, trace=trace, prints=prints[: int(self._assignment.output_kb * 1024) + 100])
         share = error.share if isinstance(error, PartialCredit) else 0.0
         return CaseResult(test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail, share)
-
-    def _describe(self, error: BaseException, conversation: Conversation) -> Detail:
-        """Showing a student's value can take as long as checking it, so this runs under the same limits."""
-        detail = Detail()
-        if isinstance(error, Stopped) and error.verdict is Verdict.NOT_STARTED:
-            return detail
-        with self._watchdog.may_interrupt():
-            calls = list(map(explain.show_call, conversation.calls))
-            if left_out := conversation.call_count - len(calls):
-                calls.insert(1, f"... {left_out} more ...")
-            detail = Detail(calls=tuple(calls))
-            if not isinstance(error, Stopped) and not hasattr(error, "student_error"):
-                home = str(self._assignment.folder)
-                check = explain.failed_line(error, lambda file: file.startswith(CELL_FILE))
-                check = check or explain.failed_line(error, lambda file: file.startswith(home))
-                detail = Detail(f"{type(error).__name__}: {error}"[:2000], detail.calls, check)
-                message, comparison = explain.explain_check(
-                    error, self._suite.compared, conversation.returned
-                )
-                detail = Detail(message[:2000], detail.calls, check, comparison)
-        return detail
 
 
 def _kind_of_check(error: BaseException) -> str:

@@ -164,7 +164,7 @@ class Service:
         return {
             RECORDED_MISTAKES: self._diagnosis.record(public, self._run_apart),
             RECORDED_EXPECTATIONS: msgspec.msgpack.encode(
-                {case: expected for case, expected in expectations.items() if expected}, order="sorted"
+                {case: each.for_handout() for case, each in expectations.items() if each}, order="sorted"
             ),
         }
 

@@ -1,11 +1,55 @@
 """Student code at work on the test's own functions and objects, through their handles."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any
 from unittest.mock import NonCallableMock
 
+import numpy as np
+
 from grader.sandbox.boundary.outbound import Exposed
+
+MAX_STEPS = 200
+MAX_STEP_BYTES = 8192
+
+
+@dataclasses.dataclass(slots=True)
+class Step:
+    """One call of the student's, for feedback."""
+
+    owner: Any
+    member: str
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
+    raw: tuple[bytes, bytes] | None
+    """The call as it was sent. None if it was too large to keep, as its arguments then are."""
+    result: Any = None
+    has_returned: bool = False
+
+    @property
+    def function(self) -> object:
+        return self.owner if self.member == "__call__" else getattr(self.owner, self.member)
+
+    def returned(self, result: Any) -> None:
+        """An environment may go on to change the very array that it gave as its state."""
+        if type(result) is tuple and result and type(result[0]) is np.ndarray:
+            result = (result[0].copy() if result[0].nbytes < MAX_STEP_BYTES else ..., *result[1:])
+        is_large = type(result) is np.ndarray and result.nbytes >= MAX_STEP_BYTES
+        self.result, self.has_returned = ... if is_large else result, True
+
+
+def note(
+    steps: list[Step], exposed: Exposed, name: str, args: Any, kwargs: Any, raw: tuple[bytes, bytes]
+) -> Step | None:
+    """Reading an attribute, taking a length and the like are no steps."""
+    if len(steps) >= MAX_STEPS or name not in exposed.methods or (name[0] == "_" and name != "__call__"):
+        return None
+    if len(raw[0]) + len(raw[1]) < MAX_STEP_BYTES:
+        steps.append(Step(exposed.value, name, args, kwargs, raw))
+    else:
+        steps.append(Step(exposed.value, name, (...,), {}, None))
+    return steps[-1]
 
 
 def perform(

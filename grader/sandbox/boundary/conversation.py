@@ -28,7 +28,7 @@ from grader.sandbox.boundary.kinds import (
 )
 from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remote, rebuild_error
 from grader.sandbox.boundary.outbound import Exposed, Sender
-from grader.sandbox.boundary.outputs import Recorder
+from grader.sandbox.boundary.outputs import Raw, Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
 from grader.sandbox.boundary.training import keeping_grad_mode
 from grader.sandbox.failures import Stopped, StudentError, nearest_builtin
@@ -45,6 +45,10 @@ class Call(NamedTuple):
     name: str
     args: tuple[object, ...]
     kwargs: dict[str, object]
+    owner: str = ""
+    """For a method, the name of its object's class."""
+    changeable: tuple[object, ...] = ()
+    """If the call may change its arguments: those themselves, while `args` and `kwargs` are copies."""
 
 
 class _Kept(NamedTuple):
@@ -98,6 +102,7 @@ class Conversation:
         self.calls: list[Call] = []
         """The first, which often sets the scene, and the last few."""
         self.call_count = 0
+        self.steps: list[callbacks.Step] = []
         self.returned: object = None
         self.prints = ""
         self.failure: BaseException | None = None
@@ -121,6 +126,10 @@ class Conversation:
     @property
     def is_in_callback(self) -> bool:
         return self._depth > 0
+
+    @property
+    def replaced(self) -> list[str]:
+        return list(self._stand_ins.values())
 
     def follow_kinds(self, kinds: KindLearner | KindCheck) -> None:
         self._kinds = kinds
@@ -184,10 +193,8 @@ class Conversation:
         if not self._depth:
             if not method:
                 self.recorder.forget_lookup(name)
-            may_change = updated or self.changes.are_shown
-            self.calls.append(
-                Call(name, *_unwrap(args, kwargs, _copy)) if may_change else Call(name, args, kwargs)
-            )
+            call = Call(name, args, kwargs, target._grader_address.name if method else "")
+            self.calls.append(_as_made(call) if updated or self.changes.are_shown else call)
             self.call_count += 1
             del self.calls[1:-3]
         if not all(map(is_updatable, updated)):
@@ -296,7 +303,7 @@ class Conversation:
                             self._sender.callback_name(number, name), message
                         ):
                             self._kinds.on_argument(step, argument, loosely=True)
-                    self._channel.send(self._token, self._call_back(number, name, args, kwargs))
+                    self._channel.send(self._token, self._call_back(number, name, args, kwargs, raw))
                 case wire.CHANGES, dict(changes):
                     self.changes.take(changes)
                 case wire.CAPTURED, (str(out), str(err)):
@@ -317,7 +324,7 @@ class Conversation:
                     raise BadMessage("it is malformed")
 
     def _call_back(
-        self, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object]
+        self, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object], raw: Raw
     ) -> bytes:
         try:
             if self._depth > MAX_NESTING:
@@ -325,6 +332,7 @@ class Conversation:
             if not 0 <= number < len(self._sender.exposed):
                 raise RuntimeError("this comes from an earlier test, and has expired")
             exposed = self._sender.exposed[number]
+            step = callbacks.note(self.steps, exposed, name, args, kwargs, raw)
             try:
                 result = callbacks.perform(exposed, name, args, kwargs, self._kinds.permits)
             except TypeError:
@@ -333,6 +341,8 @@ class Conversation:
                     raise
                 # The student's own helper may have a parameter that the test's has not.
                 return self._sender.dumps(("call own", own))
+            if step:
+                step.returned(result)
             return self._sender.dumps(("returned", result))
         except (Stopped, MemoryError):
             raise
@@ -377,9 +387,11 @@ def _is_check(error: BaseException) -> bool:
     return isinstance(error, AssertionError) or not isinstance(error, Exception)
 
 
-def _copy(value: object) -> object:
-    """For feedback, which shows a call as it was made."""
-    return copy_of(value) if is_updatable(value) else value
+def _as_made(call: Call) -> Call:
+    """For feedback, which shows the arguments as they were before the call changed them."""
+    args, kwargs = _unwrap(call.args, call.kwargs, lambda value: value)
+    copies = _unwrap(args, kwargs, lambda value: copy_of(value) if is_updatable(value) else value)
+    return Call(call.name, *copies, call.owner, (*args, *kwargs.values()))
 
 
 def _refusal(error: BadMessage) -> Stopped:

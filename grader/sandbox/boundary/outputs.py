@@ -2,11 +2,12 @@
 
 import collections
 import dataclasses
+import enum
 import hashlib
 import numbers
 import random
 import sys
-from collections.abc import KeysView
+from collections.abc import Iterator, KeysView
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,36 @@ class Output(Struct, frozen=True, array_like=True):
     raw: Raw
 
 
+class Rarity(enum.IntEnum):
+    """How readily two different mistakes give the same value."""
+
+    COMMON = 0
+    """It holds no number: a truth value, None, a word."""
+    PLAIN = 1
+    RARE = 2
+    """It holds two numbers that the expected value does not, or one with more than two decimals."""
+
+
+class Check(Struct, frozen=True, array_like=True):
+    """The comparison at which a test failed. A choice that the test leaves free does not show in it."""
+
+    line: int
+    digest: str
+    """Of both sides."""
+    rarity: Rarity
+
+    @classmethod
+    def of(cls, line: int, actual: object, expected: object) -> "Check":
+        sides = [_plain(actual), _plain(expected)]
+        theirs, ours = (np.round(np.concatenate([[], *_numbers_in(side)]), 9) for side in sides)
+        new = np.setdiff1d(theirs[np.isfinite(theirs)], ours)
+        if isinstance(actual, bool | np.bool_) or not theirs.size:
+            rarity = Rarity.COMMON
+        else:
+            rarity = Rarity.RARE if new.size > 1 or np.any(new != np.round(new, 2)) else Rarity.PLAIN
+        return cls(line, _digest(sides), rarity)
+
+
 class Observation(Struct, frozen=True):
     passed: bool
     is_random: bool
@@ -36,6 +67,9 @@ class Observation(Struct, frozen=True):
     outputs: list[Output] | None
     """None if they were too large to keep, or the test was cut off."""
     callbacks: list[Raw]
+    check: Check | None = None
+    is_own_raise: bool = False
+    """Whether the test ended at a `raise` statement of the answer's."""
 
 
 class Recorder:
@@ -74,10 +108,34 @@ def same_outputs(first: Observation, second: Observation, as_far_as_both_go: boo
     return all(a.label == b.label and _same(a.raw, b.raw) for a, b in pairs)
 
 
+def same_last_output(first: Observation, second: Observation) -> bool:
+    if not (first.outputs and second.outputs):
+        return False
+    a, b = first.outputs[-1], second.outputs[-1]
+    return a.label == b.label and _same(a.raw, b.raw)
+
+
 def same_callbacks(first: Observation, second: Observation) -> bool:
     return len(first.callbacks) == len(second.callbacks) and all(
         map(_same, first.callbacks, second.callbacks)
     )
+
+
+def subject(observation: Observation) -> str:
+    """The function that the test called last."""
+    labels = (output.label for output in reversed(observation.outputs or ()))
+    return next((label for label in labels if label.isidentifier()), "")
+
+
+def raised(observation: Observation) -> StudentError | None:
+    """The error that was the last output, if one was."""
+    message = _decode(observation.outputs[-1].raw) if observation.outputs else None
+    return StudentError.parse(message.payload) if message and message.kind == wire.RAISED else None
+
+
+def argument_digests(callback: Raw) -> tuple[str, ...]:
+    _, _, args, _ = _decode(callback).payload
+    return tuple(_digest(_plain(argument)) for argument in args)
 
 
 def fingerprint(observations: list[Observation]) -> str:
@@ -181,6 +239,19 @@ def _close(first: Any, second: Any) -> bool:
     if isinstance(first, list):
         return len(first) == len(second) and all(map(_close, first, second))
     return bool(first == second)
+
+
+def _numbers_in(plain: object) -> Iterator[np.ndarray]:
+    if isinstance(plain, np.ndarray):
+        yield plain.ravel()
+    elif isinstance(plain, dict | list):
+        for part in plain.values() if isinstance(plain, dict) else plain:
+            yield from _numbers_in(part)
+
+
+def _digest(plain: object) -> str:
+    """Equal, but for rare rounding, wherever the values are."""
+    return hashlib.sha256(repr(_rounded(plain)).encode()).hexdigest()[:12]
 
 
 def _rounded(value: Any) -> object:

@@ -62,7 +62,7 @@ def test_hard_coding_the_public_answers_earns_nothing(assignment):
     output = grade(assignment, answer(mean="return 3", spread="return 7"), "stats")
     assert "Score: 3 / 10" in output
     assert "public 1/1, hidden 0/4" in output
-    assert "One number has no spread." in output
+    assert "One number has no spread." not in output, "a plainer test fails too"
     assert "271828" not in output
     assert "271828" in run_grader("grade", "stats", "--details", cwd=assignment.course.root)
 
@@ -72,7 +72,7 @@ def test_one_question_shows_the_call_and_only_the_students_lines(assignment):
         assignment, answer(mean="print('\\x1b[2J', len(numbers))\nreturn numbers[9]"), "stats", "-q", "mean"
     )
     for part in (
-        "mean([1, 2, 6])",
+        "mean(numbers=[1, 2, 6])",
         "stats.py, line 10",
         "return numbers[9]",
         "IndexError",

@@ -12,10 +12,10 @@ from grader.workers.pool import Worker
 
 # The check, and what its feedback must hold. `same` returns its argument.
 CHECKS = [
-    ("assert same(2.5) == pytest.approx(3)", {"call": "same(2.5)", "expected": "3", "got": "2.5"}),
+    ("assert same(2.5) == pytest.approx(3)", {"call": "same(x=2.5)", "expected": "3", "got": "2.5"}),
     ("assert 'a' == same('b')", {"expected": "'a'", "got": "'b'"}),
     ("assert same(0.5) < 0.1", {"expected": "< 0.1", "got": "0.5"}),
-    ("assert same(None) == 1", {"differs": "`return` missing"}),
+    ("assert same(None) == 1", {"notice": "`return` missing"}),
     ("assert same(1) == 2, 'one is not two'", {"message": "one is not two", "expected": "2"}),
     ("assert_allclose(same(np.ones((2, 1))), np.ones(2))", {"differs": "expected shape (2,), got (2, 1)"}),
     (
@@ -35,15 +35,31 @@ CHECKS = [
     ("assert np.allclose(same([1.0]), [2.0])", {"message": "False = allclose([1.0], [2.0])"}),
     ("assert same(None)[0] == 1", {"message": "could not be checked. TypeError"}),
     ("assert same('<script>') == 10**5000", {"expected": "<int>"}),
-    ("assert_allclose(same(np.eye(2)), 1)", {"call": "same(np.array([[1.0, 0.0]", "differs": "one number"}),
+    ("assert_allclose(same(np.eye(2)), 1)", {"call": "x=np.array([[1.0, 0.0]", "differs": "one number"}),
     ("assert same([{0: 1.0}]) == [pytest.approx({0: 2.0})]", {"expected": "[{0: 2.0}]", "differs": "[0][0]"}),
     ("with pytest.raises(ValueError): same(1)", {"message": "DID NOT RAISE"}),
     ("assert_close(same(np.arange(9)), np.ones(9))", {"differs": "8 of 9 entries differ"}),
-    ("assert_close(same(None), 1)", {"expected": "1", "got": "None", "differs": "`return` missing"}),
+    ("assert_close(same(None), 1)", {"expected": "1", "got": "None", "notice": "`return` missing"}),
     ("assert_close(same('3'), 3)", {"got": "'3'", "message": "a number"}),
     ("assert_close(same([]), 3)", {"expected": "3", "got": "[]", "message": "one number"}),
     ("assert_close(same([[1], [1]]), [1, 1])", {"differs": "expected shape (2,), got (2, 1)"}),
     ("assert_close(same([1.01, np.nan]), [1, 2], atol=0.1)", {"differs": "at [1]: expected 2.0, got nan"}),
+    ("assert same(0.1 + 0.2) == 0.3", {"expected": "0.3", "got": "0.30000000000000004"}),
+    ("assert same([1 / 3, 'a']) == [1, 'a']", {"got": "[0.33333333, 'a']"}),
+    (
+        "assert same({frozenset([2, 1]), frozenset([3])}) == {frozenset([1, 2]), frozenset([4])}",
+        {"got": "{{1, 2}, {3}}", "differs": "missing: {4}; should not be there: {3}"},
+    ),
+    (
+        "assert_close(same([[0, 1]] * 2), [[0, 1], [1, 1]])",
+        {"notice": "[0] and [1] are one and the same list"},
+    ),
+    ("assert_close(same([0, 1]), [0, -1])", {"notice": "opposite sign"}),
+    ("assert same(lambda s: s + 1) == 1", {"call": "same(x=lambda s: s + 1)"}),
+    ("assert same(same) == 1", {"call": "same(x=<your same>)"}),
+    ("(a, b) = same(None)", {"notice": "`same` returned None"}),
+    ("TestCase().assertEqual(same([1.5, 2.5]), [3, 5])", {"expected": "[3, 5]", "notice": "0.5 times"}),
+    ("helper(same(1))", {"expected": "2"}),
 ]
 
 
@@ -51,7 +67,8 @@ CHECKS = [
 def graded(tmp_path_factory):
     tests = (
         "import numpy as np, pytest\nfrom numpy.testing import assert_allclose\n"
-        "from grader import assert_close\n"
+        "from grader import assert_close\nfrom unittest import TestCase\n"
+        "def helper(x):\n    assert_allclose(x, 2)\n"
         "pytestmark = pytest.mark.question('mean')\n"
     )
     tests += "".join(
