@@ -108,7 +108,9 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
         if not self.case.hidden:
             return self
         case = Case("", self.case.question, True, self.case.label, self.case.weight)
-        return CaseResult(case, self.verdict, self.kind, self.place, self.hint, partial=self.partial, needs=self.needs)
+        return CaseResult(
+            case, self.verdict, self.kind, self.place, self.hint, partial=self.partial, needs=self.needs
+        )
 
 
 class Suspect(Struct, frozen=True):

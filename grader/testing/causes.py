@@ -58,6 +58,9 @@ def related(
         question = result.case.question
         earlier = questions[: questions.index(question)]
         reached = definitions.reached(used[index], _bare(usage.lent)) if earlier else []
+        # A case that uses nothing new tests another side of the same class, program or notebook.
+        if not any(owners.get(name) == question for name in used[index]):
+            reached = [name for name in reached if name not in used[index]]
         needs = [
             Need(owners[name], name)
             for name in reached

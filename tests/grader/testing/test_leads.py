@@ -12,7 +12,12 @@ from grader.course.config import RECORDED_EXPECTATIONS, find_course
 from grader.reports.feedback import question_feedback
 from grader.reports.pages import feedback_fragment, prose, whole_numbers
 from grader.results.scores import score
+from grader.submissions.model import Answer
+from grader.submissions.program import Program
+from grader.testing.causes import Usage, related
+from grader.testing.definitions import Definitions
 from grader.testing.expectations import Expectation
+from grader.verdicts import Case, CaseResult, Verdict
 from grader.workers.jobs import Job
 from grader.workers.pool import Worker
 
@@ -280,6 +285,13 @@ def test_an_echo_is_blamed_on_its_cause_and_names_no_mistake(handout):
 def test_code_that_is_not_used_is_not_blamed(handout):
     found = feedback(handout, UNDISCOUNTED | {"ys = [": "discount = 1\n    ys = [discount + 2 * "})
     assert (found["spread"].state, found["spread"].cause) == ("failed", None)
+
+
+def test_a_class_that_two_questions_test_is_not_blamed():
+    results = [CaseResult(Case(name, name, False, name), Verdict.WRONG) for name in ("act", "learn")]
+    definitions = Definitions(Program(Answer.of("agent.py", "class Agent: ...")))
+    found = related(results, [Usage({"Agent"})] * 2, {"Agent": "act"}, ["act", "learn"], definitions)
+    assert [result.needs for result in found] == [(), ()]
 
 
 def test_one_question_alone_says_what_it_builds_on(handout):
