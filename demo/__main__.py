@@ -1,4 +1,9 @@
+import sys
+from pathlib import Path
+
 from demo.scenery import ROOT
 from demo.story import play
 
-print(f"Open the report: {play(ROOT / '.grader' / 'demo')}")
+folder = ROOT / ".grader" / "demo"
+print(f"Open the report: {play(folder)}")
+print(f"Mark the rest in your browser: cd {folder} && {Path(sys.executable).with_name('grader')} serve")

@@ -6,8 +6,9 @@ import shutil
 import zipfile
 from pathlib import Path
 
+from demo import by_hand
 from demo.students import DEADLINE, FULL_MARKS, PERCENT_PER_DAY, Student
-from grader.course.config import Assignment, find_course, read_text
+from grader.course.config import SHEET, Assignment, find_course, read_text
 
 ROOT = Path(__file__).resolve().parents[1]
 NAME = "simulation"
@@ -15,17 +16,20 @@ DOWNLOAD, GRADES = "download.zip", "lms-grades.csv"
 
 
 def copy_course(folder: Path) -> Assignment:
-    """With one assignment, a deadline and a gradebook of its own."""
+    """With one assignment, two more questions to mark by hand, a deadline and a gradebook of its own."""
     original = find_course(ROOT)
     master = folder / "solutions" / NAME
     shutil.copytree(original.masters / NAME, master, ignore=shutil.ignore_patterns("__pycache__"))
     settings = re.sub(r"(?m)^deadline\b.*", "", read_text(master / "assignment.toml"))
     (master / "assignment.toml").write_text(
-        f"deadline = {DEADLINE.isoformat()}Z\n{settings}", encoding="utf-8"
+        f"deadline = {DEADLINE.isoformat()}Z\n{settings}{by_hand.SETTINGS}", encoding="utf-8"
     )
+    for name, text in {SHEET: by_hand.SHEET, f"{NAME}.py": by_hand.MODEL}.items():
+        (master / name).write_text(read_text(master / name) + text, encoding="utf-8")
+    preload = [*original.preload, "matplotlib.pyplot"]
     (folder / "course.toml").write_text(
         'title = "Demo with a generated class: nobody here is a real student"\n'
-        f"seed = 2028\npreload = {list(original.preload)}\nprovided = {list(original.provided)}\n\n"
+        f"seed = 2028\npreload = {preload}\nprovided = {list(original.provided)}\n\n"
         f"[late]\npercent_per_day = {PERCENT_PER_DAY}\n",
         encoding="utf-8",
     )
@@ -41,7 +45,7 @@ def write_download(assignment: Assignment, students: list[Student]) -> None:
 
 
 def write_grade_export(assignment: Assignment, students: list[Student]) -> None:
-    column = f"{assignment.title} Points Grade <Numeric MaxPoints:{FULL_MARKS}>"
+    column = f"{assignment.title} Points Grade <Numeric MaxPoints:{FULL_MARKS + by_hand.POINTS}>"
     with (assignment.course.root / GRADES).open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
         table.writerow(["Username", "First Name", "Last Name", column, "End-of-Line Indicator"])

@@ -4,11 +4,13 @@ import ast
 import itertools
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from textwrap import dedent, indent
 from typing import NamedTuple
 
+from demo import by_hand
+from demo.by_hand import BLANK, EXPLANATIONS, PORTRAITS, Written
 from demo.styles import STYLES, UNKNOWN_MISTAKE, UNUSUAL
 from grader.authoring.notebook import make_notebook
 from grader.course.config import SHEET, Assignment, read_text
@@ -18,6 +20,7 @@ from grader.course.stubs import stub_of
 DEADLINE = datetime(2026, 2, 9, 23, 59)
 PERCENT_PER_DAY = 10
 FULL_MARKS = 20
+"""From the tests."""
 
 # The points that each known mistake costs: its question's, times the share of the hidden tests that it fails.
 COSTS = {
@@ -49,8 +52,18 @@ _NEW_NAMES = {
 class HandIn(NamedTuple):
     kind: str
     score: float | None
-    files: dict[str, str]
+    """From the tests."""
+    files: Mapping[str, str | bytes]
     days_late: int = 0
+    marks: Mapping[str, Written] = {}
+    """By question, what the demo's marker gives. Empty for the answers that are left for you."""
+
+    @property
+    def final_score(self) -> float | None:
+        if self.score is None or not self.marks:
+            return None
+        penalty = self.days_late * PERCENT_PER_DAY / 100 * (FULL_MARKS + by_hand.POINTS)
+        return self.score + sum(written.score for written in self.marks.values()) - penalty
 
 
 class Student(NamedTuple):
@@ -62,7 +75,9 @@ class Student(NamedTuple):
 
 def generate_class(assignment: Assignment) -> list[Student]:
     rng = random.Random(1)
-    hand_ins = list(_hand_ins(assignment, rng))
+    hand_ins = [
+        _with_written_answers(assignment, n, hand_in) for n, hand_in in enumerate(_hand_ins(assignment, rng))
+    ]
     rng.shuffle(hand_ins)
     names = rng.sample([" ".join(pair) for pair in itertools.product(_COLOURS, _BIRDS)], len(hand_ins))
     return [
@@ -89,6 +104,31 @@ def choose_styles(rng: random.Random) -> dict[str, str]:
     return {name: rng.choice(styles) for name, styles in STYLES.items()}
 
 
+def _with_written_answers(assignment: Assignment, number: int, hand_in: HandIn) -> HandIn:
+    """Every sixth is left to mark, and so are the notebook and one with a PDF."""
+    if hand_in.score is None:
+        return hand_in
+    if hand_in.kind in ("unfinished", "the untouched stub", "an empty file"):
+        return hand_in._replace(marks={"explanation": BLANK, "portrait": BLANK._replace(items=(0, 1, 2))})
+    ((name, code),) = hand_in.files.items()
+    is_notebook, has_pdf = "notebook" in hand_in.kind, number == 1
+    is_left = is_notebook or has_pdf or number % 6 == 0
+    explanation, portrait = EXPLANATIONS[number % len(EXPLANATIONS)], PORTRAITS[number % len(PORTRAITS)]
+    if is_left:
+        explanation, portrait = (texts[number // 6 % len(texts)] for texts in by_hand.LEFT_TO_MARK)
+    text = "See derivation.pdf." if has_pdf else explanation.text.strip()
+    code = fill_in(str(code), {"draw_portrait": portrait.text}).replace('r"""\n\n"""', f'r"""\n{text}\n"""')
+    files: dict[str, str | bytes] = {name: code} | (
+        {"derivation.pdf": by_hand.derivation_as_pdf()} if has_pdf else {}
+    )
+    if is_notebook:
+        notebook = make_notebook(assignment, read_text(assignment.folder / SHEET), code)
+        files = {assignment.notebook: by_hand.with_saved_figure(notebook)}
+    return hand_in._replace(
+        files=files, marks={} if is_left else {"explanation": explanation, "portrait": portrait}
+    )
+
+
 def _hand_ins(assignment: Assignment, rng: random.Random) -> Iterator[HandIn]:
     stub, file = stub_of(assignment), assignment.file
 
@@ -98,10 +138,10 @@ def _hand_ins(assignment: Assignment, rng: random.Random) -> Iterator[HandIn]:
 
     for _ in range(8):
         yield HandIn("right", FULL_MARKS, {file: code()})
-    notebook = make_notebook(assignment, read_text(assignment.folder / SHEET), code())
-    yield HandIn("right, in a notebook", FULL_MARKS, {assignment.notebook: notebook})
+    notebook = make_notebook(assignment, read_text(assignment.folder / SHEET), stub)
+    yield HandIn("right, in a notebook", FULL_MARKS, {file: code()})
     yield HandIn("right, under another file name", FULL_MARKS, {"Simulation (1).py.txt": code()})
-    yield HandIn("right, two days late", FULL_MARKS * (1 - 2 * PERCENT_PER_DAY / 100), {file: code()}, 2)
+    yield HandIn("right, two days late", FULL_MARKS, {file: code()}, 2)
 
     wrong = _known_mistakes(assignment)
     for count, names in MISTAKES:

@@ -142,6 +142,15 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
         return Evaluation(self.answer, results, self.notes, self.mistakes, suspects=self.suspects)
 
 
+class Drawing(Struct, frozen=True):
+    """What an answer draws for the questions that are marked by hand. No score depends on it."""
+
+    figures: dict[str, list[bytes]] = {}
+    """By question, as PNG files."""
+    notes: tuple[str, ...] = ()
+    """What went wrong as it ran."""
+
+
 def doubt_flag(question: str, kind: str) -> str:
     return f"A test of `{question}` failed because {kind}. Plain pytest might pass it."
 

@@ -25,19 +25,20 @@ def students(story, tmp_path_factory):
 @pytest.mark.parametrize(
     ("kind", "score", "is_similar", "surprises"),
     [
-        ("right", 20, False, 0),
+        ("right", "as expected", False, 0),
         ("right", 19.9, False, 2),
         ("right", None, False, 2),
-        ("right", 20, True, 1),
-        ("copied", 20, True, 0),
-        ("copied", 20, False, 1),
+        ("right", "as expected", True, 1),
+        ("copied", "as expected", True, 0),
+        ("copied", "as expected", False, 1),
         ("unreadable", None, False, 0),
         ("unreadable", 0, False, 2),
         ("an empty file", None, False, 2),
     ],
 )
 def test_a_wrong_result_is_noticed(story, students, tmp_path, kind, score, is_similar, surprises):
-    student = next(student for student in students if student.hand_in.kind == kind)
+    student = max((s for s in students if s.hand_in.kind == kind), key=lambda s: bool(s.hand_in.marks))
+    score = student.hand_in.final_score if score == "as expected" else score
     files = {
         "results.json": json.dumps({"results": [{"student": student.username, "score": score}]}),
         "upload.csv": f"headings\n#{student.username},,,{'' if score is None else score},#\n",

@@ -5,6 +5,7 @@ from grader.authoring.notebook import make_notebook
 from grader.authoring.secret_markers import find_markers, searchable
 from grader.course.cells import notebook_text
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
+from grader.course.rubric_file import settings_for_students
 from grader.course.stubs import master_stub, solution_regions, stubs_of
 from grader.errors import GraderError
 
@@ -18,7 +19,7 @@ def student_files(assignment: Assignment) -> dict[str, bytes]:
         if assignment.master
         else make_notebook(assignment, sheet, stubs[assignment.file]),
         SHEET: sheet,
-        "assignment.toml": read_text(assignment.folder / "assignment.toml"),
+        "assignment.toml": settings_for_students(assignment),
     }
     if (assignment.folder / PUBLIC_TESTS).is_file():
         texts[PUBLIC_TESTS] = read_text(assignment.folder / PUBLIC_TESTS)

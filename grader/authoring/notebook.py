@@ -30,7 +30,9 @@ def make_notebook(assignment: Assignment, sheet: str, stub: str) -> str:
         for question in waiting[:count]:
             is_tested = not assignment.questions[question].manual
             check = check_cell(assignment.name, question)
-            cells.extend(_code_cells(code.get(question, ""), check if is_tested else None))
+            # By this line, markers find the answer.
+            marker = "" if is_tested or question not in code else f"# %% {question}\n"
+            cells.extend(_code_cells(marker + code.get(question, ""), check if is_tested else None))
         del waiting[:count]
 
     for section in sections:

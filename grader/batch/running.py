@@ -14,18 +14,20 @@ from typing import NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from grader.batch.scheduling import Outcome, QueuedSubmission, Scheduler
+from grader.course.config import Assignment
 from grader.errors import GraderError
 from grader.lms.downloads import read_download
 from grader.lms.handins import Download, Lms, Stray
 from grader.lms.roster import Roster, read_roster
 from grader.results.gradebook.admission import admit
-from grader.results.gradebook.book import Gradebook
+from grader.results.gradebook.book import Gradebook, pack
 from grader.results.gradebook.drops import Drop
 from grader.results.gradebook.early import unmatched_notes
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.moves import Move, note_moves
 from grader.results.gradebook.records import Grade
 from grader.results.gradebook.renaming import moved_to
+from grader.workers.grading import model_as_answer
 
 WRITE_EVERY = 0.25
 """Seconds. Waiting for the disk after each result would take longer than grading it."""
@@ -91,9 +93,11 @@ def run_batch(
         undone = _undone(records, scheduler, regrade)
         if undone:
             scheduler.start(len(undone))
-            submissions = (QueuedSubmission(submission, book.answers(submission)) for submission in undone)
+            draws = _draws(assignment)
+            queue = [*undone, *_model_to_draw(records, undone)] if draws else undone
+            submissions = (QueuedSubmission(each, book.answers(each), draws) for each in queue)
             with _Recorder(records, scheduler) as recorder:
-                for outcome in progress(scheduler.run(submissions), len(undone)):
+                for outcome in progress(scheduler.run(submissions), len(queue)):
                     recorder.add(outcome)
         with book.transaction(write=True):  # a mark may have been given meanwhile
             return _summary(AssignmentRecords(book, assignment, records.suite), download, set(undone))
@@ -117,6 +121,21 @@ def _undone(records: AssignmentRecords, scheduler: Scheduler, regrade: bool) -> 
     """Equal work is run once, whoever hands it in."""
     submissions = dict.fromkeys(records.hand_ins[student][-1].submission for student in records.students())
     return [s for s in submissions if s and (regrade or not records.is_graded(s, scheduler.job.confined))]
+
+
+def _draws(assignment: Assignment) -> bool:
+    if not any(question.manual for question in assignment.questions.values()):
+        return False
+    from grader.testing.drawing import drawn_questions
+
+    return bool(drawn_questions(assignment))
+
+
+def _model_to_draw(records: AssignmentRecords, undone: list[str]) -> list[str]:
+    """Markers see the model answer's figures too, so it is run like a submission that is nobody's."""
+    model = pack([model_as_answer(records.assignment)])
+    records.book.add_submissions([model])
+    return [] if model.hash in undone else [model.hash]
 
 
 def _take_in(
@@ -203,4 +222,5 @@ class _Recorder:
         with book.transaction(write=True):
             book.add_suite(suite.hash, suite.parts)
             book.add_runs(assignment, suite.hash, self._scheduler.job.confined, runs)
+            book.add_drawings(assignment, {o.submission: o.drawings for o in outcomes if o.drawings})
             book.add_failures(assignment, {o.submission: o.problem for o in outcomes if not o.evaluations})

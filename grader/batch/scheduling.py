@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.submissions.model import Answer
-from grader.verdicts import Evaluation
+from grader.verdicts import Drawing, Evaluation
 from grader.workers.grading import prove_model_answer, run_answers
 from grader.workers.jobs import Job
 from grader.workers.opened_files import OpenedFiles
@@ -23,6 +23,8 @@ class QueuedSubmission(NamedTuple):
     submission: str
     """Its hash."""
     answers: list[Answer]
+    draws: bool = False
+    """Whether its figures are wanted too."""
 
 
 class Outcome(NamedTuple):
@@ -30,6 +32,7 @@ class Outcome(NamedTuple):
     evaluations: list[Evaluation]
     problem: str = ""
     """How the grader failed, if there are no evaluations."""
+    drawings: tuple[Drawing, ...] = ()
 
 
 class Scheduler(Protocol):
@@ -49,9 +52,18 @@ class Scheduler(Protocol):
 
 def run_queued(worker: Worker, queued: QueuedSubmission) -> Outcome:
     try:
-        return Outcome(queued.submission, run_answers(worker, queued.answers))
+        evaluations = run_answers(worker, queued.answers)
+        drawings = tuple(_drawing(worker, answer) for answer in queued.answers if queued.draws)
+        return Outcome(queued.submission, evaluations, drawings=drawings)
     except GraderError as error:
         return Outcome(queued.submission, [], str(error))
+
+
+def _drawing(worker: Worker, answer: Answer) -> Drawing:
+    try:
+        return worker.draw(answer)
+    except GraderError as error:  # the tests' results stand
+        return Drawing(notes=(str(error),))
 
 
 class LocalScheduler:

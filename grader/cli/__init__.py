@@ -8,7 +8,7 @@ import unicodedata
 import click
 
 from grader import __version__
-from grader.cli import author, decisions, export, gradescope, instructor, report, student, term
+from grader.cli import author, decisions, export, gradescope, instructor, report, serve, student, term
 from grader.errors import GraderError
 
 _SYMBOLS = {
@@ -28,7 +28,13 @@ _STUDENTS = "For students"
 _ROLES = {
     _STUDENTS: student.COMMANDS,
     "For authors": (*author.COMMANDS, *gradescope.COMMANDS),
-    "For grading a class": (*instructor.COMMANDS, *report.COMMANDS, *export.COMMANDS, *term.COMMANDS),
+    "For grading a class": (
+        *instructor.COMMANDS,
+        *serve.COMMANDS,
+        *report.COMMANDS,
+        *export.COMMANDS,
+        *term.COMMANDS,
+    ),
     "For an instructor's decisions": decisions.COMMANDS,
 }
 

@@ -30,6 +30,7 @@ PACKAGE_FILE = "__init__.py"
 RECORDED_MISTAKES = ".mistakes"
 RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
+MAX_RUBRIC_ITEMS = 100
 END_OF_DAY = time(23, 59)
 """What a date without a time means."""
 PUBLIC_SEEDS = (0, 2027)
@@ -76,6 +77,17 @@ class CourseFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The least percent that earns each."""
 
 
+class RubricItem(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
+    text: str
+    points: float
+    id: str = ""
+    """What marks know it by, if not by its text. So a reworded item has its first text here."""
+
+    @property
+    def key(self) -> str:
+        return self.id or self.text
+
+
 class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     points: Annotated[float, Meta(ge=0)]
     title: str = ""
@@ -86,6 +98,14 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Patterns for the ids of its tests, in place of markers."""
     forbid: tuple[str, ...] = ()
     """The functions, classes, methods and modules that its answer may not use."""
+    rubric: tuple[RubricItem, ...] = ()
+    deduct: bool | None = None
+
+    @property
+    def deducts(self) -> bool:
+        """Whether a mark by rubric starts from full points: by default, if items only take points away."""
+        points = [item.points for item in self.rubric]
+        return min(points, default=0) < 0 >= max(points, default=0) if self.deduct is None else self.deduct
 
 
 class AssignmentFile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -396,6 +416,19 @@ def script_name(notebook: str) -> str:
     return f"{name}.py" if is_module_name(name) and name not in sys.stdlib_module_names else f"nb_{name}.py"
 
 
+def check_rubric(question: Question, where: str) -> None:
+    if question.rubric and not question.manual:
+        raise GraderError(f"{where}: a `rubric` is for a question marked by hand. Add `manual = true`.")
+    if len(question.rubric) > MAX_RUBRIC_ITEMS:
+        raise GraderError(f"{where}: a `rubric` has at most {MAX_RUBRIC_ITEMS} items.")
+    texts, keys = [item.text for item in question.rubric], [item.key for item in question.rubric]
+    for item in question.rubric:
+        if not item.text.strip() or not abs(item.points) <= 1e6:
+            raise GraderError(f"{where}: each item of a `rubric` needs a text and a number of points.")
+        if texts.count(item.text) > 1 or keys.count(item.key) > 1:
+            raise GraderError(f"{where}: another item of the `rubric` has the text or id of {item.text!r}.")
+
+
 def _check(assignment: Assignment, path: Path) -> None:
     for file in assignment.answer_files:
         if not (file.endswith(".py") and all(map(is_module_name, file.removesuffix(".py").split("/")))):
@@ -410,6 +443,8 @@ def _check(assignment: Assignment, path: Path) -> None:
         raise GraderError(f"{path} has no question. Add a table such as [questions.first], with `points`.")
     if not math.isfinite(assignment.max_score):
         raise GraderError(f"{path}: `points` must be a finite number.")
+    for name, question in assignment.questions.items():
+        check_rubric(question, f"{path}, [questions.{name}]")
     for pattern in assignment.files:
         if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
             raise GraderError(f"{path}: `files` must name files inside its own folder, not {pattern!r}.")

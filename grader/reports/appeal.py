@@ -38,7 +38,7 @@ def show_explanation(records: AssignmentRecords, student: str, with_code: bool =
         say(f"To check: {flag}", "yellow")
 
     say("\nHistory", bold=True)
-    for at, event in sorted(_history(records, student), key=lambda pair: pair[0]):
+    for at, event in history(records, student):
         say(f"  {show_time(records.calendar.local(at))}  {event}")
     if with_code:
         _show_work(records, grade)
@@ -69,16 +69,26 @@ def describe(decision: Decision, calendar: Calendar) -> str:
     if decision.kind is DecisionKind.DROP:
         what = f"{decision.topic} {'counts again' if decision.withdrawn else 'dropped'}"
     elif decision.withdrawn:
-        what += ": undone"
+        what += f", on {decision.place}: undone" if decision.place else ": undone"
     elif decision.kind is DecisionKind.MARK:
         what += f": {decision.score:g} / {decision.out_of:g}"
-    elif decision.kind is DecisionKind.COMMENT:
+        what += f" [{'; '.join(rubric_lines(decision)) or 'no item applies'}]" if decision.rubric else ""
+    elif decision.place:
+        what += f", on {decision.place}: {decision.text}"
+    elif decision.kind in (DecisionKind.COMMENT, DecisionKind.RUBRIC):
         what += f": {decision.text}"
     elif decision.time:
         what += f": {show_time(calendar.local(decision.time))}"
     elif decision.days:
         what += f": {decision.days:g} day{'s' * (decision.days != 1)}"
     return what + (f" ({decision.reason})" if decision.reason else "")
+
+
+def rubric_lines(mark: Decision) -> list[str]:
+    if mark.rubric is None:
+        return []
+    lines = [f"{item.points:+g} {item.text}" for item in mark.rubric.items]
+    return lines + [f"{mark.rubric.adjustment:+g} adjustment"] * bool(mark.rubric.adjustment)
 
 
 def _facts(records: AssignmentRecords, grade: Grade) -> Iterator[tuple[str, str]]:
@@ -105,8 +115,13 @@ def _show_question(records: AssignmentRecords, grade: Grade, name: str) -> None:
     say(f"\n{name}: {earned} / {points(question.points)}  {question.title}".rstrip(), bold=True)
     if mark := grade.marks.get(name):
         tested = f" The tests give {points(grade.automatic[name])}." if name in grade.automatic else ""
-        _row("by hand", f"{mark.score:g} / {mark.out_of:g} ({mark.reason}).{tested}", 2)
+        why = mark.reason or f"by {mark.by}"
+        _row("by hand", f"{mark.score:g} / {mark.out_of:g} ({why}).{tested}", 2)
+        _row("rubric", "\n".join(rubric_lines(mark)), 2)
     _row("comment", grade.comments.get(name, ""), 2)
+    for comment in grade.line_comments:
+        if comment.topic == name:
+            _row("comment", f"{comment.place}: {comment.text}", 2)
     for hint in grade.evaluation.mistakes.get(name, ()) if grade.evaluation else ():
         _row("mistake", hint, 2)
     results = [r for r in grade.evaluation.results if r.case.question == name] if grade.evaluation else []
@@ -139,7 +154,12 @@ def _row(heading: str, text: str, indent: int) -> None:
         say(f"{'':{indent}}{heading:<10} " + text.replace("\n", "\n" + " " * (indent + 11)))
 
 
-def _history(records: AssignmentRecords, student: str) -> Iterator[tuple[datetime, str]]:
+def history(records: AssignmentRecords, student: str) -> list[tuple[datetime, str]]:
+    """A student's hand-ins, the decisions about them and their scores, in the order of time."""
+    return sorted(_events(records, student), key=lambda pair: pair[0])
+
+
+def _events(records: AssignmentRecords, student: str) -> Iterator[tuple[datetime, str]]:
     previous = None
     for hand_in in records.hand_ins[student]:
         if hand_in.at and not (
@@ -151,6 +171,6 @@ def _history(records: AssignmentRecords, student: str) -> Iterator[tuple[datetim
     for decision in records.decisions:
         if decision.at and decision.student in (student, ""):
             yield decision.at, f"{decision.by or 'instructor'}: {describe(decision, records.calendar)}"
-    for snapshot in records.book.snapshots(records.assignment):
+    for snapshot in records.book.snapshots(records.assignment, [student]):
         if snapshot.at and snapshot.student == student:
             yield snapshot.at, f"score: {reported(snapshot)}" + (f" ({snapshot.why})" if snapshot.why else "")

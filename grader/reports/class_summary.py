@@ -57,7 +57,7 @@ def show_batch(assignment: Assignment, summary: Summary) -> None:
     if summary.others:
         say(f"The gradebook also holds {len(summary.others)} from earlier batches.")
     if waiting:
-        say(f"Marks by hand are missing for {waiting}: grader marks {assignment.name} FILE.csv")
+        say(f"Marks by hand are missing for {waiting}: grader serve {assignment.name}")
 
 
 def show_moves(moves: list[Move]) -> None:

@@ -89,6 +89,12 @@ class FindSuspects(Struct, frozen=True):
     """By `time.time`."""
 
 
+class Draw(Struct, frozen=True):
+    """The reply is the answer's `Drawing`."""
+
+    answer: Answer
+
+
 class RecordForHandout(Struct, frozen=True):
     """The reply is the files, by name, that stand in for the model answer and the known mistakes."""
 

@@ -19,8 +19,8 @@ from grader.errors import GraderError, KilledError
 from grader.sandbox.process.launch import can_fork
 from grader.sandbox.process.temporary import TemporaryFolder
 from grader.submissions.model import Answer
-from grader.verdicts import Case, Evaluation, Suspect, Verdict
-from grader.workers.jobs import PROGRESS, FindSuspects, Job, RecordForHandout, Reply, Task
+from grader.verdicts import Case, Drawing, Evaluation, Suspect, Verdict
+from grader.workers.jobs import PROGRESS, Draw, FindSuspects, Job, RecordForHandout, Reply, Task
 from grader.workers.second_looks import passed_both, unless_ignored
 from grader.workers.spawning import spawn_worker
 
@@ -118,9 +118,15 @@ class Worker:
         return tuple(suspects)
 
     def record_for_handout(self) -> dict[str, bytes]:
+        return self._request_once(RecordForHandout())
+
+    def draw(self, answer: Answer) -> Drawing:
+        return self._request_once(Draw(answer))
+
+    def _request_once(self, request: Draw | RecordForHandout) -> Any:
         self._know_model(None)
         try:
-            return self._request(RecordForHandout())
+            return self._request(request)
         except _Died:
             raise self._failure() from None
         finally:
@@ -196,7 +202,7 @@ class Worker:
             with contextlib.suppress(_Died):
                 self._send(self.job)
 
-    def _request(self, request: Task | FindSuspects | RecordForHandout) -> Any:
+    def _request(self, request: Task | Draw | FindSuspects | RecordForHandout) -> Any:
         self.cases()
         news = self.model.data if self.model and not self._has_model else b""
         self._has_model = True

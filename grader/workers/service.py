@@ -27,13 +27,14 @@ from grader.submissions import ipython
 from grader.submissions.model import Answer
 from grader.testing.collection import Test
 from grader.testing.diagnosis import Diagnosis, RunAnswer
+from grader.testing.drawing import draw
 from grader.testing.expectations import Expectation
 from grader.testing.once_cache import OnceCache
 from grader.testing.runner import CaseRunner, ObservedRun, Plan
 from grader.testing.suite import Suite
 from grader.verdicts import Evaluation, Suspect, scoring
 from grader.workers.forking import in_fork
-from grader.workers.jobs import PROGRESS, FindSuspects, Job, RecordForHandout, Reply, Task
+from grader.workers.jobs import PROGRESS, Draw, FindSuspects, Job, RecordForHandout, Reply, Task
 from grader.workers.warming import libraries_since, warm_up
 
 T = TypeVar("T")
@@ -90,6 +91,9 @@ class Service:
                 self._reply(self._apart(self._record))
             elif isinstance(request, FindSuspects):
                 self._reply((self._apart(functools.partial(self._suspects, request)), self._is_spent))
+            elif isinstance(request, Draw):
+                details = self._assignment, request.answer, self._launcher, self._watchdog
+                self._reply(self._apart(functools.partial(draw, *details)))
             else:
                 self._reply(self._learn(request) if request.is_model else self._grade(request))
             if self._job.stay_warm:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from gradebooks import ESSAY, SETTINGS, Term, query
+from marking import markers_of
 
 from grader.errors import GraderError
 from grader.results.gradebook import Gradebook, database
@@ -81,6 +82,18 @@ def test_format_1_keeps_each_history(old, student):
     for event, fact in zip(events, HISTORIES[student], strict=True):
         assert "2027-01-02 14:34" in event
         assert fact in event
+
+
+def test_format_1_can_be_marked_in_the_app(old):
+    with markers_of(old) as (ida,):
+        page = ida.open("s2")
+        assert (page.state["marking"]["score"], "It works." in page.answer) == (2.5, True)
+        assert page.save().status_code == 200
+        check_format_1(old)
+        ida.next().save(score=4)
+    assert [grade.marks["essay"].by for grade in old.grades().values() if "essay" in grade.marks].count(
+        "Ida"
+    ) == 1
 
 
 def test_a_migration_happens_wholly_or_not_at_all(old, monkeypatch):

@@ -4,7 +4,7 @@ import getpass
 import hashlib
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,9 +18,17 @@ from grader.course.config import Assignment, Course
 from grader.errors import GraderError
 from grader.lms.handins import Person, Receipt, Stray
 from grader.results.gradebook.database import Database, encode, storable
-from grader.results.gradebook.records import Decision, Grade, Run, Snapshot, StoredHandIn, StoredUpload
+from grader.results.gradebook.records import (
+    Decision,
+    Grade,
+    Run,
+    Snapshot,
+    StoredDrawing,
+    StoredHandIn,
+    StoredUpload,
+)
 from grader.submissions.model import Answer
-from grader.verdicts import Evaluation
+from grader.verdicts import Drawing, Evaluation
 
 
 class _StoredAnswer(Struct, frozen=True):
@@ -43,6 +51,18 @@ class RunKey(NamedTuple):
     confined: bool
 
 
+class Revision(NamedTuple):
+    """How far the gradebook has got: the number of an assignment's batches, and two tables' last ids."""
+
+    batches: int
+    decision: int
+    drawing: int
+
+
+Students = Collection[str] | None
+"""None stands for all."""
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
@@ -60,6 +80,12 @@ def pack(answers: Iterable[Answer]) -> Packed:
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def user_name() -> str:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return ""
 
 
 class Gradebook:
@@ -118,22 +144,25 @@ class Gradebook:
         rows = self._rows(query, assignment.name)
         return msgspec.json.decode(rows[0][0], type=list[Person]) if rows else []
 
-    def hand_ins(self, assignment: Assignment) -> dict[str, list[StoredHandIn]]:
+    def hand_ins(self, assignment: Assignment, only: Students = None) -> dict[str, list[StoredHandIn]]:
         """Each student's hand-ins, the latest last."""
-        query = "SELECT receipt, submission, problem, at, upload, contents FROM hand_ins WHERE assignment = ?"
+        query = "SELECT receipt, submission, problem, at, upload, contents FROM hand_ins"
         hand_ins: dict[str, list[StoredHandIn]] = {}
-        for receipt, submission, problem, at, *upload in self._rows(f"{query} ORDER BY id", assignment.name):
+        rows = self._rows_of(query, assignment, _student_in("receipt"), only)
+        for receipt, submission, problem, at, *upload in rows:
             hand_in = StoredHandIn(
                 _RECEIPT.decode(receipt), submission, problem, datetime.fromisoformat(at), *upload
             )
             hand_ins.setdefault(hand_in.receipt.student, []).append(hand_in)
         return hand_ins
 
-    def run_keys(self, assignment: Assignment) -> dict[str, list[RunKey]]:
+    def run_keys(
+        self, assignment: Assignment, only: Collection[str | None] | None = None
+    ) -> dict[str, list[RunKey]]:
         """Each submission's runs, the latest last."""
-        query = "SELECT submission, id, suite, confined FROM runs WHERE assignment = ? ORDER BY id"
+        query = "SELECT submission, id, suite, confined FROM runs"
         keys: dict[str, list[RunKey]] = {}
-        for submission, *key in self._rows(query, assignment.name):
+        for submission, *key in self._rows_of(query, assignment, "submission", only):
             keys.setdefault(submission, []).append(RunKey(*key))
         return keys
 
@@ -167,14 +196,34 @@ class Gradebook:
         ((parts,),) = self._rows("SELECT parts FROM suites WHERE hash = ?", suite)
         return msgspec.json.decode(parts, type=dict[str, str])
 
-    def decisions(self, assignment: Assignment) -> list[Decision]:
-        """All that were ever made, the latest last."""
-        query = "SELECT decision FROM decisions WHERE assignment = ? ORDER BY id"
-        return [_DECISION.decode(text) for (text,) in self._rows(query, assignment.name)]
+    def decisions(self, assignment: Assignment, only: Students = None) -> list[Decision]:
+        """All that were ever made, the latest last. Those for the whole class are always among them."""
+        query, wanted = "SELECT decision FROM decisions", None if only is None else [*only, None]
+        rows = self._rows_of(query, assignment, _student_in("decision"), wanted)
+        return [_DECISION.decode(text) for (text,) in rows]
 
-    def snapshots(self, assignment: Assignment) -> list[Snapshot]:
-        query = "SELECT score FROM scores WHERE assignment = ? ORDER BY id"
-        return [_SNAPSHOT.decode(text) for (text,) in self._rows(query, assignment.name)]
+    def snapshots(self, assignment: Assignment, only: Students = None) -> list[Snapshot]:
+        rows = self._rows_of("SELECT score FROM scores", assignment, _student_in("score"), only)
+        return [_SNAPSHOT.decode(text) for (text,) in rows]
+
+    def drawing(self, assignment: Assignment, submission: str | None) -> StoredDrawing:
+        rows = self._rows_of("SELECT drawing FROM drawings", assignment, "submission", [submission])
+        return msgspec.json.decode(rows[-1][0], type=StoredDrawing) if rows else StoredDrawing()
+
+    def revision(self, assignment: Assignment) -> Revision:
+        query = """SELECT (SELECT count(*) FROM batches WHERE assignment = ?),
+            (SELECT ifnull(max(id), 0) FROM decisions), (SELECT ifnull(max(id), 0) FROM drawings)"""
+        return Revision(*self._rows(query, assignment.name)[0])
+
+    def news(self, assignment: Assignment, since: Revision) -> tuple[set[str], set[str]]:
+        """The students who have a new decision, and the submissions that have a new drawing."""
+        where = "WHERE id > ? AND +assignment = ?"  # the + keeps SQLite from going through an index
+        decided = f"SELECT {_student_in('decision')} FROM decisions {where}"
+        drawn = f"SELECT submission FROM drawings {where}"
+        return (
+            {student for (student,) in self._rows(decided, since.decision, assignment.name) if student},
+            {submission for (submission,) in self._rows(drawn, since.drawing, assignment.name)},
+        )
 
     def add_class_files(self, *paths: Path | None) -> None:
         """No result depends on these from now on."""
@@ -240,15 +289,26 @@ class Gradebook:
         packed = zlib.compress(encode(evaluations).encode(), 1)
         self._write("UPDATE runs SET attempts = ? WHERE id = ?", [(packed, key.id)])
 
+    def add_drawings(self, assignment: Assignment, drawings: dict[str, tuple[Drawing, ...]]) -> None:
+        """By submission, those of its answers."""
+        with self.transaction(write=True):
+            for submission, own in drawings.items():
+                hashes: dict[str, list[str]] = {}
+                for question, pictures in (item for drawing in own for item in drawing.figures.items()):
+                    hashes.setdefault(question, []).extend(map(digest, pictures))
+                    self.add_files((digest(picture), picture) for picture in pictures)
+                stored = encode(StoredDrawing(hashes, tuple(note for each in own for note in each.notes)))
+                self._write(
+                    "INSERT INTO drawings VALUES (NULL, ?, ?, ?)", [(assignment.name, submission, stored)]
+                )
+
     def add_failures(self, assignment: Assignment, problems: dict[str, str]) -> None:
         rows = ((assignment.name, submission, storable(text)) for submission, text in problems.items())
         self._write("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", rows)
 
     def add_decisions(self, assignment: Assignment, decisions: Iterable[Decision]) -> None:
-        at, by = now(), ""
-        with suppress(KeyError, OSError):  # a container's user may have no name
-            by = getpass.getuser()
-        rows = ((assignment.name, encode(d if d.at else replace(d, at=at, by=by))) for d in decisions)
+        at, by = now(), user_name()
+        rows = ((assignment.name, encode(d if d.at else replace(d, at=at, by=d.by or by))) for d in decisions)
         self._write("INSERT INTO decisions VALUES (NULL, ?, ?)", rows)
 
     def add_snapshots(self, assignment: Assignment, snapshots: Iterable[Snapshot]) -> None:
@@ -266,9 +326,24 @@ class Gradebook:
         with self._database.transaction() as connection:
             return connection.execute(query, values).fetchall()
 
+    def _rows_of(
+        self, query: str, assignment: Assignment, column: str, only: Collection[str | None] | None
+    ) -> list:
+        """An assignment's rows in their order: all, or those that have one of some values in a column."""
+        if only is None:
+            return self._rows(f"{query} WHERE assignment = ? ORDER BY id", assignment.name)
+        query = f"{query.replace('SELECT', 'SELECT id,', 1)} WHERE assignment = ? AND {column} IS ?"
+        with self.transaction():
+            rows = [row for value in set(only) for row in self._rows(query, assignment.name, value)]
+        return [row[1:] for row in sorted(rows)]
+
     def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._database.transaction(write=True) as connection:
             connection.executemany(statement, rows)
+
+
+def _student_in(column: str) -> str:
+    return f"json_extract({column}, '$.student')"
 
 
 def _keep_out_of_git(course: Course) -> None:

@@ -44,6 +44,13 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "ALTER TABLE hand_ins ADD COLUMN upload TEXT REFERENCES files",
         "ALTER TABLE hand_ins ADD COLUMN contents TEXT",
         "CREATE TABLE class_files (name TEXT PRIMARY KEY)",
+        """CREATE TABLE drawings (
+            id INTEGER PRIMARY KEY, assignment TEXT NOT NULL,
+            submission TEXT NOT NULL REFERENCES submissions, drawing TEXT NOT NULL)""",
+        "CREATE INDEX drawings_by_submission ON drawings (assignment, submission)",
+        "CREATE INDEX hand_ins_by_student ON hand_ins (assignment, json_extract(receipt, '$.student'))",
+        "CREATE INDEX decisions_by_student ON decisions (assignment, json_extract(decision, '$.student'))",
+        "CREATE INDEX scores_by_student ON scores (assignment, json_extract(score, '$.student'))",
     ),
 ]
 

@@ -1,7 +1,7 @@
 """The instructor's decisions: checked, then recorded."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 
 from msgspec.structs import replace
@@ -14,8 +14,9 @@ from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.drops import Drop, function_of
 from grader.results.gradebook.grades import AssignmentRecords, emptied_questions
 from grader.results.gradebook.moves import Move, note_moves
-from grader.results.gradebook.records import Decision, DecisionKind
-from grader.verdicts import Case
+from grader.results.gradebook.records import Decision, DecisionKind, RubricMark
+from grader.results.gradebook.rubrics import lost_items, rescored
+from grader.verdicts import Case, Place
 
 MAX_DAYS = 3650
 
@@ -23,8 +24,9 @@ MAX_DAYS = 3650
 class DecisionEditor:
     """Most methods give a decision that is not yet about anyone. `about` addresses it, `record` keeps it."""
 
-    def __init__(self, records: AssignmentRecords) -> None:
-        self.records, self.assignment = records, records.assignment
+    def __init__(self, records: AssignmentRecords, by: str = "") -> None:
+        """`by` names who decides, if that is not the user who runs this program."""
+        self.records, self.assignment, self._by = records, records.assignment, by
 
     @functools.cached_property
     def roster(self) -> Roster:
@@ -63,6 +65,24 @@ class DecisionEditor:
         return Decision(
             kind=DecisionKind.MARK, topic=question, score=score + 0.0, out_of=points, reason=reason
         )
+
+    def rubric_mark(
+        self, question: str, keys: Collection[str], adjustment: float = 0, earlier: Decision | None = None
+    ) -> Decision:
+        """It may keep those items of the `earlier` mark that have left the rubric."""
+        settings = self.assignment.question(question)
+        known = (*settings.rubric, *(lost_items(earlier, settings) if earlier else ()))
+        items = tuple(item for item in known if item.key in keys)
+        if unknown := set(keys) - {item.key for item in items}:
+            raise GraderError(f"The rubric of {question} has no item {min(unknown)!r}.")
+        if not abs(adjustment) <= 1e6:
+            raise GraderError(f"A mark cannot be adjusted by {adjustment:g} points.")
+        rubric = RubricMark(items, round(adjustment, 9), settings.deducts)
+        return rescored(Decision(kind=DecisionKind.MARK, topic=question, rubric=rubric), settings)
+
+    def line_comment(self, question: str, place: Place, text: str) -> Decision:
+        self.assignment.question(question)
+        return Decision(kind=DecisionKind.LINE_COMMENT, topic=question, place=place, text=text)
 
     def comment(self, question: str, text: str) -> Decision:
         if question:
@@ -125,10 +145,10 @@ class DecisionEditor:
         """All of them or none. Gives the scores that moved."""
         book, concerned = self.records.book, {decision.student for decision in decisions}
         with book.transaction(write=True):
-            book.add_decisions(self.assignment, decisions)
-            after = AssignmentRecords(book, self.assignment, self.records.suite)
-            students = [student for student in after.students() if concerned & {student, ""}]
-            return note_moves(after, after.grades(students))
+            book.add_decisions(self.assignment, (replace(d, by=d.by or self._by) for d in decisions))
+            only = None if "" in concerned else concerned
+            after = AssignmentRecords(book, self.assignment, self.records.suite, only=only)
+            return note_moves(after, after.grades())
 
 
 def _drop_of(case: Case, reason: str) -> Decision:

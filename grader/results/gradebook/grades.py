@@ -15,6 +15,7 @@ from grader.results.gradebook.deadlines import Calendar, Lateness
 from grader.results.gradebook.drops import Drop, follow
 from grader.results.gradebook.early import addressed, unmatched_notes
 from grader.results.gradebook.records import Decision, DecisionKind, FlagKind, Grade, Run, StoredHandIn
+from grader.results.gradebook.rubrics import mark_doubts, rescored
 from grader.results.gradebook.succession import has_changed_after, succession_flags, without_outdated_time
 from grader.results.gradebook.suite_version import SuiteVersion, data_of, files_differ
 from grader.results.scores import QuestionScore, Status, best_evaluation, score_questions, total
@@ -34,10 +35,9 @@ def in_force(decisions: Iterable[Decision]) -> dict[str, InForce]:
     standing: dict[str, InForce] = {}
     for decision in decisions:
         own = standing.setdefault(decision.student, {})
-        key = (decision.kind, decision.topic + decision.parameters)  # two dropped cases may have had one id
-        own[key] = decision
+        own[decision.key] = decision
         if decision.withdrawn:
-            del own[key]
+            del own[decision.key]
     return standing
 
 
@@ -50,14 +50,17 @@ class AssignmentRecords:
         assignment: Assignment,
         suite: SuiteVersion | None = None,
         may_be_empty: bool = False,
+        only: Collection[str] | None = None,
     ) -> None:
-        self.book, self.assignment = book, assignment
+        """With `only`, it holds those students alone, and takes no longer in a large class."""
+        self.book, self.assignment, self.only = book, assignment, only
         with book.transaction():
-            self.hand_ins = book.hand_ins(assignment)
-            self.decisions = book.decisions(assignment)
+            self.hand_ins = book.hand_ins(assignment, only)
+            self.decisions = book.decisions(assignment, only)
             self.failures = book.failures(assignment)
-            self._keys = book.run_keys(assignment)
-        if not (self.hand_ins or may_be_empty):
+            own = {hand_in.submission for history in self.hand_ins.values() for hand_in in history}
+            self._keys = book.run_keys(assignment, None if only is None else own)
+        if not (self.hand_ins or may_be_empty or only is not None):
             name = assignment.name
             raise GraderError(f"The gradebook has nothing on {name}. Run: grader batch {name} SOURCE")
         self.suite = suite or SuiteVersion(assignment, book.class_files())
@@ -69,7 +72,7 @@ class AssignmentRecords:
             roster = Roster.of(self.hand_ins[student][-1].receipt for student in self.students())
             self.decisions, self.unmatched = addressed(self.decisions, roster, self.hand_ins)
             self.standing = in_force(self.decisions)
-        self.drops = list(self.standing.get("", {}).values())
+        self.drops = [d for d in self.standing.get("", {}).values() if d.kind is DecisionKind.DROP]
         self.parts_of = functools.cache(book.suite_parts)
         self.changes_since = functools.cache(lambda suite: self.suite.changes_since(self.parts_of(suite)))
         """What has changed since the tests with this hash ran. Empty if nothing has."""
@@ -117,7 +120,7 @@ class AssignmentRecords:
         tested = score_questions(assignment, evaluation) if evaluation else {}
         automatic = {name: q.score for name, q in tested.items() if not assignment.questions[name].manual}
         marks = {
-            topic: d
+            topic: rescored(d, assignment.questions[topic])
             for (kind, topic), d in decided.items()
             if kind is DecisionKind.MARK and topic in assignment.questions
         }
@@ -169,6 +172,7 @@ class AssignmentRecords:
             marks=marks,
             unmarked=unmarked if status is Status.UNMARKED else (),
             comments={topic: d.text for (kind, topic), d in decided.items() if kind is DecisionKind.COMMENT},
+            line_comments=tuple(d for d in decided.values() if d.kind is DecisionKind.LINE_COMMENT),
             dropped=dropped,
             flags=tuple(flags),
             flag_kinds=flag_kinds,
@@ -285,8 +289,8 @@ class AssignmentRecords:
                 yield f"The {what} does not apply: that question is gone."
             elif has_changed_after(decision, history):
                 yield f"The submission changed after the {what} was given. It still applies."
-            if question and decision.kind is DecisionKind.MARK and decision.out_of != question.points:
-                yield f"The {what} was {decision.score:g} of {decision.out_of:g}. It is scaled."
+            if question and decision.kind is DecisionKind.MARK:
+                yield from mark_doubts(decision, question)
 
 
 def emptied_questions(evaluation: Evaluation, dropped: Collection[str]) -> list[str]:

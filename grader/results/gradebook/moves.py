@@ -20,7 +20,7 @@ class Move(NamedTuple):
 
 def note_moves(records: AssignmentRecords, grades: Iterable[Grade]) -> list[Move]:
     """Add these grades to their students' histories, where they differ from the last."""
-    latest = {snapshot.student: snapshot for snapshot in records.book.snapshots(records.assignment)}
+    latest = {each.student: each for each in records.book.snapshots(records.assignment, records.only)}
     points = {name: float(question.points) for name, question in records.assignment.questions.items()}
     at, news, moves = now(), [], []
     for grade in grades:

@@ -6,19 +6,33 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from grader.course.config import RubricItem
 from grader.lms.handins import Receipt
 from grader.results.scores import Result, Status
-from grader.verdicts import CaseResult, Evaluation
+from grader.verdicts import CaseResult, Evaluation, Place
 
 
 class DecisionKind(StrEnum):
     MARK = "mark"
     COMMENT = "comment"
+    LINE_COMMENT = "line comment"
     EXTENSION = "extension"
     HANDED_IN = "hand-in time"
     EXCUSE = "excused"
     REMOVAL = "removed"
     DROP = "dropped"
+    RUBRIC = "rubric"
+    """A record of an edit. The rubric that counts is in assignment.toml."""
+
+
+class RubricMark(Struct, frozen=True, omit_defaults=True):
+    """How a mark was made up."""
+
+    items: tuple[RubricItem, ...] = ()
+    adjustment: float = 0
+    """Points beyond those of the items."""
+    deducts: bool = False
+    """Whether it starts from full points."""
 
 
 class FlagKind(StrEnum):
@@ -38,7 +52,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     kind: DecisionKind
     student: str = ""
-    """Empty for a dropped test, which concerns everyone."""
+    """Empty for a dropped test or a rubric, which concern everyone."""
     topic: str = ""
     """A question's name, or the id that a dropped case or test function had then."""
     parameters: str = ""
@@ -49,7 +63,10 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     withdrawn: bool = False
     score: float = 0
     out_of: float = 0
+    rubric: RubricMark | None = None
     text: str = ""
+    place: Place | None = None
+    """The line that a comment is on."""
     time: datetime | None = None
     days: float = 0
     submission: str | None = None
@@ -58,6 +75,12 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The path of the spreadsheet that it was read from."""
     at: datetime | None = None
     by: str = ""
+
+    @property
+    def key(self) -> tuple[DecisionKind, str]:
+        """A later decision with the same key replaces it. Two dropped cases may have had one id."""
+        line = f"\n{self.place}\n{self.place.code}" if self.place else ""
+        return self.kind, self.topic + self.parameters + line
 
 
 class StoredHandIn(NamedTuple):
@@ -90,6 +113,14 @@ class StoredUpload(Struct, frozen=True):
     """By name, why a file was not stored."""
 
 
+class StoredDrawing(Struct, frozen=True):
+    """What a submission drew when it was graded."""
+
+    figures: dict[str, list[str]] = {}
+    """By question, the hash of each PNG file."""
+    notes: tuple[str, ...] = ()
+
+
 class Run(NamedTuple):
     """What one version of the tests found in each answer of one submission."""
 
@@ -119,11 +150,12 @@ class Grade(Result, frozen=True, kw_only=True):
     automatic: dict[str, float] = field(default_factory=dict)
     """What the tests give for each question that has some, whatever was marked by hand."""
     marks: dict[str, Decision] = field(default_factory=dict)
-    """By question, the marks by hand that apply."""
+    """By question, the marks by hand that apply, scored by the present rubric."""
     unmarked: tuple[str, ...] = ()
     """The questions that wait for a mark by hand."""
     comments: dict[str, str] = field(default_factory=dict)
     """For the student: by question, and under "" for the whole."""
+    line_comments: tuple[Decision, ...] = ()
     dropped: tuple[CaseResult, ...] = ()
     flags: tuple[str, ...] = ()
     """What an instructor should look at. Not for students."""

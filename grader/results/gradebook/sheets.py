@@ -14,6 +14,7 @@ from grader.lms.values import folded, group_spelling
 from grader.results.gradebook.database import storable
 from grader.results.gradebook.decisions import DecisionEditor
 from grader.results.gradebook.records import Decision, DecisionKind
+from grader.results.gradebook.rubrics import rescored
 
 _SCORE = ("mark", "marks", "points", "score", "grade")
 _COMMENT = ("comment", "comments", "feedback")
@@ -181,7 +182,8 @@ def _compared(
     """A sheet may add decisions, and correct those that it made itself. It reverses no others."""
     history = defaultdict(list)
     for old in editor.records.decisions:
-        history[old.student, old.kind, old.topic].append(old)
+        question = editor.assignment.questions.get(old.topic)
+        history[old.student, old.kind, old.topic].append(rescored(old, question) if question else old)
     path = storable(str(table.path.resolve()))
     news, conflicts = [], []
     for decision, row in found:
@@ -204,4 +206,4 @@ def _reverses(new: Decision, earlier: list[Decision]) -> bool:
 
 
 def _gist(decision: Decision) -> Decision:
-    return replace(decision, reason="", submission=None, sheet="", at=None, by="")
+    return replace(decision, reason="", rubric=None, submission=None, sheet="", at=None, by="")

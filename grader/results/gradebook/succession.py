@@ -33,7 +33,7 @@ def without_outdated_time(
     """A time that was set by hand does not pass to other work for which the LMS gives a new time."""
     corrected, latest = decided.get((DecisionKind.HANDED_IN, "")), history[-1]
     if corrected and corrected.submission and latest.receipt.handed_in:
-        work = _work_of(corrected, history)
+        work = work_of(corrected, history)
         times = {each.receipt.handed_in for each in history if each.is_same_work(work)}
         if latest.receipt.handed_in not in times:
             return {key: decision for key, decision in decided.items() if decision is not corrected}
@@ -41,10 +41,10 @@ def without_outdated_time(
 
 
 def has_changed_after(decision: Decision, history: list[StoredHandIn]) -> bool:
-    return not _work_of(decision, history).is_same_work(history[-1])
+    return not work_of(decision, history).is_same_work(history[-1])
 
 
-def _work_of(decision: Decision, history: list[StoredHandIn]) -> StoredHandIn:
+def work_of(decision: Decision, history: list[StoredHandIn]) -> StoredHandIn:
     """The hand-in that a decision was about. If its upload was not stored then, it is the first that was."""
     same = [each for each in history if each.submission == decision.submission]
     before = [each for each in same if each.at and decision.at and each.at <= decision.at]

@@ -19,6 +19,7 @@ SEED = "`seed`"
 _NO_VERDICT_DEPENDS_ON = frozenset(
     {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires", "grade", "letters"}
     | {"root", "course", "name", "questions", "depends_on", "other_answers", "master"}  # covered apart
+    | {"rubric", "deduct"}
 )
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",

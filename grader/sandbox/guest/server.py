@@ -50,6 +50,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "issubclass": lambda kind, other: issubclass(other, kind),
     "isinstance": lambda kind, value: isinstance(value, kind),
     "gradients": lambda *details: twins.link.gradients(*details),
+    "figures": lambda nothing: figures.kept,
     "pyplot": lambda module, *details: figures.ask_pyplot(*details),
 }
 _CONTAINERS = (list, dict, set, collections.deque)
