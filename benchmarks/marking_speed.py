@@ -41,7 +41,8 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 # Seconds from a key until `isDone` holds and the browser has drawn that.
 TIMED_KEY = """async ([key, until]) => {
     const main = document.querySelector("main"), start = performance.now();
-    const isDone = () => until == "page" ? !main.isConnected : document.querySelector("#status").textContent == until;
+    const status = document.querySelector("#status");
+    const isDone = () => until == "page" ? !main.isConnected : status.textContent == until;
     document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
     await new Promise(done => new MutationObserver((_, watch) => isDone() && done(watch.disconnect()))
         .observe(document.body, {childList: true, subtree: true}));

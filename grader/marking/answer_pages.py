@@ -110,6 +110,13 @@ def upload(name: str, question: str, alias: str) -> bytes:
         )
 
 
+@routes.get(f"{QUESTION}/<alias>/tests")
+def tests(name: str, question: str, alias: str) -> bytes:
+    with site().answers(name) as answers:
+        results = _automatic_results(answers, _answer(answers, question, alias))
+        return page("tests", assignment=answers.assignment, question=question, **results)
+
+
 @routes.get(f"{QUESTION}/<alias>/file/<key>")
 def file(name: str, question: str, alias: str, key: str) -> flask.Response:
     """A picture, a page of a PDF, or a download. Even opened by itself, none of these can run."""
@@ -193,7 +200,7 @@ def _answer_page(answers: ClassAnswers, question: str, answer: StudentAnswer) ->
         "seen": {each.alias: each.version for each in (answer, *twins)},
         "marking": marking_of(answer, settings, places),
         "code": [place.code for place in places],
-        "comments": reusable_comments(answers.of(question).values()),
+        "comments": reusable_comments(answers, question),
     }
     if precedent:
         theirs = code_lines(reader.excerpt(reader.read(precedent.hand_in), question))

@@ -1,8 +1,9 @@
 """Every student's answer to each question, with its mark. It is kept in memory and follows the gradebook."""
 
+import bisect
 import functools
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +19,7 @@ from grader.results.gradebook.rubrics import lost_items, rescored
 from grader.results.gradebook.succession import has_changed_after
 from grader.results.gradebook.suite_version import SuiteVersion
 
+T = TypeVar("T")
 _ON_A_QUESTION = (DecisionKind.MARK, DecisionKind.COMMENT, DecisionKind.LINE_COMMENT)
 
 
@@ -32,6 +34,8 @@ class StudentAnswer(Struct, frozen=True):
     """False for a student who is excused or has handed in nothing."""
     mark: Decision | None
     """As it was given."""
+    keys: list[str]
+    """Those of the mark's rubric items."""
     score: float | None
     comment: Decision | None
     line_comments: tuple[Decision, ...]
@@ -49,14 +53,22 @@ class StudentAnswer(Struct, frozen=True):
     def is_due(self) -> bool:
         return self.mark is None or self.is_outdated or self.has_lost_items
 
-    @property
-    def keys(self) -> list[str]:
-        return [item.key for item in self.mark.rubric.items] if self.mark and self.mark.rubric else []
-
 
 class Progress(NamedTuple):
     done: int
     total: int
+
+
+def until_changed(function: Callable[..., T]) -> Callable[..., T]:
+    """For what goes through a whole class: its result is kept until the gradebook or the rubric changes."""
+
+    @functools.wraps(function)
+    def remembering(answers: "ClassAnswers", *arguments: object) -> T:
+        if (key := (function, *arguments)) not in answers.derived:
+            answers.derived[key] = function(answers, *arguments)
+        return answers.derived[key]
+
+    return remembering
 
 
 class ClassAnswers:
@@ -68,6 +80,7 @@ class ClassAnswers:
         self._handed_out: object = None
         self._answers: dict[str, dict[str, StudentAnswer]] = {}
         self._numbers: dict[str, int] = {}
+        self.derived: dict[object, Any] = {}
 
     @functools.cached_property
     def suite(self) -> SuiteVersion:
@@ -100,6 +113,8 @@ class ClassAnswers:
             redrawn = (a.student for a in answers.values() if a.hand_in.submission in drawn) if drawn else ()
             if students := {*decided, *redrawn}:
                 self._update(question, students)
+        if not self._answers or old != new:
+            self.derived.clear()
         self._revision = new
 
     def of(self, question: str) -> dict[str, StudentAnswer]:
@@ -118,6 +133,7 @@ class ClassAnswers:
             alias: answer.version for alias, answer in self._read(self.records(students), question).items()
         }
 
+    @until_changed
     def stacks(self, question: str) -> list[list[StudentAnswer]]:
         """The answers that count, with those together that are marked as one."""
         stacks: dict[str, list[StudentAnswer]] = {}
@@ -131,6 +147,7 @@ class ClassAnswers:
         others = self.of(question).values() if answer.counts else ()
         return [o for o in others if o.fingerprint == answer.fingerprint and o.counts and o is not answer]
 
+    @until_changed
     def owners(self, question: str) -> dict[str, Marker]:
         """By fingerprint, whose share an answer is. Students are dealt out in turn."""
         if not (markers := self._team.sharing(question)):
@@ -138,6 +155,7 @@ class ClassAnswers:
         latest_first = sorted(self.of(question).values(), key=lambda answer: -answer.number)
         return {answer.fingerprint: markers[answer.number % len(markers)] for answer in latest_first}
 
+    @until_changed
     def progress(self, question: str, marker: Marker | None = None) -> Progress:
         """In students: of the class, or of one marker's share."""
         answers = [answer for answer in self.of(question).values() if answer.counts]
@@ -150,13 +168,13 @@ class ClassAnswers:
         self, question: str, marker: Marker, after: str = "", helps: bool = False
     ) -> StudentAnswer | None:
         """The next that nobody else has open: of the marker's share, unless they have none or they help."""
-        due = [stack for stack in self.stacks(question) if stack[0].is_due]
+        stacks = self.stacks(question)
+        start = bisect.bisect(stacks, after, key=lambda stack: stack[0].alias)
+        due = (stack[0] for stack in stacks[start:] + stacks[:start] if stack[0].is_due)
         if not helps and marker in self._team.sharing(question):
-            owners = self.owners(question)
-            due = [stack for stack in due if owners[stack[0].fingerprint] is marker]
+            due = (answer for answer in due if self.owners(question)[answer.fingerprint] is marker)
         taken, place = self._team.others_at(marker), (self.assignment.name, question)
-        free = [stack[0] for stack in due if (*place, stack[0].fingerprint) not in taken]
-        return next((answer for answer in free if answer.alias > after), free[0] if free else None)
+        return next((answer for answer in due if (*place, answer.fingerprint) not in taken), None)
 
     def _update(self, question: str, students: set[str]) -> None:
         answers, fresh = self._answers[question], self._read(self.records(students), question)
@@ -194,6 +212,7 @@ class ClassAnswers:
             fingerprint=fingerprint,
             counts=bool(hand_in.submission or hand_in.problem) and (DecisionKind.EXCUSE, "") not in standing,
             mark=mark,
+            keys=[item.key for item in mark.rubric.items] if mark and mark.rubric else [],
             score=present_score(mark, settings) if mark else None,
             comment=comment,
             line_comments=on_lines,

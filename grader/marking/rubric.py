@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from grader.course.config import RubricItem
 from grader.course.rubric_file import save_rubric
 from grader.errors import GraderError
-from grader.marking.answers import ClassAnswers
+from grader.marking.answers import ClassAnswers, until_changed
 from grader.marking.markers import Marker
 from grader.results.gradebook import Decision, DecisionKind
 from grader.results.gradebook.book import digest
@@ -36,6 +36,7 @@ class Rubric(Struct, frozen=True):
     """The items that marks have, and that the rubric no longer has."""
 
 
+@until_changed
 def rubric_of(answers: ClassAnswers, question: str) -> Rubric:
     settings, marked = answers.assignment.question(question), answers.of(question).values()
     used = Counter(key for answer in marked for key in answer.keys)

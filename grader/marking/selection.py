@@ -1,10 +1,10 @@
 """Choosing among a question's answers, and among the comments on them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from grader.marking.answers import StudentAnswer
+from grader.marking.answers import ClassAnswers, StudentAnswer, until_changed
 
 MAX_REUSABLE = 200
 
@@ -36,17 +36,18 @@ class Selection(NamedTuple):
         self, stacks: list[list[StudentAnswer]], answer: StudentAnswer
     ) -> tuple[StudentAnswer | None, StudentAnswer | None]:
         own = next((stack[0].alias for stack in stacks if stack[0].likeness == answer.likeness), answer.alias)
-        others = [stack[0] for stack in stacks if self.has(stack[0])]
-        before = next((other for other in reversed(others) if other.alias < own), None)
-        return before, next((other for other in others if other.alias > own), None)
+        before = (stack[0] for stack in reversed(stacks) if stack[0].alias < own)
+        after = (stack[0] for stack in stacks if stack[0].alias > own)
+        return next(filter(self.has, before), None), next(filter(self.has, after), None)
 
 
 def state_of(answer: StudentAnswer) -> str:
     return "unmarked" if answer.mark is None else "changed" if answer.is_due else "marked"
 
 
-def reusable_comments(answers: Iterable[StudentAnswer]) -> list[str]:
+@until_changed
+def reusable_comments(answers: ClassAnswers, question: str) -> list[str]:
     """All markers' comments on the question: the most used first, and of those the latest."""
-    comments = [d for answer in answers for d in (answer.comment, *answer.line_comments) if d and d.at]
+    comments = [d for a in answers.of(question).values() for d in (a.comment, *a.line_comments) if d and d.at]
     latest_first = sorted(comments, key=lambda decision: decision.at or 0, reverse=True)
     return [text for text, _ in Counter(d.text for d in latest_first).most_common(MAX_REUSABLE)]

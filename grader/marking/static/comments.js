@@ -1,6 +1,6 @@
 // Comments: reusing one, and putting one on a line of code.
 
-import { element, find, findAll } from "./page.js";
+import { element, find, findAll, page } from "./page.js";
 
 const MAX_OFFERED = 6;
 
@@ -70,7 +70,7 @@ export function startLineComments(state, comments, watch, changed) {
   findAll("#answer .on-line").forEach((holder) => holder.remove());
   comments.filter((comment) => comment.line !== null).forEach((comment) => boxAt(comment.line, comment.text));
   lines.forEach((line, index) => {
-    line.onclick = () => getSelection().isCollapsed && boxAt(index).focus();
+    line.onclick = () => getSelection().isCollapsed && !page.isLeaving && boxAt(index).focus();
     line.onkeydown = (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (step) lines[index + step] && unfold(lines[index + step]).focus();

@@ -37,6 +37,9 @@ document.addEventListener("click", (event) => {
   }
 });
 
+document.addEventListener("mousedown", (event) => page.isLeaving && event.preventDefault());
+document.addEventListener("click", ({ target }) => target.id === "message" && tell(target, ""));
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.getAttribute("method") !== "post") return;
@@ -78,12 +81,12 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("toggle", async ({ target }) => {
-  const box = target.open && target.dataset.load && find("div:empty", target);
+  const box = target.open && target.dataset.load && find(":scope > div:empty", target);
   if (!box) return;
   try {
     box.innerHTML = await (await fetch(target.dataset.load)).text();
     showPdfs(box);
-    target.scrollIntoView();
+    target.scrollIntoView({ block: "nearest" });
   } catch {
     box.textContent = UNREACHABLE;
   }

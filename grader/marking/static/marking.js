@@ -62,6 +62,7 @@ export function startMarking() {
 
   function set(values) {
     if (page.isLeaving) return;
+    tell(find("#message"), "");
     mark = { items: null, adjustment: 0, score: null, ...values };
     score.ariaInvalid = null;
     draw();

@@ -42,9 +42,11 @@ export async function go(address, { replace = false, message = "" } = {}) {
   document.body.ariaBusy = "true";
   try {
     if (!(await page.settle())) return;
-    find("main").inert = true; // whatever was typed from now on would be lost
+    document.activeElement.blur(); // whatever was typed from now on would be lost
     const response = await fetch(address);
-    const next = new DOMParser().parseFromString(await response.text(), "text/html");
+    // The styles in the head are those that this page has already, and take longest to read.
+    const text = (await response.text()).replace(/<\/title>[^]*?<body>/, "</title><body>");
+    const next = new DOMParser().parseFromString(text, "text/html");
     if (!find("main", next)) return tell(find("#message"), next.body.textContent);
     for (const panel of findAll("details[id]")) {
       const same = next.getElementById(panel.id);
@@ -56,11 +58,11 @@ export async function go(address, { replace = false, message = "" } = {}) {
     history[replace ? "replaceState" : "pushState"](null, "", response.url);
     if (!replace) scrollTo(0, 0);
     page.start();
-    tell(find("#message"), message);
+    if (message) tell(find("#message"), message);
   } catch (error) {
     tell(find("#message"), error instanceof TypeError ? UNREACHABLE : String(error));
   } finally {
-    page.isLeaving = find("main").inert = false;
+    page.isLeaving = false;
     document.body.ariaBusy = "false";
   }
 }

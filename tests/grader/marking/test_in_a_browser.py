@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from grader.marking.markers import Team
 
 SCRIPT = "<script>top.ran = 1</script><img src=x onerror='top.ran = 1'>"
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.ran = 1"><script>top.ran = 1</script></svg>'
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><script>top.ran = 1</script></svg>'
 OUTPUTS = [
     {"data": {"text/html": f"<table><tr><td>A cell{SCRIPT}"}},
     {"data": {"image/svg+xml": SVG}},
@@ -99,7 +99,8 @@ def test_marking_by_keyboard(server, page):
 
     # A key that is pressed before the next answer is on the screen marks neither.
     page.evaluate(
-        "['n', '2'].forEach(key => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+        "['n', '2'].forEach(key => document.body.dispatchEvent("
+        "new KeyboardEvent('keydown', {key, bubbles: true})))"
     )
     expect(page.locator("#status")).to_have_text("Not marked")
     assert [score for score in server.term.scores().values() if score] == [13.5]

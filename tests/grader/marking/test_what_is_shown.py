@@ -100,6 +100,7 @@ def test_the_answer_is_found(ida, student, shown, left_out):
     assert left_out not in page.answer
     assert all(text in page.html for text in ("Sum, then divide.", "Explain the mean.", "4 / 4"))
     assert ida.client.get(sources(page, "data-load")[0]).status_code == 200
+    assert "hidden 4/4" in ida.get(f"/mark/mean/{ida.alias(student)}/tests").text
 
 
 def test_a_saved_figure_is_that_students_own(ida):
