@@ -17,7 +17,6 @@ from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import StoredHandIn
 from grader.results.gradebook.rubrics import lost_items, rescored
 from grader.results.gradebook.succession import has_changed_after
-from grader.results.gradebook.suite_version import SuiteVersion
 
 T = TypeVar("T")
 _ON_A_QUESTION = (DecisionKind.MARK, DecisionKind.COMMENT, DecisionKind.LINE_COMMENT)
@@ -83,16 +82,14 @@ class ClassAnswers:
         self.derived: dict[object, Any] = {}
 
     @functools.cached_property
-    def suite(self) -> SuiteVersion:
-        return SuiteVersion(self.assignment, self.book.class_files())
+    def _whole(self) -> AssignmentRecords:
+        """As they stood at some time since the last batch."""
+        return self.records()
 
     def records(self, only: Iterable[str] | None = None) -> AssignmentRecords:
-        """Those of the whole class take longer anyway, and so look at the course's files anew."""
         if only is None:
-            vars(self).pop("suite", None)
-        return AssignmentRecords(
-            self.book, self.assignment, self.suite, only=None if only is None else set(only)
-        )
+            self._whole = AssignmentRecords(self.book, self.assignment)
+        return self._whole if only is None else self._whole.anew(only)
 
     def follow(self, assignment: Assignment) -> None:
         """Take in whatever any command has changed, in the gradebook or in the assignment's files."""
@@ -108,7 +105,7 @@ class ClassAnswers:
             self._fingerprints.pop(submission, None)
         if old is None or old.batches != new.batches or assignment != self.assignment:
             self.assignment, self._answers = assignment, {}
-            vars(self).pop("suite", None)
+            vars(self).pop("_whole", None)
         for question, answers in list(self._answers.items()):
             redrawn = (a.student for a in answers.values() if a.hand_in.submission in drawn) if drawn else ()
             if students := {*decided, *redrawn}:

@@ -196,10 +196,10 @@ class Gradebook:
         ((parts,),) = self._rows("SELECT parts FROM suites WHERE hash = ?", suite)
         return msgspec.json.decode(parts, type=dict[str, str])
 
-    def decisions(self, assignment: Assignment, only: Students = None) -> list[Decision]:
+    def decisions(self, assignment: Assignment, only: Students = None, after: int = 0) -> list[Decision]:
         """All that were ever made, the latest last. Those for the whole class are always among them."""
         query, wanted = "SELECT decision FROM decisions", None if only is None else [*only, None]
-        rows = self._rows_of(query, assignment, _student_in("decision"), wanted)
+        rows = self._rows_of(query, assignment, _student_in("decision"), wanted, after)
         return [_DECISION.decode(text) for (text,) in rows]
 
     def snapshots(self, assignment: Assignment, only: Students = None) -> list[Snapshot]:
@@ -327,14 +327,21 @@ class Gradebook:
             return connection.execute(query, values).fetchall()
 
     def _rows_of(
-        self, query: str, assignment: Assignment, column: str, only: Collection[str | None] | None
+        self,
+        query: str,
+        assignment: Assignment,
+        column: str,
+        only: Collection[str | None] | None,
+        after: int = 0,
     ) -> list:
-        """An assignment's rows in their order: all, or those that have one of some values in a column."""
+        """An assignment's rows past an id, in order: all, or those with one of some values in a column."""
         if only is None:
-            return self._rows(f"{query} WHERE assignment = ? ORDER BY id", assignment.name)
-        query = f"{query.replace('SELECT', 'SELECT id,', 1)} WHERE assignment = ? AND {column} IS ?"
+            return self._rows(f"{query} WHERE assignment = ? AND +id > ? ORDER BY id", assignment.name, after)
+        query = (
+            f"{query.replace('SELECT', 'SELECT id,', 1)} WHERE assignment = ? AND {column} IS ? AND +id > ?"
+        )
         with self.transaction():
-            rows = [row for value in set(only) for row in self._rows(query, assignment.name, value)]
+            rows = [row for value in set(only) for row in self._rows(query, assignment.name, value, after)]
         return [row[1:] for row in sorted(rows)]
 
     def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:

@@ -146,8 +146,10 @@ class DecisionEditor:
         book, concerned = self.records.book, {decision.student for decision in decisions}
         with book.transaction(write=True):
             book.add_decisions(self.assignment, (replace(d, by=d.by or self._by) for d in decisions))
-            only = None if "" in concerned else concerned
-            after = AssignmentRecords(book, self.assignment, self.records.suite, only=only)
+            if "" in concerned:
+                after = AssignmentRecords(book, self.assignment, self.records.suite)
+            else:
+                after = self.records.anew(concerned)
             return note_moves(after, after.grades())
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -41,6 +42,13 @@ def in_force(decisions: Iterable[Decision]) -> dict[str, InForce]:
     return standing
 
 
+class _Part(NamedTuple):
+    students: set[str]
+    decisions: list[Decision]
+    """Those that have been read already, up to the row `last_decision`."""
+    last_decision: int
+
+
 class AssignmentRecords:
     """One assignment's part of the gradebook, as it stood at one moment."""
 
@@ -50,13 +58,16 @@ class AssignmentRecords:
         assignment: Assignment,
         suite: SuiteVersion | None = None,
         may_be_empty: bool = False,
-        only: Collection[str] | None = None,
+        part: _Part | None = None,
     ) -> None:
-        """With `only`, it holds those students alone, and takes no longer in a large class."""
-        self.book, self.assignment, self.only = book, assignment, only
+        """`part` is for `anew`."""
+        self.book, self.assignment = book, assignment
+        self.only = only = part.students if part else None
         with book.transaction():
             self.hand_ins = book.hand_ins(assignment, only)
-            self.decisions = book.decisions(assignment, only)
+            self.decisions = book.decisions(assignment, only, part.last_decision if part else 0)
+            self.decisions[:0] = part.decisions if part else ()
+            self._last_decision = book.revision(assignment).decision
             self.failures = book.failures(assignment)
             own = {hand_in.submission for history in self.hand_ins.values() for hand_in in history}
             self._keys = book.run_keys(assignment, None if only is None else own)
@@ -78,6 +89,13 @@ class AssignmentRecords:
         """What has changed since the tests with this hash ran. Empty if nothing has."""
         self._edits = functools.cache(self._edited_between)
         self._read_run = functools.cache(book.run)
+
+    def anew(self, students: Iterable[str]) -> "AssignmentRecords":
+        """Those of some of its students, as they stand now. In a large class that is far quicker than all."""
+        own = {student for student in students if student in self.hand_ins}
+        known = [decision for decision in self.decisions if decision.student in own or not decision.student]
+        part = _Part(own, known, self._last_decision)
+        return AssignmentRecords(self.book, self.assignment, self.suite, part=part)
 
     def students(self) -> list[str]:
         return sorted(student for student in self.hand_ins if not self.is_removed(student))
