@@ -54,15 +54,20 @@ def formula(tex: str, is_display: bool) -> str:
     if len(tex) > MAX_FORMULA or _MACRO.search(tex):
         return typed
     try:
-        root = convert_to_element(tex, display="block" if is_display else "inline")
+        return f'<span title="{escape(tex)}">{_mathml(tex, is_display)}</span>'
     except Exception:  # a mistyped formula fails in many ways
         return typed
+
+
+def _mathml(tex: str, is_display: bool) -> str:
+    """The library's own text would let a student's markup through, so its tree is written out here."""
+    root = convert_to_element(tex, display="block" if is_display else "inline")
     for element in root.iter():
         element.text = element.text and html.unescape(element.text)
         element.attrib = {name: value for name, value in element.items() if _MATH_ATTRIBUTES.fullmatch(name)}
         if element.tag == "mo" and element.text in ("|", "‖", "/"):  # TeX leaves no space around these
             element.attrib |= {"lspace": "0", "rspace": "0"}
-    return f'<span title="{escape(tex)}">{tostring(root, encoding="unicode")}</span>'
+    return tostring(root, encoding="unicode")
 
 
 @functools.cache

@@ -126,7 +126,7 @@ def texts_in(name: str, data: bytes) -> Iterator[Text]:
         return
     try:
         cells = msgspec.json.decode(text, type=_Notebook).cells
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
         yield Text(Source(name, _lines(text)), is_code)
         return
     for number, cell in enumerate(cells, 1):

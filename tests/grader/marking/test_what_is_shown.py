@@ -14,8 +14,11 @@ from marking import markdown, markers_of, notebook, with_essay, written
 from PIL import Image
 
 from grader.authoring.build import student_files
+from grader.marking.display import Display, code_lines
 from grader.marking.markers import Team
 from grader.marking.prose import cleaned, rendered
+from grader.marking.work import Excerpt, Part
+from grader.reports.class_report.listings import Lister
 
 
 def picture(kind, colour="red"):
@@ -226,3 +229,16 @@ def test_no_text_becomes_a_script_a_link_or_a_request(text):
     for markup in map(Parsed, (rendered(text), rendered(f"${text}$"), cleaned(text))):
         assert not markup.tags & {"script", "img", "a", "svg", "style"}
         assert not markup.attributes & {"onerror", "onload", "href", "src", "style", "id", "data-key"}
+
+
+CODE = ['"""', "'''", '"', "\n", "\n\n", " ", "\\", "#", "# %% essay", "x = 1", "r", "\f", "\x1b", "\u2028"]
+
+
+@given(st.lists(st.sampled_from(CODE), max_size=15).map("".join))
+def test_a_line_that_is_clicked_is_the_line_that_gets_the_comment(code):
+    excerpt = Excerpt([Part("code", "a.py", text=code, first_line=11)], [])
+    blocks, _ = Display(Lister(""), ()).of_excerpt(excerpt)
+    places = code_lines(excerpt)
+    shown = [(b.indices[line.number], line.number) for b in blocks if b.listing for line in b.listing.lines]
+    assert shown == [(index, place.line) for index, place in enumerate(places)]
+    assert all(code.split("\n")[place.line - 11].strip() == place.code for place in places)
