@@ -84,12 +84,19 @@ def measure(page: Page, assignment: Assignment, size: int) -> None:
     command = [sys.executable, "-m", "grader", "serve", assignment.name, "--port", "0", "--name", "A"]
     command += ["--marker", "A", "--marker", "B"]
     with psutil.Popen(command, cwd=assignment.course.root, stdout=subprocess.PIPE, text=True) as server:
-        times: dict[str, list[tuple[float, float, float]]] = {}
+        times: dict[str, list[tuple[float, ...]]] = {}
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
-        def used() -> tuple[float, float]:
-            """The processor time of the server, and of the browser."""
+        def used() -> tuple[float, ...]:
+            """The processor time of the server, of the page's own thread, and of the whole browser."""
+            metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
             browser = (p for p in psutil.Process().children(recursive=True) if "chrom" in p.name())
-            return sum(server.cpu_times()[:2]), sum(sum(p.cpu_times()[:2]) for p in browser)
+            return (
+                sum(server.cpu_times()[:2]),
+                metrics["TaskDuration"],
+                sum(sum(p.cpu_times()[:2]) for p in browser),
+            )
 
         def timed(what: str, action) -> None:
             before, start = used(), time.perf_counter()
@@ -120,7 +127,9 @@ def measure(page: Page, assignment: Assignment, size: int) -> None:
 
 
 if __name__ == "__main__":
-    print_row("Step", "Class", "Server, processor", "Browser, processor", "Median wait", "Least wait")
+    print_row(
+        "Step", "Class", "Server", "The page's thread", "The whole browser", "Median wait", "Least wait"
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         for size in map(int, sys.argv[1:] or SIZES):

@@ -94,3 +94,4 @@ document.addEventListener("toggle", async ({ target }) => {
 
 addEventListener("popstate", () => go(location.href, { replace: true }));
 page.start();
+history.replaceState(null, "", page.state.address); // or a reload would go on to another answer

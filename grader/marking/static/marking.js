@@ -212,6 +212,5 @@ export function startMarking() {
   watch(comment);
   show(state.marking);
   showNews(state);
-  history.replaceState(null, "", state.address);
   find("#answer").focus({ preventScroll: true });
 }

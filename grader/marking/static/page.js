@@ -54,10 +54,11 @@ export async function go(address, { replace = false, message = "" } = {}) {
     }
     page.leave();
     document.title = next.title;
-    for (const part of ["header.top", "main"]) find(part).replaceWith(find(part, next));
-    history[replace ? "replaceState" : "pushState"](null, "", response.url);
     if (!replace) scrollTo(0, 0);
+    if (!find(".top").isEqualNode(find(".top", next))) find(".top").replaceWith(find(".top", next));
+    find("main").replaceWith(find("main", next));
     page.start();
+    history[replace ? "replaceState" : "pushState"](null, "", page.state.address ?? response.url);
     if (message) tell(find("#message"), message);
   } catch (error) {
     tell(find("#message"), error instanceof TypeError ? UNREACHABLE : String(error));

@@ -26,7 +26,9 @@ OTHER = "[questions.z]\npoints = 2\n"
 )
 def test_only_the_rubric_changes(tmp_path, questions):
     settings = f'\ufefftitle = "T"\nfile = "a.py"\n{questions}'.encode()
-    course = find_course(write(tmp_path, {"course.toml": 'title = "C"', "solutions/a/assignment.toml": settings}))
+    course = find_course(
+        write(tmp_path, {"course.toml": 'title = "C"', "solutions/a/assignment.toml": settings})
+    )
     without = {"a": {"points": 1, "manual": True}, "z": {"points": 2}}
     for items in (
         (RubricItem(text='A "Secret" \\alpha γ', points=-0.5, id="Secret"), RubricItem(text="B", points=1)),
