@@ -64,6 +64,18 @@ def test_each_form_leaves_the_same_history_as_its_command(tmp_path):
     assert clicked.scores() == {"ada": 14, "bo": 9.5}
 
 
+def test_a_mark_reports_the_score_with_an_extension_from_before_the_first_batch(tmp_path):
+    term = with_deadline(tmp_path)
+    term.assignment.course.gradebook.unlink()
+    term.run("extend 'Ada Quill' --days 5 --reason ill")
+    write(term.root, {"class.csv": "id,name\nada,Ada Quill\nbo,Bo Lund\n"})
+    term.batch(CLASS, "--roster class.csv")
+    term.run("handed-in ada '2027-02-11 08:00' --reason email")
+    with markers_of(term) as (ida,):
+        ida.open("ada").save(score=5)
+    assert history(term)[1][-1][2] == term.scores()["ada"] == 15
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     term = with_deadline(tmp_path_factory.mktemp("forms"))
