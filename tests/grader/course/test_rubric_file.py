@@ -9,6 +9,7 @@ from grader.course.config import RubricItem, find_course
 from grader.course.rubric_file import save_rubric, settings_for_students
 
 ITEM = '{ text = "Secret", points = 1 }'
+TABLE = "[[questions.a.rubric]]\ntext = 'Secret'\npoints = 1\n"
 OTHER = "[questions.z]\npoints = 2\n"
 
 
@@ -17,8 +18,8 @@ OTHER = "[questions.z]\npoints = 2\n"
     [
         f"[questions.a]\npoints = 1\nmanual = true\nrubric = [\n  {ITEM},  # Secret\n]\n\n{OTHER}",
         f"[questions.a]\r\npoints = 1\r\nmanual = true\r\n{OTHER}",
-        f"[questions.a]\npoints = 1\nmanual = true\n[[questions.a.rubric]]\ntext = 'Secret'\npoints = 1\n{OTHER}",
-        f"[questions.a]\npoints = 1\nmanual = true\n{OTHER}[[questions.a.rubric]]\ntext = 'Secret'\npoints = 1",
+        f"[questions.a]\npoints = 1\nmanual = true\n{TABLE}{OTHER}",
+        f"[questions.a]\npoints = 1\nmanual = true\n{OTHER}{TABLE}",
         f"[questions]\na = {{ points = 1, manual = true, rubric = [{ITEM}] }}\nz = {{ points = 2 }}",
         f"[questions]\na.points = 1\na.manual = true\na.rubric = [{ITEM}]\nz.points = 2",
         "[questions]\na.points = 1\na.manual = true\nz.points = 2",
