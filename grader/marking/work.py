@@ -93,6 +93,9 @@ class WorkReader:
             for name, text in texts.items()
             for part in self._of_texts(name, [Text(Source(name, text), True)])
         ]
+        if master := self._assignment.master:
+            cells = texts_in(master, (self._assignment.folder / master).read_bytes())
+            parts = list(self._of_texts(master, list(cells)))
         return Work(parts + self._drawn(pack([Answer.of_files(texts)]).hash)[0], [], {})
 
     def files(self, hand_in: StoredHandIn) -> dict[str, StoredFile]:
@@ -156,6 +159,8 @@ class WorkReader:
         for text in texts:
             body, is_given = text.source.text, self._writing.is_given(text)
             here = Part("prose", name, text.source.name.removeprefix(name).removesuffix(" (Markdown)"))
+            if text.cell and (named := _id_of(text.cell)):
+                question = named if named in self._assignment.questions else ""
             if text.is_code:
                 split = self._sections.of_code_cell if text.cell else self._sections.of_code
                 for question, first_line, code in split(body, question):  # noqa: B020
@@ -172,6 +177,14 @@ class WorkReader:
                     yield from (_picture(here, *found) for found in _EMBEDDED.findall(body))
             if text.cell:
                 yield from _outputs(text.cell, here._replace(question=question, is_output=text.is_code))
+
+
+def _id_of(cell: Cell) -> str:
+    """In an assignment that is written as a notebook, a question may be named after its cell."""
+    match cell.metadata:
+        case {"grader": {"id": str(name)}}:
+            return name
+    return ""
 
 
 def figures_first(parts: Iterable[Part]) -> list[Part]:

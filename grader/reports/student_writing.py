@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -28,6 +28,7 @@ MAX_PROSE_BYTES = 200_000
 class Cell(msgspec.Struct):
     cell_type: str
     source: str | list[str] | None = None
+    metadata: Any = None
     outputs: msgspec.Raw = msgspec.Raw(b"null")
     attachments: msgspec.Raw = msgspec.Raw(b"null")
 

@@ -48,6 +48,7 @@ CLASS = {
     "heading/stats.ipynb": notebook(
         markdown("## Why (`essay`)"), markdown("Mine."), "def mean(numbers):\n    ..."
     ),
+    "named/stats.ipynb": notebook(MODEL, markdown("By its id.", metadata={"grader": {"id": "essay"}})),
     "red/stats.ipynb": plotting("red"),
     "blue/stats.ipynb": plotting("blue"),
     "misplaced/stats.py": written("", before="# It is a balance point.\n"),
@@ -91,6 +92,7 @@ def test_answers_are_identical_only_if_all_that_may_hold_them_is(term, ida):
         ("given", "In the given cell.", "Explain the mean."),
         ("note", "<msup>", "Tally"),
         ("above", "The rest.", "Tally"),
+        ("named", "By its id.", "Elsewhere"),
         ("heading", "Mine.", "numbers"),
         ("misplaced", "balance point", "Sum, then divide."),
         ("damaged", "damaged", "Tally"),
