@@ -20,7 +20,7 @@ _MADV_COLLAPSE = 25
 def rehearse() -> None:
     """Do what every fork will do, so that Python fills its caches and rewrites its bytecode only once."""
     statement = 0, "", compile("pass", "", "exec"), False, False, False
-    nothing = marshal.dumps((([statement], None), {}, False, b""))
+    nothing = marshal.dumps((([statement], None), {}, False, b"", None))
     requests: list[object] = [("load", "rehearsal", "", "rehearsal.py", nothing, [], ((), (), "", []))]
     requests += [
         ("call", dict, "", (), {"value": value}, [], {})
