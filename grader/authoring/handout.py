@@ -1,7 +1,7 @@
 """What students receive: a course of its own, with nothing secret in it.
 
-It holds none of the files that they edit, so that it can be unpacked or pulled over their work. Their own
-commands write those: see `grader.updates`.
+Only an assignment's first release holds the files that they edit, so a later one can be unpacked or pulled
+over their work. Their own commands then correct those files: see `grader.updates`.
 """
 
 import zipfile
@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.authoring.build import student_files
-from grader.authoring.install import FileChanges, install
+from grader.authoring.install import FileChanges, install, install_first_stubs
 from grader.authoring.leaks import find_leaks
+from grader.authoring.leftovers import unedited_first_stubs
 from grader.authoring.scaffold import TEMPLATES
 from grader.course.config import Assignment, Course, as_toml, read_text, settings_as_toml
 from grader.course.libraries import handout_requirements
+from grader.course.releases import is_released
 from grader.course.stubs import MANIFEST, stubs_of
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
@@ -40,17 +42,18 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
     total = install(shared, folder)
     for assignment in assignments:
         files, edited = own[assignment.name], (*assignment.answer_files, assignment.notebook)
-        changes = install(
-            {name: data for name, data in files.items() if name not in edited},
-            folder / "assignments" / assignment.name,
-            stubs_of(assignment),
-            editable={name: files[name].decode() for name in edited if name in files},
-        )
+        editable = {name: files[name].decode() for name in edited if name in files}
+        given = {name: data for name, data in files.items() if name not in editable}
+        home, is_first = folder / "assignments" / assignment.name, not is_released(assignment, folder)
+        changes = install(given, home, stubs_of(assignment), editable=editable)
+        if is_first:
+            total.written.extend(install_first_stubs(home))
         total.written.extend(changes.written)
         total.kept.extend(changes.kept)
     # What was there before goes to students too, such as a model answer that someone tried in it.
     present = {path.relative_to(folder).as_posix(): path.read_bytes() for path in _files_in(folder)}
-    others = {name: data for name, data in present.items() if data != everything.get(name)}
+    out_already = unedited_first_stubs(folder)
+    others = {n: d for n, d in present.items() if d != everything.get(n) and folder / n not in out_already}
     if others and (leaks := list(find_leaks(course, others))):
         raise GraderError(
             f"Do not hand out {folder}. Remove these from it, and run this again:\n"
@@ -107,7 +110,6 @@ def _shared_files(course: Course) -> dict[str, bytes]:
         "pyproject.toml": _project(course),
         "Makefile": f"{read_text(TEMPLATES / 'environment.mk')}\n{read_text(TEMPLATES / 'student.mk')}",
         "README.md": read_text(TEMPLATES / "handout" / "README.md").replace("TITLE", course.title),
-        "hatch_build.py": read_text(TEMPLATES / "handout" / "hatch_build.py.txt"),
         ".gitignore": read_text(TEMPLATES / "course" / "gitignore"),
     }
     return files | {name: text.encode() for name, text in texts.items()}
@@ -134,8 +136,6 @@ dependencies = {as_toml([*handout_requirements(), *course.requires])}
 
 [project.scripts]
 grader = "grader.__main__:main"
-
-[tool.hatch.build.hooks.custom]
 
 [tool.hatch.build.targets.wheel]
 packages = ["grader"]

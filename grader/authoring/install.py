@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
-from grader.course.stubs import MANIFEST, RELEASE, Manifest
+from grader.course.releases import save_json
+from grader.course.stubs import MANIFEST, RELEASE, Manifest, read_manifest
 from grader.saving import save
 
 
@@ -50,15 +51,21 @@ def install(
     if (after := Manifest(hashes, first, others, dict(editable))) != before:
         changes.written.append(manifest)
         if not dry_run:
-            save(manifest, msgspec.json.format(msgspec.json.encode(after)) + b"\n")
+            save_json(manifest, after)
     return changes
 
 
-def read_manifest(path: Path) -> Manifest:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Manifest)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
-        return Manifest()
+def install_first_stubs(folder: Path) -> list[Path]:
+    """Write the files that students edit, and a manifest of them that no later release replaces."""
+    release, written = read_manifest(folder / RELEASE), []
+    hashes = {name: digest(text.encode()) for name, text in release.editable.items()}
+    for name, text in release.editable.items():
+        if not (path := folder / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save(path, text.encode())
+            written.append(path)
+    save_json(folder / MANIFEST, replace(release, hashes=hashes))
+    return [*written, folder / MANIFEST]
 
 
 def digest(data: bytes) -> str:

@@ -1,62 +1,78 @@
-"""Files that students edit, where release 0.1 or a trial has left them in a handout's folder.
+"""Files that students edit, where a first release or a trial has left them in a handout's folder.
 
-A zip of that folder would overwrite the students' own.
+A later zip of it would overwrite the students' own, and a commit that changed them would stop a pull.
 """
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring.install import digest, install, read_manifest
+from grader.authoring.install import digest, install
 from grader.course.config import Assignment, find_course, read_text
-from grader.course.releases import STARTED_FROM, read_started_from
-from grader.course.stubs import MANIFEST, RELEASE, stubs_of
+from grader.course.releases import STARTED_FROM, mark_as_source, read_started_from
+from grader.course.stubs import MANIFEST, RELEASE, read_manifest, stubs_of
 from grader.errors import GraderError
+from grader.saving import save
 
 
 class Leftovers(NamedTuple):
     in_git: list[Path]
-    """They stay as they are: a pull would carry any change to them into the students' work."""
+    """They stay as git has them: a pull would carry any change to them into the students' work."""
     edited: list[Path]
 
 
-def first_stubs(folder: Path, name: str) -> str:
-    """As one text, those that release 0.1 wrote into this handout. It kept no list of them in the course."""
-    manifest = read_manifest(folder / "assignments" / name / MANIFEST)
-    return "\n".join((manifest.stub, *manifest.other_stubs.values()))
+def unedited_first_stubs(folder: Path) -> set[Path]:
+    """The files that are as their assignment's first release had them."""
+    return {
+        path
+        for manifest in folder.glob(f"assignments/*/{MANIFEST}")
+        for name, known in read_manifest(manifest).hashes.items()
+        if (path := manifest.parent / name).is_file() and digest(path.read_bytes()) == known
+    }
 
 
-def clear_leftovers(folder: Path) -> Leftovers:
-    """Remove them, in all its assignments. Gives those that have to stay."""
-    leftovers, git = Leftovers([], []), _Git(folder)
-    for home in sorted(path.parent for path in folder.glob("assignments/*/assignment.toml")):
+def clear_leftovers(folder: Path, first: Collection[str]) -> Leftovers:
+    """In all its assignments but those that have just had their `first` release. Gives what has to stay."""
+    leftovers, git, handout = Leftovers([], []), _Git(folder), find_course(folder)
+    unedited = unedited_first_stubs(folder)
+    for home in (handout.masters / name for name in handout.names() if name not in first):
         if (home / MANIFEST).exists() and not (home / RELEASE).exists():
-            _make_release(find_course(folder).assignment(home.name))
-        stubs, started = read_manifest(home / RELEASE).editable, read_started_from(home).stubs
-        hashes = read_manifest(home / MANIFEST).hashes
-        for name in (name for name in stubs if (home / name).is_file()):
-            written = {hashes.get(name), *(digest(each.get(name, "").encode()) for each in (stubs, started))}
-            if git.has(path := home / name):
+            _make_release(handout.assignment(home.name), unedited)
+        versions = [read_manifest(home / each).editable for each in (MANIFEST, RELEASE)]
+        versions.append(read_started_from(home).stubs)
+        files = sorted(set().union(*versions))  # a correction may have renamed one
+        for file in files:
+            stubs = {digest(each[file].encode()) for each in versions if file in each}
+            present = digest(path.read_bytes()) if (path := home / file).is_file() else None
+            if (tracked := git.content(path)) is None:
+                git.keep_out(path)  # a trial before the commit would write it again
+            else:
                 leftovers.in_git.append(path)
-            elif digest(path.read_bytes()) in written:
+            if present == (None if tracked is None else digest(tracked)):
+                continue
+            if present and present not in stubs and path not in unedited:
+                leftovers.edited.append(path)
+            elif tracked is None:
                 path.unlink()
             else:
-                leftovers.edited.append(path)
-        for name in (*stubs, STARTED_FROM):  # a trial before the commit would write them again
-            git.keep_out(home / name)
-        for record in (home / MANIFEST, home / STARTED_FROM):
-            if record.exists() and not any((home / name).exists() for name in stubs) and not git.has(record):
-                record.unlink()
+                save(path, tracked)
+        git.keep_out(home / STARTED_FROM)
+        # A record goes with the files that it describes, or it would replace the students' own.
+        for record, is_needed in (
+            (home / MANIFEST, any((home / file).exists() for file in files)),
+            (home / STARTED_FROM, any(home / file in leftovers.edited for file in files)),
+        ):
+            if not is_needed and git.content(record) is None:
+                record.unlink(missing_ok=True)
+        mark_as_source(handout)
     return leftovers
 
 
-def _make_release(assignment: Assignment) -> None:
-    """Of an assignment as release 0.1 handed it out, with no change to its stubs."""
+def _make_release(assignment: Assignment, unedited: set[Path]) -> None:
+    """Of an assignment as version 0.1 handed it out, with no change to its stubs."""
     home, stubs = assignment.folder, stubs_of(assignment)
-    intact = {
-        name: data
-        for name, known in read_manifest(home / MANIFEST).hashes.items()
-        if (home / name).is_file() and digest(data := (home / name).read_bytes()) == known
-    }
+    names = read_manifest(home / MANIFEST).hashes
+    intact = {name: (home / name).read_bytes() for name in names if home / name in unedited}
     editable = dict(stubs)
     if assignment.notebook in intact:
         editable[assignment.notebook] = read_text(home / assignment.notebook)
@@ -77,8 +93,11 @@ class _Git:
         except pygit2.GitError as error:
             raise GraderError(f"The git repository that {folder} lies in cannot be read: {error}") from None
 
-    def has(self, path: Path) -> bool:
-        return self._repository is not None and self._name(path) in self._repository.index
+    def content(self, path: Path) -> bytes | None:
+        """As it was last committed or staged."""
+        if self._repository is None or self._name(path) not in self._repository.index:
+            return None
+        return self._repository[self._repository.index[self._name(path)].id].read_raw()
 
     def keep_out(self, path: Path) -> None:
         """Of this repository alone: students commit theirs, so no `.gitignore` may name it."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from grader.course.config import PUBLIC_SEEDS, Course, draw_seed, read_text
+from grader.course.releases import RELEASED_STUBS
 from grader.course.sources import declared_files, files_in, other_files
 from grader.errors import GraderError
 from grader.results.gradebook import Gradebook
@@ -41,6 +42,8 @@ def start_term(course: Course, ended: str) -> Path:
         save(course.root / "course.toml", settings.encode())
         for path in course.state.glob("*.seed"):
             shutil.move(path, archive / course.state.name / path.name)
+        for path in course.masters.glob(f"*/{RELEASED_STUBS}"):  # the new class has had no release
+            shutil.move(path, archive / path.relative_to(course.root))
         shutil.move(course.gradebook, archive / course.gradebook.name)
     # The old downloads and reports that still lie in the course remain no part of its tests.
     if left := [course.root / name for name in class_files if (course.root / name).exists()]:

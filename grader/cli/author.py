@@ -144,9 +144,8 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
     If DIR ends in .zip, a zip is written in place of a folder.
     """
     from grader.authoring.handout import record_for_handout, write_handout, write_zip
-    from grader.authoring.leftovers import first_stubs
     from grader.course.config import find_course
-    from grader.course.releases import note_released
+    from grader.course.releases import is_released, note_released, stubs_in
     from grader.course.stubs import starter_code
     from grader.errors import GraderError
     from grader.reports.terminal import say
@@ -157,29 +156,36 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
         raise GraderError(f"{folder} is an assignment. Name the folder first: grader handout DIR {folder}")
     chosen = [course.assignment(name) for name in assignments] or course.assignments()
     recorded = dict(zip((a.name for a in chosen), each_in_parallel(record_for_handout, chosen), strict=True))
+    first = [each.name for each in chosen if not is_released(each, folder)]
+    for name in course.names():  # version 0.1 kept no record in the course
+        if stubs := stubs_in(folder, name):
+            note_released(course.masters / name, stubs)
     if folder.suffix.lower() == ".zip" and not folder.is_dir():
         write_zip(course, recorded, folder.resolve())
     else:
         _report(write_handout(course, recorded, folder.resolve()))
     for each in chosen:
-        note_released(each, [first_stubs(folder, each.name), starter_code(each)])
+        note_released(each.folder, [starter_code(each)])
+    if first:
+        say(f"First release, with the files that students edit: {', '.join(first)}.")
+    if later := [name for name in recorded if name not in first]:
+        say(f"Released again, so students keep their own files, or `grade` writes them: {', '.join(later)}.")
     if folder.is_dir():
-        _clear_leftovers(folder.resolve())
+        _clear_leftovers(folder.resolve(), first)
     say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
 
 
-def _clear_leftovers(folder: Path) -> None:
+def _clear_leftovers(folder: Path, first: list[str]) -> None:
     from grader.authoring.leftovers import clear_leftovers
     from grader.reports.terminal import near, say
 
-    in_git, edited = clear_leftovers(folder)
-    if in_git or edited:
-        say("Do not zip this folder: that would overwrite the students' own files.", "yellow")
-        say("For a zip, run: grader handout FILE.zip", "yellow")
+    in_git, edited = clear_leftovers(folder, first)
     if in_git:
-        say(f"  Git has {len(in_git)} of those. They are left as they are, so that a pull is safe.")
+        say("Git keeps the students' files as they first were. A pull is safe, but a zip of it is not.")
+        say("For a zip, run: grader handout FILE.zip")
     for path in edited:
-        say(f"  {near(path)} has been edited. Move it away.")
+        harm = "would overwrite the students' own. Move it away, and run this again"
+        say(f"{near(path)} has been edited, and {harm}.", "yellow")
 
 
 def _show_verification(name: str, found: "Verification") -> None:

@@ -52,7 +52,7 @@ def new_term(ended: str) -> None:
     say("Each assignment's first batch draws a new seed." if is_public else "course.toml has a new seed.")
     if past:
         say(f"These deadlines have passed, so set new ones: {', '.join(past)}.", "yellow")
-    say("Next: make a new handout, and any Gradescope autograders anew.", bold=True)
+    say("Next: make a handout in a new folder, and any Gradescope autograders anew.", bold=True)
 
 
 @click.command()

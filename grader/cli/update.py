@@ -52,12 +52,20 @@ def catch_up(course: "Course") -> None:
 
 
 def _report(course: "Course", updates: "list[Update]", err: bool) -> None:
+    from grader.course.releases import is_source
     from grader.reports.terminal import near, say
     from grader.updates.workspace import BY_HAND, State
 
     if created := [near(each.path) for each in updates if each.state is State.CREATED]:
         which = ", ".join(created) if len(created) <= 4 else f"{len(created)} files in {near(course.masters)}"
         say(f"Wrote the stubs for you to fill in: {which}.", err=err)
+    if is_source(course) and any(each.state in (State.CREATED, State.HELD) for each in updates):
+        say(
+            "`grader handout` writes to this folder, so try the release in a copy. Old stubs stay as they "
+            "are here, and new ones must go before you zip it: run `grader handout` again.",
+            "yellow",
+            err=err,
+        )
     for path, state, backup, by_hand, problem in updates:
         if state is State.REPLACED:
             say(f"{near(path)} held no work, and is now the corrected stub.", err=err)

@@ -1,14 +1,15 @@
 """The stubs that have been handed out, and whether work was done on an earlier one than today's."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
 from grader.course.cells import SCRIPTS_OWN
-from grader.course.config import Assignment
+from grader.course.config import Assignment, Course
 from grader.course.regions import TODO, UNWRITTEN
-from grader.course.stubs import starter_code
+from grader.course.stubs import MANIFEST, RELEASE, read_manifest, starter_code
 from grader.errors import GraderError
 from grader.saving import save
 
@@ -18,7 +19,7 @@ STARTED_FROM = ".started-from.json"
 
 
 class StartedFrom(msgspec.Struct, omit_defaults=True):
-    """Beside a student's files, the stub that each is up to date with."""
+    """Beside a student's files, the stub that each is up to date with. No release holds this record."""
 
     stubs: dict[str, str] = {}
     earlier: dict[str, str] = {}
@@ -52,18 +53,47 @@ def predates(work: set[str], old: set[str], new: set[str]) -> bool:
     return not work.isdisjoint(taken_out) and not (put_in and put_in <= work)
 
 
-def note_released(assignment: Assignment, stubs: Iterable[str]) -> None:
+def is_released(assignment: Assignment, handout: Path) -> bool:
+    """Whether students may have it already, going by the course's record or by that folder's."""
+    return (assignment.folder / RELEASED_STUBS).exists() or bool(stubs_in(handout, assignment.name))
+
+
+def stubs_in(handout: Path, name: str) -> list[str]:
+    """Those of the assignment's first and latest release in this folder, each as one text."""
+    manifests = (read_manifest(handout / "assignments" / name / file) for file in (MANIFEST, RELEASE))
+    return ["\n".join((each.stub, *each.other_stubs.values())) for each in manifests if each.stub]
+
+
+def note_released(folder: Path, stubs: Iterable[str]) -> None:
     """Each of `stubs` is all the assignment's stubs as one text, at some time."""
-    before = _released(assignment)
-    if (after := list(dict.fromkeys((*before, *filter(None, stubs))))) != before:
-        save(_path(assignment), msgspec.json.format(msgspec.json.encode(after)) + b"\n")
+    before = _released(folder)
+    if (after := list(dict.fromkeys((*before, *stubs)))) != before:
+        save_json(folder / RELEASED_STUBS, after)
+
+
+def mark_as_source(handout: Course) -> None:
+    """The instructor releases from this folder. The mark is made of its path, so that a copy has none."""
+    handout.state.mkdir(exist_ok=True)
+    save(_source_mark(handout), b"")
+
+
+def is_source(handout: Course) -> bool:
+    return _source_mark(handout).exists()
+
+
+def _source_mark(handout: Course) -> Path:
+    return handout.state / f"source-{hashlib.sha256(bytes(handout.root.resolve())).hexdigest()[:16]}"
+
+
+def save_json(path: Path, record: object) -> None:
+    save(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 
 
 class EarlierStubs:
     def __init__(self, assignment: Assignment) -> None:
         self._present: set[str] = set()
         self._earlier: list[set[str]] = []
-        if released := _released(assignment):
+        if released := _released(assignment.folder):
             self._present = given_lines(starter_code(assignment).split("\n"))
             # A given line that has become part of the solution is in right answers too.
             solved = given_lines("\n".join(assignment.model_answers().values()).split("\n")) - self._present
@@ -84,14 +114,11 @@ class EarlierStubs:
         return ""
 
 
-def _path(assignment: Assignment) -> Path:
-    return assignment.folder / RELEASED_STUBS
-
-
-def _released(assignment: Assignment) -> list[str]:
+def _released(folder: Path) -> list[str]:
+    path = folder / RELEASED_STUBS
     try:
-        return msgspec.json.decode(_path(assignment).read_bytes(), type=list[str])
+        return msgspec.json.decode(path.read_bytes(), type=list[str])
     except FileNotFoundError:
         return []
     except msgspec.DecodeError:
-        raise GraderError(f"{_path(assignment)} is damaged. Restore it from git, or delete it.") from None
+        raise GraderError(f"{path} is damaged. Restore it from git, or write [] in it.") from None

@@ -15,8 +15,9 @@ from grader.errors import GraderError
 BROKEN = "this definition has a syntax error"
 """How the message begins of the SyntaxError that stands in for such a definition."""
 MANIFEST = ".generated.json"
+"""In a handout, an assignment keeps the one of its first release."""
 RELEASE = ".release.json"
-"""The manifest of an assignment in a handout. Release 0.1 gave it the other name."""
+"""In a handout, the manifest of an assignment's latest release. Version 0.1 wrote none."""
 _WRITTEN_ANSWER = (f"# {TODO}: write your answer between the quotes.", 'r"""', "", '"""')
 
 
@@ -28,6 +29,13 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     other_stubs: dict[str, str] = {}
     editable: dict[str, str] = {}
     """In a handout, the text that each of the student's own files starts from."""
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Manifest)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return Manifest()
 
 
 def solution_regions(assignment: Assignment, file: str) -> list[range]:

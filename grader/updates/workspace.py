@@ -1,4 +1,4 @@
-"""A student's own files, which no release holds, and the record of the stubs that they were made from."""
+"""A student's own files, and the record of the stubs that they were made from."""
 
 import contextlib
 import itertools
@@ -7,12 +7,17 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
-from grader.authoring.install import digest, read_manifest
+from grader.authoring.install import digest
 from grader.course.config import SHEET, Course, read_text
-from grader.course.releases import STARTED_FROM, given_lines, predates, read_started_from
-from grader.course.stubs import MANIFEST, RELEASE
+from grader.course.releases import (
+    STARTED_FROM,
+    given_lines,
+    is_source,
+    predates,
+    read_started_from,
+    save_json,
+)
+from grader.course.stubs import MANIFEST, RELEASE, read_manifest
 from grader.errors import GraderError, UnreadableError
 from grader.saving import save
 from grader.updates.documents import CODE, lines_in
@@ -27,6 +32,8 @@ class State(Enum):
     MERGED = auto()
     KEPT = auto()
     """The file is as it was, and all of the correction is left to the student."""
+    HELD = auto()
+    """An old stub in the instructor's own repository. A commit of the new one would stop students' pulls."""
     WAITING = auto()
     POSTPONED = auto()
 
@@ -43,9 +50,9 @@ def update_files(course: Course, name: str, merge: bool) -> list[Update]:
     """Write the files that are missing or hold no work. Those with work change only if `merge` is set."""
     folder = course.masters / name
     record = read_started_from(folder)
-    updates = []
+    started, updates = read_manifest(folder / MANIFEST).editable | record.stubs, []
     for file, stub in read_manifest(folder / RELEASE).editable.items():
-        path, old = folder / file, record.stubs.get(file)
+        path, old = folder / file, started.get(file)
         if path.exists() and old == stub:
             old = record.earlier.get(file)
             if old is None or not _is_undone(file, old, path.read_bytes(), stub):
@@ -55,12 +62,12 @@ def update_files(course: Course, name: str, merge: bool) -> list[Update]:
         except UnreadableError as error:
             update = Update(path, State.POSTPONED, problem=str(error))
         updates.append(update)
-        if update.state not in (State.WAITING, State.POSTPONED):
+        if update.state not in (State.WAITING, State.POSTPONED, State.HELD):
             record.stubs[file] = stub
             record.earlier.pop(file, None)
             if old and update.state in (State.REPLACED, State.MERGED) and not update.by_hand:
                 record.earlier[file] = old
-            save(folder / STARTED_FROM, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+            save_json(folder / STARTED_FROM, record)
     return [update for update in updates if update.state is not State.UP_TO_DATE]
 
 
@@ -74,6 +81,8 @@ def _update(course: Course, name: str, path: Path, old: str | None, stub: str, m
     if digest(own) == digest(new):
         return Update(path, State.UP_TO_DATE)
     if digest(own) == (digest(old.encode()) if old else read_manifest(folder / MANIFEST).hashes.get(file)):
+        if is_source(course):
+            return Update(path, State.HELD)
         save(path, new)
         return Update(path, State.REPLACED)
 
@@ -110,10 +119,7 @@ def _is_undone(file: str, old: str, own: bytes, new: str) -> bool:
 
 
 def _first_code(course: Course, name: str, file: str) -> str | None:
-    """Release 0.1 handed out the student's files themselves, with a manifest that no later one replaces.
-
-    That has the stub's code, but not the text between a notebook's cells of code.
-    """
+    """The manifest of version 0.1 has the stub's code, but not the text between a notebook's cells."""
     folder = course.masters / name
     manifest = read_manifest(folder / MANIFEST)
     if file not in manifest.hashes:

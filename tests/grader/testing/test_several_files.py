@@ -285,7 +285,6 @@ def test_work_in_the_second_file_alone_counts(tmp_path):
 def test_from_the_handout_to_the_gradebook(tmp_path):
     shop_in(course := tmp_path / "course")
     run_grader("handout", handout := tmp_path / "handout", cwd=course)
-    run_grader("update", cwd=handout)
     workspace = handout / "assignments/store"
     assert "price / 4" not in (workspace / "shop/prices.py").read_text()
     prices = "from . import rates\n" + PRICES.replace("/ 4", "/ rates.PARTS")

@@ -10,6 +10,7 @@ from courses import MODEL, write
 from gradebooks import MEDIAN, Term, in_process
 
 from grader.authoring.build import student_files
+from grader.authoring.handout import write_handout
 from grader.authoring.install import install
 from grader.cli.update import catch_up
 from grader.course.config import find_course
@@ -49,7 +50,7 @@ def as_release_0_1(term, folder):
 
 
 def work_in(folder):
-    catch_up(find_course(folder))
+    """With no command run first."""
     stub, notebook = (folder / ANSWER).read_text(), json.loads((folder / NOTEBOOK).read_text())
     for cell in notebook["cells"]:
         cell["source"] = "".join(cell["source"]).replace(GAP, WORK)
@@ -66,7 +67,9 @@ def correct(term):
 
 
 @pytest.mark.parametrize("is_old", [False, True], ids=["new", "made by 0.1"])
-@pytest.mark.parametrize("way", ["zip", "zipped folder", "git, committed", "git, uncommitted"])
+@pytest.mark.parametrize(
+    "way", ["zip", "same folder, zipped", "new folder, zipped", "git, committed", "git, uncommitted"]
+)
 def test_work_is_untouched_until_the_update_which_merges_and_keeps_a_backup(
     term, tmp_path, way, is_old, capsys
 ):
@@ -83,15 +86,15 @@ def test_work_is_untouched_until_the_update_which_merges_and_keeps_a_backup(
     if "git" in way:
         commit(student) if way == "git, committed" else None
         in_process(term.root, "handout ../out")
-        if not is_old:
-            catch_up(find_course(out))  # the instructor tries it
+        in_process(out, "update")  # the instructor tries it
         commit(out)
         git(student, "pull", "--no-rebase", "--no-edit")
     else:
-        in_process(term.root, "handout ../out.zip" if way == "zip" else "handout ../out")
-        shutil.unpack_archive(
-            out.with_suffix(".zip") if way == "zip" else shutil.make_archive(out, "zip", out), student
-        )
+        if is_old:
+            in_process(term.root, "handout ../out")  # the changelog's step
+        out = tmp_path / {"zip": "out.zip", "same folder, zipped": "out", "new folder, zipped": "new"}[way]
+        in_process(term.root, f"handout {out}")
+        shutil.unpack_archive(out if way == "zip" else shutil.make_archive(out, "zip", out), student)
     capsys.readouterr()
     catch_up(find_course(student))
     assert (contents(student), capsys.readouterr().err.count(" update`")) == (before, 2)
@@ -105,6 +108,16 @@ def test_work_is_untouched_until_the_update_which_merges_and_keeps_a_backup(
     in_process(student, "update")
     catch_up(find_course(student))
     assert (contents(student), capsys.readouterr().err) == ([code, notebook], "")
+
+    late = tmp_path / "late"  # this student joins with the second release
+    if "git" in way:
+        git(tmp_path, "clone", "out", late)
+    else:
+        shutil.unpack_archive(out.with_suffix(".zip"), late)
+    catch_up(find_course(late))
+    assert [text.encode() for text in contents(late)] == [
+        student_files(term.assignment)[name] for name in ("stats.py", "stats.ipynb")
+    ]
 
 
 def release_to(term, student):
@@ -146,7 +159,7 @@ def test_a_correction_that_an_editor_saved_over_is_merged_again(term, tmp_path):
 def test_without_a_record_of_the_old_stub_the_differences_are_only_listed(term, tmp_path):
     student = release_to(term, tmp_path / "student")
     before = work_in(student)
-    (student / "assignments/stats/.started-from.json").unlink()
+    (student / "assignments/stats/.generated.json").unlink()
     correct(term)
     in_process(release_to(term, student), "update")
     assert contents(student) == before
@@ -156,6 +169,7 @@ def test_without_a_record_of_the_old_stub_the_differences_are_only_listed(term, 
 def test_a_corrected_sheet_is_listed_for_a_notebook_of_release_0_1(term, tmp_path):
     as_release_0_1(term, student := tmp_path / "student")
     work_in(student)
+    write(term.root, {"solutions/stats/.released-stubs": "[]"})
     term.append("solutions/stats/README.md", "Mind the empty list.")
     in_process(release_to(term, student), "update")
     assert "+ Mind the empty list." in (student / "assignments/stats/corrections.txt").read_text()
@@ -170,6 +184,71 @@ def test_an_assignment_of_release_0_1_that_is_not_released_again_is_safe_to_zip_
     assert not (out / ANSWER).exists()
     catch_up(find_course(out))
     assert contents(out) == before
+    assert not (release_to(term, tmp_path / "student") / ANSWER).exists()
+
+
+def test_each_assignment_has_its_own_first_release_in_each_term(term, tmp_path):
+    def edited_in(folder):
+        return sorted(path.name for path in (tmp_path / folder).glob("assignments/*/*.ipynb"))
+
+    write_handout(term.assignment.course, {"stats": {}}, tmp_path / "verified")  # as `verify` does
+    in_process(term.root, "new later")
+    in_process(term.root, "handout ../one stats")
+    in_process(term.root, "handout ../two")
+    assert (edited_in("one"), edited_in("two")) == (["stats.ipynb"], ["later.ipynb"])
+    (term.root / "solutions/stats/.released-stubs").unlink()  # a colleague's course lacks it
+    in_process(term.root, "handout ../one stats")
+    assert edited_in("one") == []
+    term.batch()
+    in_process(term.root, "new-term old")
+    in_process(term.root, "handout ../three")
+    assert edited_in("three") == ["later.ipynb", "stats.ipynb"]
+    assert (term.root / "terms/old/solutions/stats/.released-stubs").exists()
+
+
+def test_work_in_the_handouts_own_folder_stays_and_takes_each_correction(term, tmp_path):
+    in_process(term.root, "handout ../out")
+    code, _ = before = work_in(out := tmp_path / "out")
+    for old, new in (("arithmetic", "ordinary"), ("ordinary", "usual")):
+        term.edit("solutions/stats/stats.py", old, new)
+        in_process(term.root, "handout ../out")
+        assert contents(out) == before
+        in_process(out, "update")
+        before = contents(out)
+        assert before[0] == code.replace("arithmetic", new)
+
+
+def test_a_renamed_answer_file_is_taken_out_too(term, tmp_path):
+    in_process(term.root, "handout ../out")
+    (term.root / "solutions/stats/stats.py").rename(term.root / "solutions/stats/sums.py")
+    term.edit("solutions/stats/assignment.toml", "stats.py", "sums.py")
+    in_process(term.root, "handout ../out")
+    assert not (tmp_path / "out" / ANSWER).exists() and not (tmp_path / "out" / NOTEBOOK).exists()
+
+
+def test_no_trial_in_a_colleagues_clone_and_no_new_answer_file_gets_into_a_commit(term, tmp_path):
+    in_process(term.root, "handout ../out")
+    git(out := tmp_path / "out", "init")
+    commit(out)
+    correct(term)
+    write(term.root, {"solutions/stats/more.py": "# BEGIN SOLUTION\nx = 1\n# END SOLUTION\n"})
+    term.edit("solutions/stats/assignment.toml", '"stats.py"', '["stats.py", "more.py"]')
+    in_process(term.root, "handout ../out")
+    commit(out)
+    git(tmp_path, "clone", "out", clone := tmp_path / "clone")
+    in_process(clone, "update")
+    in_process(term.root, "handout ../clone")
+    in_process(clone, "update")
+    assert git(clone, "status", "--short", "assignments") == b""
+
+
+def test_an_old_stub_is_no_leak_when_its_given_code_becomes_a_gap(term, tmp_path):
+    given = "FIRST_PRIMES = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37]"
+    term.append("solutions/stats/stats.py", given)
+    in_process(term.root, "handout ../out")
+    term.edit("solutions/stats/stats.py", given, f"# BEGIN SOLUTION\n{given}\n# END SOLUTION")
+    in_process(term.root, "handout ../out")
+    assert not (tmp_path / "out" / ANSWER).exists()
 
 
 def test_the_batch_flags_work_on_an_outdated_stub_and_no_release_makes_results_stale(term):
@@ -192,5 +271,5 @@ def test_the_batch_flags_work_on_an_outdated_stub_and_no_release_makes_results_s
     ],
 )
 def test_only_a_trace_of_the_earlier_stub_is_flagged(term, old, work, is_flagged):
-    note_released(term.assignment, [stub_of(term.assignment).replace(*old)])
+    note_released(term.assignment.folder, [stub_of(term.assignment).replace(*old)])
     assert bool(EarlierStubs(term.assignment).flag("stats.py", [MODEL.replace(*work)])) == is_flagged
