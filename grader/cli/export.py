@@ -34,6 +34,7 @@ def export(
     from grader.course.config import find_course
     from grader.reports.exports.common import course_grades, fresh_grades, to_check
     from grader.reports.exports.filling import WholeCourse, filled_export
+    from grader.reports.exports.people import whole_class
     from grader.reports.exports.plain import assignment_csv, course_csv
     from grader.reports.exports.standings import Standings
     from grader.reports.terminal import say
@@ -60,8 +61,9 @@ def export(
         book.add_class_files(into, out)
         if assignment is None:
             graded = course_grades(book, course, without)
-            standings = Standings(book, course, graded, without) if course.grade else None
-            made = course_csv(graded, standings)
+            everyone = whole_class(book, graded)
+            standings = Standings(course, graded, everyone.people, without) if course.grade else None
+            made = course_csv(graded, everyone, standings)
             if into and standings:
                 filled = filled_export(WholeCourse(), standings.as_grades(so_far), into, column, scale)
                 made = filled._replace(lists=made.lists | filled.lists)

@@ -14,23 +14,26 @@ def course_grade(student: str | None, without: tuple[str, ...]) -> None:
     from grader.lms.roster import Roster
     from grader.reports.course_explanation import explanation
     from grader.reports.exports.common import course_grades
+    from grader.reports.exports.people import whole_class
     from grader.reports.exports.standings import Standings
     from grader.reports.terminal import say
     from grader.results.gradebook import Gradebook
 
     course = find_course()
     with Gradebook(course) as book:
-        standings = Standings(book, course, course_grades(book, course, without), without).all
+        everyone = whole_class(book, graded := course_grades(book, course, without))
+    standings = Standings(course, graded, everyone.people, without).all
     if student:
         chosen = Roster.of(standing.person.receipt for standing in standings).find(student)
         standings = [standing for standing in standings if standing.person.id == chosen.id]
     say(f"\n\n{'-' * 40}\n\n".join("\n".join(explanation(course, standing)) for standing in standings))
-    for standing in standings:
-        if lacking := [name for name in standing.work if name not in standing.person.grades]:
-            doubt = (
-                f"{', '.join(lacking)} has no record of {standing.person.id}. Is the work under another id?"
-            )
-            say(f"To check: {doubt}", "yellow", err=True)
+    doubts = [
+        f"There is no record of {each.person.id} in {', '.join(lacking)}. Is the work under another id?"
+        for each in standings
+        if (lacking := each.person.unaccounted(each.work))
+    ]
+    for doubt in doubts + everyone.unapplied:
+        say(f"To check: {doubt}", "yellow", err=True)
 
 
 @click.command("new-term")

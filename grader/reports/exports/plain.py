@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from grader.course.config import Assignment, Course
 from grader.reports.exports.common import Export, decimal, who, without_score
-from grader.reports.exports.people import join_people
+from grader.reports.exports.people import WholeClass
 from grader.reports.exports.standings import Standing, Standings
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
@@ -37,20 +37,18 @@ def assignment_csv(assignment: Assignment, grades: list[Grade]) -> Export:
     return Export(content, f"{len(rows)} students, {scored} with a score", without_score(grades))
 
 
-def course_csv(graded: list[tuple[Assignment, list[Grade]]], standings: Standings | None = None) -> Export:
+def course_csv(
+    graded: list[tuple[Assignment, list[Grade]]], everyone: WholeClass, standings: Standings | None = None
+) -> Export:
     """Work that was not handed in adds nothing to the total, and excused work nothing to its maximum.
 
     The total is blank while any of a student's work waits for the instructor.
     """
-    people, by_name = join_people([grades for _, grades in graded])
     rows: list[list[Cell]] = []
     waiting, unknown = [], []
-    for person in people:
+    for person in everyone.people:
         own = [person.grades.get(assignment.name) for assignment, _ in graded]
-        states = {
-            a.name: grade.status if grade else Status.MISSING
-            for (a, _), grade in zip(graded, own, strict=True)
-        }
+        states = {assignment.name: person.status(assignment.name) for assignment, _ in graded}
         scores = [grade.score if grade else None for grade in own]
         remarks = "; ".join(
             f"{name}: {state}" for name, state in states.items() if state is not Status.GRADED
@@ -60,12 +58,13 @@ def course_csv(graded: list[tuple[Assignment, list[Grade]]], standings: Standing
         maximum = math.fsum(a.max_score for a, _ in graded if states[a.name] is not Status.EXCUSED)
         rows.append([person.id, person.name, *scores, total, maximum, remarks])
         waiting += [] if is_settled else [f"{person.id}: {remarks}"]
-        if lacking := [name for name in states if name not in person.grades]:
+        if lacking := person.unaccounted(states):
             unknown.append(f"{who(person.id, person.name)}: {', '.join(lacking)}")
     taken = _GRADE_COLUMNS if standings else ()
     names = (f"{a.name} (points)" if a.name in taken else a.name for a, _ in graded)
     header = _header(["student", "name"], names, ["total", "max_total", "remarks"])
-    lists = {"No total yet": waiting, "Joined across assignments by name alone": by_name}
+    lists = {"No total yet": waiting, "Joined across assignments by name alone": everyone.by_name}
+    lists["Decisions that apply to nobody"] = everyone.unapplied
     lists["Counted as not handed in, but may be there under another id"] = unknown
     if standings:
         course = standings.course

@@ -10,14 +10,11 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment, Course, CourseLatePolicy, choices
 from grader.errors import GraderError
-from grader.lms.roster import Roster
-from grader.reports.exports.people import Graded, join_people
+from grader.reports.exports.people import Graded
 from grader.results.course_grade import CourseGrade, Work, course_grade, exact
-from grader.results.gradebook import DecisionKind, Grade, Gradebook
+from grader.results.gradebook import DecisionKind, Grade
 from grader.results.gradebook.book import now
 from grader.results.gradebook.deadlines import Calendar
-from grader.results.gradebook.early import addressed, unmatched_notes
-from grader.results.gradebook.grades import AssignmentRecords, in_force
 from grader.results.scores import Status
 
 NOT_DUE = "not yet due"
@@ -53,9 +50,9 @@ class Standing(NamedTuple):
 class Standings:
     def __init__(
         self,
-        book: Gradebook,
         course: Course,
         graded: list[tuple[Assignment, list[Grade]]],
+        people: list[Graded],
         without: Collection[str] = (),
     ) -> None:
         self.course = course
@@ -63,10 +60,8 @@ class Standings:
         batched = {assignment.name: assignment for assignment, _ in graded}
         self.uncounted = [name for name in batched if name not in names]
         self.unbatched = [name for name in names if name not in batched]
-        self.people, _ = join_people([grades for _, grades in graded])
-        self.doubts: list[str] = []
-        roster = Roster.of(person.receipt for person in self.people)
-        columns = {name: self._column(book, batched[name], roster) for name in names if name in batched}
+        self.people = people
+        columns = {name: self._column(batched[name]) for name in names if name in batched}
         self.all = []
         for index, person in enumerate(self.people):
             cells = {name: columns[name][index] if name in columns else (NO_BATCH, None) for name in names}
@@ -74,26 +69,17 @@ class Standings:
             standing = Standing(person, {name: state for name, (state, _) in cells.items()}, work, None)
             self.all.append(standing._replace(grade=None if standing.waiting else course_grade(course, work)))
 
-    def _column(
-        self, book: Gradebook, assignment: Assignment, roster: Roster
-    ) -> list[tuple[str, Work | None]]:
+    def _column(self, assignment: Assignment) -> list[tuple[str, Work | None]]:
         """Each person's state in this assignment, and their work if it counts."""
         calendar, out_of = Calendar(assignment), exact(regular_points(assignment))
         slip_days = (self.course.late or CourseLatePolicy()).slip_days
-        # An extension or an excuse may be for someone whom only other assignments know.
-        early = addressed(AssignmentRecords(book, assignment).unmatched, roster)
-        decided = in_force(early.decisions)
-        self.doubts += [f"{assignment.name}: {note}" for note in unmatched_notes(early.unmatched)]
         column: list[tuple[str, Work | None]] = []
         for person in self.people:
-            grade, own = person.grades.get(assignment.name), decided.get(person.id, {})
-            status, deadline = (
-                (grade.status, grade.deadline) if grade else (Status.MISSING, calendar.deadline)
-            )
-            if grade is None and deadline and (extension := own.get((DecisionKind.EXTENSION, ""))):
-                deadline = calendar.extended(extension)
-            if grade is None and (DecisionKind.EXCUSE, "") in own:
-                status = Status.EXCUSED
+            grade, status = person.grades.get(assignment.name), person.status(assignment.name)
+            deadline = grade.deadline if grade else calendar.deadline
+            extension = person.decided.get(assignment.name, {}).get((DecisionKind.EXTENSION, ""))
+            if deadline and extension:
+                deadline = max(deadline, calendar.extended(extension))
             if status is Status.MISSING:
                 column.append((NOT_DUE, None) if _is_open(deadline) else (status, Work((exact(0),), out_of)))
             elif grade and status is Status.GRADED:
@@ -114,7 +100,6 @@ class Standings:
             "The course grades are not final, as these have had no batch": self.unbatched,
             "Not final, as work is not yet due": [f"{s.person.id}: {s.remark}" for s in early],
             "No course grade": [f"{s.person.id}: {s.remark}" for s in self.all if s.grade is None],
-            "Decisions that apply to nobody": self.doubts,
         }
 
     def as_grades(self, so_far: bool) -> list[Grade]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from grader.errors import GraderError
 from grader.lms.handins import Lms, Receipt
 from grader.reports.exports.filling import UNMATCHED, filled_export
+from grader.reports.exports.people import join_people
 from grader.reports.exports.plain import assignment_csv, course_csv
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
@@ -256,7 +257,7 @@ def test_the_course_joins_a_person_across_ids(stats):
         grade("di", assignment="more"),
         grade("ada@example.edu", status=Status.MISSING, assignment="more"),
     ]
-    made = course_csv([(stats, first), (replace(stats, name="more"), second)])
+    made = course_csv([(stats, first), (replace(stats, name="more"), second)], join_people([first, second]))
     assert made.content.decode().split("\r\n")[:-1] == [
         "student,name,stats,more,total,max_total,remarks",
         "2,Bo Lund,8.5,2,10.5,20,",

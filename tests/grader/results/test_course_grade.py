@@ -196,6 +196,39 @@ def test_an_early_decision_holds_for_someone_whom_the_download_lacks(term, decis
     assert exported(term) == ["100 A", "41 F", cy]
 
 
+@pytest.mark.parametrize(
+    ("decision", "cy"),
+    [
+        ("excuse cy --reason ill", "90 A 20"),
+        ("extensions ../list.csv", "90 A 20"),
+        ("extend cy --until 2099-01-01 --reason ill", "90  30"),
+        ("extend cy --days 1 --reason ill", "63 F 30"),
+    ],
+)
+def test_someone_whom_only_other_assignments_know_can_be_excused_after_the_batch(term, decision, cy):
+    term.edit("course.toml", "drop_lowest = 1", "")
+    write(term.folder, {"list.csv": "student,excused\ncy,yes\n"})
+    term.run(decision, "two")
+    assert exported(term, "percent", "letter", "max_total") == ["100 A 30", "76 B 30", cy]
+    with pytest.raises(GraderError, match="no student"):
+        term.run("excuse cyy --reason ill", "two")
+
+
+def test_an_excuse_under_an_id_that_the_assignment_lacks_is_not_lost_in_silence(term):
+    write(term.folder, {"roster.csv": "id,email\nada,a@example.edu\nbo,b@example.edu\ncy,c@example.edu\n"})
+    term.run(f"batch {write(term.folder / 'again', {'bo.py': MEDIAN})} --roster ../roster.csv")
+    term.run("excuse b@example.edu --reason ill", "exam")
+    assert "give it to bo" in in_process(term.root, "export --out ../all.csv")
+
+
+@pytest.mark.parametrize(("mark", "cy"), [(2, ""), (0, "90 A")])
+def test_points_given_by_hand_for_missing_work_wait_for_the_other_marks(term, mark, cy):
+    write(term.folder, {"roster.csv": "id\nada\nbo\ncy\n", "again/ada.py": MODEL})
+    term.run(f"batch {term.folder / 'again'} --roster ../roster.csv", "two")
+    term.run(f"override cy mean {mark} --reason paper", "two")
+    assert exported(term)[2] == cy
+
+
 def test_work_that_waits_for_the_instructor_gives_no_grade_even_if_it_might_be_dropped(term):
     term.run(f"batch {write(term.folder / 'more', {'cy.py': bytes(2)})}", "two")
     assert exported(term) == ["100 A", "82 B", ""]
