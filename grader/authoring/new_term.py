@@ -43,7 +43,8 @@ def start_term(course: Course, ended: str) -> Path:
         for path in course.state.glob("*.seed"):
             shutil.move(path, archive / course.state.name / path.name)
         for path in course.masters.glob(f"*/{RELEASED_STUBS}"):  # the new class has had no release
-            shutil.move(path, archive / path.relative_to(course.root))
+            (kept := archive / path.relative_to(course.root)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, kept)
         shutil.move(course.gradebook, archive / course.gradebook.name)
     # The old downloads and reports that still lie in the course remain no part of its tests.
     if left := [course.root / name for name in class_files if (course.root / name).exists()]:

@@ -168,14 +168,15 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
         note_released(each.folder, [starter_code(each)])
     if first:
         say(f"First release, with the files that students edit: {', '.join(first)}.")
+        say("If students have those already, it would overwrite their work: run this again first.")
     if later := [name for name in recorded if name not in first]:
         say(f"Released again, so students keep their own files, or `grade` writes them: {', '.join(later)}.")
-    if folder.is_dir():
-        _clear_leftovers(folder.resolve(), first)
-    say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
+    if not folder.is_dir() or _clear_leftovers(folder.resolve(), first):
+        say(f"{folder} is ready to hand out. It was searched for solutions, hidden tests and withheld code.")
 
 
-def _clear_leftovers(folder: Path, first: list[str]) -> None:
+def _clear_leftovers(folder: Path, first: list[str]) -> bool:
+    """Whether the folder holds nobody's edits."""
     from grader.authoring.leftovers import clear_leftovers
     from grader.reports.terminal import near, say
 
@@ -186,6 +187,7 @@ def _clear_leftovers(folder: Path, first: list[str]) -> None:
     for path in edited:
         harm = "would overwrite the students' own. Move it away, and run this again"
         say(f"{near(path)} has been edited, and {harm}.", "yellow")
+    return not edited
 
 
 def _show_verification(name: str, found: "Verification") -> None:

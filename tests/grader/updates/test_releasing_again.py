@@ -211,7 +211,7 @@ def test_work_in_the_handouts_own_folder_stays_and_takes_each_correction(term, t
     code, _ = before = work_in(out := tmp_path / "out")
     for old, new in (("arithmetic", "ordinary"), ("ordinary", "usual")):
         term.edit("solutions/stats/stats.py", old, new)
-        in_process(term.root, "handout ../out")
+        assert "ready to hand out" not in in_process(term.root, "handout ../out")
         assert contents(out) == before
         in_process(out, "update")
         before = contents(out)
