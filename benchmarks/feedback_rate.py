@@ -5,8 +5,6 @@ The answers in `wrong_answers/` were written and labelled by a language model, f
 
 import argparse
 import difflib
-import subprocess
-import sys
 import tempfile
 import time
 import tomllib
@@ -15,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.authoring.handout import record_for_handout, write_handout
 from grader.course.config import find_course
 from grader.submissions.model import Answer
 from grader.workers.jobs import Job, Task
@@ -89,7 +88,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         handout = options.handout or Path(folder, "handout")
         if not options.handout:
-            subprocess.run([sys.executable, "-m", "grader", "handout", handout], cwd=ANSWERS, check=True)
+            course = find_course(ANSWERS)
+            recorded = {name: record_for_handout(course.assignment(name)) for name in options.assignments}
+            write_handout(course, recorded, handout)
         for name in options.assignments:
             print(name)
             with Worker(Job(find_course(handout).assignment(name))) as worker:

@@ -74,11 +74,11 @@ def _rewritten(node: ast.AST, scope: Scope) -> Iterator[Cure]:
             continue
         choices = ([n for n, kind in scope.variables.items() if kind in VARIABLES[v]] for v in letters)
         for names in itertools.product(*choices):
-            chosen = {letter: variable(name, node) for letter, name in zip(letters, names, strict=True)}
+            chosen: dict[str, ast.AST | str] = {**parts, **dict(zip(letters, names, strict=True))}
             forgotten = _FORGOTTEN * bool(scope.unused & set(names))
             # What is wrapped around a literal is seldom the cure: another literal is.
             literal = isinstance(node, ast.Constant) and isinstance(pattern, ast.Name)
-            yield advice, rarity - forgotten + literal, functools.partial(filled, cure, parts | chosen, node)
+            yield advice, rarity - forgotten + literal, functools.partial(filled, cure, chosen, node)
 
 
 def _in_chains(node: ast.AST) -> Iterator[Cure]:

@@ -39,6 +39,12 @@ class Function:
             and not isinstance(statement, ast.Pass)
         ]
 
+    @functools.cached_property
+    def reads(self) -> set[str]:
+        """The variables and attributes that the student's version reads."""
+        nodes = (node for node in ast.walk(self.node) if isinstance(node, ast.Name | ast.Attribute))
+        return {ast.unparse(node) for node in nodes if isinstance(node.ctx, ast.Load)}
+
     def is_among(self, ran: Container[ast.AST]) -> bool:
         return any(statement in ran for _, statement in self.statements)
 
@@ -54,7 +60,7 @@ class Function:
         """Guarded, and telling what runs. Each node that it tells of is given a number."""
 
         def number(node: ast.AST) -> ast.Constant:
-            return written(str(numbers.setdefault(node, len(numbers))), node)
+            return altered(written("0", node), value=numbers.setdefault(node, len(numbers)))
 
         def copied(node: Any) -> Any:
             if isinstance(node, list):

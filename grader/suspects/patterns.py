@@ -1,7 +1,6 @@
 """Matching and filling in patterns, which are Python with single letters for the parts that vary."""
 
 import ast
-import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +25,7 @@ LETTERS: dict[str, set[str] | None] = {
 """The categories of the expressions that each stands for. None is any."""
 VARIABLES = {"v": NUMBERS, "w": ARRAYS, "j": {"int"}, "q": {"bool"}}
 """In a replacement, each of these stands for every variable of those categories in turn."""
-_LIBRARIES = ("np", "copy")
+_LIBRARIES = {name: f"{HOOKS}.{name}" for name in ("np", "copy")}  # the student may not have imported them
 
 
 @functools.cache
@@ -63,33 +62,36 @@ def matches(pattern: Any, node: Any, scope: Scope, parts: dict[str, ast.AST]) ->
     return bool(pattern == node)
 
 
-def filled(pattern: Any, parts: Mapping[str, ast.AST], place: ast.AST) -> Any:
-    """A new tree at the line of `place`. It shares the parts with the old."""
+def filled(pattern: Any, parts: Mapping[str, ast.AST | str], place: ast.AST) -> Any:
+    """A new tree at the line of `place`. It shares the parts with the old. A text is a variable's name."""
     if isinstance(pattern, list):
         return [filled(each, parts, place) for each in pattern]
-    if not isinstance(pattern, ast.AST):
+    if not isinstance(pattern, ast.AST) or not pattern._fields:
         return pattern
-    if isinstance(pattern, ast.Name) and pattern.id in parts:
-        part = parts[pattern.id]
+    if isinstance(pattern, ast.Name) and (part := parts.get(pattern.id) or _LIBRARIES.get(pattern.id)):
+        part = variable(part, place) if isinstance(part, str) else part
         return altered(part, ctx=pattern.ctx) if hasattr(part, "ctx") else part
-    if isinstance(pattern, ast.Name) and pattern.id in _LIBRARIES:  # the student may not have imported it
-        return filled(parsed(f"{HOOKS}.{pattern.id}"), {}, place)
-    fields = {field: filled(value, parts, place) for field, value in ast.iter_fields(pattern)}
-    return ast.copy_location(type(pattern)(**fields), place)
+    fields = {field: filled(getattr(pattern, field, None), parts, place) for field in pattern._fields}
+    return altered(pattern, **fields, **_position(place))
 
 
-def written(text: str, place: ast.AST, **parts: ast.AST) -> Any:
+def written(text: str, place: ast.AST, **parts: ast.AST | str) -> Any:
     return filled(parsed(text), parts, place)
 
 
 def variable(name: str, place: ast.AST) -> ast.expr:
     """Such as `x` or `self.gamma`."""
     owner, _, last = name.rpartition(".")
-    node = ast.Attribute(variable(owner, place), last, ast.Load()) if owner else ast.Name(last, ast.Load())
-    return ast.copy_location(node, place)
+    if owner:
+        return ast.Attribute(variable(owner, place), last, ast.Load(), **_position(place))
+    return ast.Name(last, ast.Load(), **_position(place))
 
 
 def altered(node: Any, **fields: object) -> Any:
-    duplicate = copy.copy(node)
-    vars(duplicate).update(fields)
+    duplicate = ast.AST.__new__(type(node))  # `copy.copy` takes ten times as long
+    vars(duplicate).update(vars(node), **fields)
     return duplicate
+
+
+def _position(node: Any) -> dict[str, Any]:
+    return {"lineno": node.lineno, "end_lineno": node.lineno, "col_offset": 0, "end_col_offset": 0}

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from grader.course.config import Assignment
 from grader.course.stubs import stubs_of
 from grader.submissions.model import Answer
@@ -58,6 +60,7 @@ def find_suspects(
         for name in expected.uses if (expected := runner.expectations.get(case.id)) else ():
             trusted.setdefault(name.rpartition(".")[2], []).append(tests[case.id])
 
+    np.set_printoptions(threshold=0, edgeitems=0)  # nobody reads a trial's message, which is slow to make
     with runner.trials(answer, plan, passed) as (student, run):
         trials = Trials(student, run, stubs_of(assignment).values(), passed, deadline)
         searches = []

@@ -92,19 +92,12 @@ class Trials:
         return self._try(test, self._guarded | edited, seconds)
 
     def scope(self, function: Function) -> Scope:
-        nodes = [node for node in ast.walk(function.node) if isinstance(node, ast.Name | ast.Attribute)]
-        read = {ast.unparse(node) for node in nodes if isinstance(node.ctx, ast.Load)}
         variables = self._variables[function.node]
         # A variable of the module's or an object's may be meant for another function.
-        own = {node.id for node in nodes if isinstance(node, ast.Name)}
+        own = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
         own |= {node.arg for node in ast.walk(function.node.args) if isinstance(node, ast.arg)}
-        elsewhere = {
-            ast.unparse(node)
-            for other in self.functions
-            for node in ast.walk(other.node)
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-        }
-        unused = {name for name in variables if name not in (read if name in own else elsewhere)}
+        elsewhere = set().union(*(other.reads for other in self.functions))
+        unused = {name for name in variables if name not in (function.reads if name in own else elsewhere)}
         unused -= {name for name, category in variables.items() if category == "module"}
         repeated = repeats([statement for _, statement in function.statements])
         return Scope(variables, dict(self._categories), unused - {"_", "self"}, repeated)
