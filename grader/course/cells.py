@@ -14,6 +14,7 @@ import msgspec
 from grader.errors import GraderError
 
 TEST, LOCKED, ANSWER = "test", "locked", "answer"
+BEGIN_HIDDEN, END_HIDDEN = "### BEGIN HIDDEN TESTS", "### END HIDDEN TESTS"
 _BORDER = re.compile(r"^__cell__ = \(?(\d{1,9}), '(\w*)', '([^'\n]*)'\)?$\n?", re.MULTILINE)
 _ASIDE = "#~ "
 SCRIPTS_OWN = ("__cell__ = ", _ASIDE, f"pass  {_ASIDE}")
@@ -123,6 +124,16 @@ def as_python(text: str) -> str:
 
 def as_typed(python: str) -> str:
     return _SET_ASIDE.sub(lambda found: found[1] or "", python)
+
+
+def hidden_lines(text: str) -> set[int]:
+    """The numbers of a test cell's hidden lines, with their markers."""
+    found, is_inside = set(), False
+    for number, line in enumerate(text.split("\n"), 1):
+        if is_inside or BEGIN_HIDDEN.lstrip("# ") in line:
+            found.add(number)
+            is_inside = END_HIDDEN.lstrip("# ") not in line
+    return found
 
 
 def _all_aside(text: str) -> str:

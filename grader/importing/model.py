@@ -23,6 +23,8 @@ class TestCell:
     label: str = ""
     shows: str = ""
     hint: str = ""
+    inherits: list[str] = dataclasses.field(default_factory=list)
+    """The notebook's variables that hidden lines above were the last to set."""
 
 
 @dataclasses.dataclass

@@ -8,8 +8,11 @@ import symtable
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from grader.course.cells import Cell, as_python
+from grader.course.cells import ANSWER, LOCKED, Cell, as_python
 from grader.course.notebook_stub import without_solutions
+
+_DISPLAY_SETTING = re.compile(r"\w+\.((set_printoptions|set_option)\(|options\.[\w.]+ = )")
+_IMMUTABLE = (ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.BinOp, ast.UnaryOp)
 
 
 class Scope(NamedTuple):
@@ -49,11 +52,12 @@ class _Statement(NamedTuple):
     scope: Scope
     is_given: bool
     """Students get it as it is."""
-    is_in_answer: bool
+    role: str
+    """Its cell's."""
 
 
 class NotebookNames:
-    """A student can rebind anything, so the tests run the notebook's imports and helpers themselves."""
+    """A student can rebind anything, so the tests run the given imports and helpers themselves."""
 
     def __init__(self, cells: list[Cell]) -> None:
         """`cells` are the master notebook's code cells, less its tests."""
@@ -75,12 +79,14 @@ class NotebookNames:
 
     def given_for(self, words: set[str]) -> str:
         """The imports and helpers that tests with these words need."""
-        needed = set(words)
+        settings = [s for s in self._statements if self._is_display_setting(s)]
+        needed = words.union(*(s.scope.read for s in settings))
         for _ in self._helpers:
             needed.update(*(s.scope.read for s in self._helpers if s.scope.bound & needed))
         imports = (s.text for s in self._imports if s.scope.bound & needed or s.text.endswith("*"))
         helpers = (s.text for s in self._statements if s in self._helpers and s.scope.bound & needed)
-        return "\n\n".join(filter(None, ("\n".join(dict.fromkeys(imports)), *helpers)))
+        head = "\n".join((*dict.fromkeys(imports), *(s.text for s in settings)))
+        return "\n\n".join(filter(None, (head, *helpers)))
 
     def variables(self, words: set[str]) -> list[str]:
         return sorted(words & self._bindings.keys() - self._given)
@@ -103,26 +109,55 @@ class NotebookNames:
         definitions = (s for s in checkers if isinstance(s.node, ast.FunctionDef | ast.ClassDef))
         return self.variables(words & {name for s in definitions for name in s.scope.bound})
 
+    def data_left_to_students(self, words: set[str]) -> list[str]:
+        """The variables that given code outside the answers sets."""
+        given = (s for s in self._statements if s.is_given and s.role != ANSWER)
+        assignments = (s for s in given if isinstance(s.node, ast.Assign | ast.AnnAssign))
+        return self.variables(words & {name for s in assignments for name in s.scope.bound})
+
+    def _is_display_setting(self, statement: _Statement) -> bool:
+        """A doctest shows its values in the tests' process."""
+        is_setting = statement.is_given and _DISPLAY_SETTING.match(statement.text)
+        return bool(is_setting) and statement.scope.read <= self._given
+
     def _is_helper(self, statement: _Statement) -> bool:
-        """A given function that needs none of the notebook's variables, or that only tests call."""
-        node, scope = statement.node, statement.scope
-        if not (isinstance(node, ast.FunctionDef) and statement.is_given) or statement.is_in_answer:
+        """A constant or a function that is given outside the answers, and that nothing else sets."""
+        node, bound = statement.node, statement.scope.bound
+        if not statement.is_given or statement.role == ANSWER or any(self._bindings[n] > 1 for n in bound):
             return False
-        if self._bindings[node.name] > 1 or scope.bound != {node.name}:
+        if isinstance(node, ast.FunctionDef):
+            return bound == {node.name} and self._is_helper_function(statement, node)
+        return isinstance(node, ast.Assign | ast.AnnAssign) and self._is_constant(statement, node)
+
+    def _is_constant(self, statement: _Statement, node: ast.Assign | ast.AnnAssign) -> bool:
+        """A value that is written out, and that either only tests use, or is locked and immutable."""
+        scope = statement.scope
+        if not (node.value and scope.bound) or scope.read & self._bindings.keys() - self._given:
             return False
+        parts = [part for part in ast.walk(node.value) if isinstance(part, ast.expr)]
+        if self._is_used(statement):
+            return statement.role == LOCKED and all(isinstance(part, _IMMUTABLE) for part in parts)
+        calls = (ast.unparse(part.func) for part in parts if isinstance(part, ast.Call))
+        return all(call.endswith((".array", ".Series", ".DataFrame")) for call in calls)
+
+    def _is_used(self, statement: _Statement) -> bool:
+        return any(statement.scope.bound & s.scope.read for s in self._statements if s is not statement)
+
+    def _is_helper_function(self, statement: _Statement, node: ast.FunctionDef) -> bool:
+        """It needs none of the notebook's variables, or only tests call it."""
+        scope = statement.scope
         theirs = scope.read & self._bindings.keys() - self._given - {node.name}
         header = words_in(map(ast.unparse, filter(None, (node.args, node.returns, *node.decorator_list))))
-        is_called = any(node.name in s.scope.read for s in self._statements if s is not statement)
-        return not theirs or not (is_called or theirs & header)
+        return not theirs or not (self._is_used(statement) or theirs & header)
 
 
 def _statements_of(cell: Cell) -> Iterator[_Statement]:
     python = as_python(cell.text)
     given = {ast.dump(node) for node in ast.parse(as_python(without_solutions(cell, "A cell"))).body}
-    is_answer = cell.metadata.get("grader", {}).get("role") == "answer"
+    role = cell.metadata.get("grader", {}).get("role", "")
     for node in ast.parse(python).body:
         text = ast.unparse(node)
-        yield _Statement(node, text, scope_of(text), ast.dump(node) in given, is_answer)
+        yield _Statement(node, text, scope_of(text), ast.dump(node) in given, role)
 
 
 def _is_import(statement: _Statement) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from grader.authoring.secret_markers import find_markers
-from grader.course.cells import ANSWER, LOCKED, TEST, Cell, Notebook, as_python
+from grader.course.cells import ANSWER, BEGIN_HIDDEN, END_HIDDEN, LOCKED, TEST, Cell, Notebook, as_python
 from grader.course.config import read_text
 from grader.course.regions import indent_of
 from grader.errors import GraderError
@@ -74,7 +74,7 @@ def _read_cell(cell: Cell, delimiters: dict[str, str], where: str, result: Conve
     scheme = (lambda inside, indent: []) if is_test else (lambda inside, at: region(kind, inside, at, []))
     lines = replaced(lines, "mark_scheme", scheme)
     visible = "\n".join(replaced(lines, "test", lambda inside, indent: []))
-    whole = "\n".join(replaced(lines, "test", lambda inside, indent: inside))
+    whole = "\n".join(replaced(lines, "test", _as_hidden))
     if visible != whole and not is_test:
         raise GraderError(f"{where} has hidden tests, but is not an autograded test cell.")
 
@@ -121,6 +121,10 @@ def _replaced(
     if start is not None:
         raise GraderError(f"{where}, line {start + 1}: this `{begin}` has no `{end}`.")
     return kept
+
+
+def _as_hidden(lines: list[str], indent: str) -> list[str]:
+    return [indent + BEGIN_HIDDEN, *lines, indent + END_HIDDEN] if lines else []
 
 
 def _without_signposts(visible: str) -> str:

@@ -5,7 +5,7 @@ import dataclasses
 import re
 from collections.abc import Collection, Iterator
 
-from grader.course.cells import TEST, Cell, as_python
+from grader.course.cells import TEST, Cell, as_python, hidden_lines
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, as_toml
 from grader.course.notebook_stub import without_solutions
 from grader.errors import GraderError
@@ -17,10 +17,11 @@ _USES_FILES = re.compile(r"\b(open|Path|listdir|glob|exists)\(")
 _FILE_NAME = re.compile(r"""["'](?:\./)?((?:[\w-]+/)*[\w-]+\.(?!py\b|ipynb\b|toml\b)[a-z]\w{1,6})["']""")
 _RUNS_DATA = re.compile(r"\b((pickle|dill|joblib|torch)\.loads?|read_pickle|eval|exec)\(|allow_pickle")
 _SETTINGS = {
-    "GIVEN": "The notebook's imports and helpers. The tests have their own, which no student can replace.",
+    "GIVEN": "The tests' own imports, constants and helpers from the notebook. No student can replace them.",
     "VARIABLES": "The names that are the student's.",
+    "OWN": "Only tests set these, so they are never read from the student's notebook.",
     "GLOBALS": "When a test sets or deletes one of these, the student's functions notice at once.",
-    "SHOWN": "The student's later cells can use these once a test has set them.",
+    "SHOWN": "The student's later cells can use these once a test's visible lines have set them.",
     "BEFORE_EACH_CELL": "It runs before each of the student's cells, and before each question's tests.",
 }
 
@@ -38,6 +39,7 @@ class TestWriter:
         """Both tools give points for visible tests too, so the hidden file has them all."""
         conversion = self._conversion
         self._check_sources()
+        self._find_inherited()
         has_secrets = conversion.hidden_seeding != conversion.public_seeding or any(
             test.visible != test.source or named_in(test.source, self._secret)
             for question in self._questions
@@ -83,10 +85,34 @@ class TestWriter:
             "Move it into the tests."
             for name in self._names.checkers_left_to_students(words)
         ]
+        if data := self._names.data_left_to_students(words):
+            remarks.append(
+                f"The tests read {', '.join(data)} from the hand-in, where a student could replace it. "
+                "If a test works out the right answer from it, load it in that test."
+            )
+
+    def _find_inherited(self) -> None:
+        """Hidden lines do not change the notebook's variables, so the next tests get their values apart."""
+        tests = {question.name: question.tests for question in self._questions}
+        last_set: set[str] = set()
+        in_functions: set[str] = set()
+        for cell in (cell for cell in self._conversion.cells if cell.cell_type == "code"):
+            if _is_program(cell):
+                scope = scope_of(cell.text)
+                last_set -= scope.bound | scope.read
+                continue
+            for test in tests.get(cell.metadata["grader"]["id"], ()):
+                scope = scope_of(test.source)
+                in_functions |= scope.in_functions
+                test.inherits = self._names.variables(last_set & (scope.read | in_functions))
+                if hidden_lines(test.source):
+                    last_set |= scope.bound
 
     def _public_part(self, question: Question) -> Question:
         tests = [
-            dataclasses.replace(test, source=test.visible, points=float(test.source == test.visible))
+            dataclasses.replace(
+                test, source=test.visible, points=float(test.source == test.visible), inherits=[]
+            )
             for test in question.tests
             if test.visible is not None and not named_in(test.visible, self._secret)
         ]
@@ -111,6 +137,7 @@ class TestWriter:
         values = {
             "GIVEN": given,
             "VARIABLES": variables,
+            "OWN": sorted(bound.difference(variables)),
             "GLOBALS": self._names.seen_by_functions(bound),
             "SHOWN": sorted(visible.difference(variables)),
             "BEFORE_EACH_CELL": seeding,
@@ -176,7 +203,10 @@ def _call(test: TestCell) -> str:
     if test.style != "cell":
         return f"cell.{test.style}({_quoted(source)}{f', shows={test.shows!r}' if test.shows else ''})"
     ends_in_value = any(isinstance(last, ast.Expr) for last in ast.parse(source).body[-1:])
-    return f"cell({_quoted(source)}{f', points={test.points!r}' if ends_in_value and test.points else ''})"
+    arguments = [_quoted(source)]
+    arguments += [f"points={test.points!r}"] * bool(ends_in_value and test.points)
+    arguments += [f"inherits={as_toml(test.inherits)}"] * bool(test.inherits)
+    return f"cell({', '.join(arguments)})"
 
 
 def _quoted(code: str) -> str:

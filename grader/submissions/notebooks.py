@@ -3,13 +3,15 @@
 Metadata only says which cell of a master notebook a cell is.
 """
 
+import collections
 import json
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.course.cells import ANSWER, TEST, CodeCell, from_script
+from grader.course.cells import ANSWER, TEST, CodeCell, from_script, hidden_lines
 from grader.course.config import Assignment
 from grader.course.sheet import check_cell
 from grader.course.stubs import stub_of
@@ -18,6 +20,9 @@ from grader.submissions.model import Answer, Source, check_length
 
 MAX_CELLS = 2000
 _DEFINITION = re.compile(r"^[ \t]*+(?:def|class) (\w++).*:[ \t]*+\n\s++\S", re.MULTILINE)
+
+_OTTERS_MARKER = re.compile(r"^# +((?:BEGIN|END) (?:QUESTION|TESTS))\b", re.IGNORECASE | re.MULTILINE)
+_OTTERS_NAME = re.compile(r"^name: *[\"']?([\w.-]+)", re.MULTILINE)
 
 
 class _Cell(NamedTuple):
@@ -60,16 +65,45 @@ def in_cells(assignment: Assignment, answer: Answer) -> Answer:
 def _as_handed_out(assignment: Assignment, cells: list[_Cell]) -> list[_Cell]:
     """Test cells and locked cells are restored, and an answer cell is code. Of copies, the last counts."""
     by_id = {_id_of(cell.metadata): index for index, cell in enumerate(cells)}
-    by_text = {cell.text.strip(): index for index, cell in enumerate(cells) if cell.kind == "code"}
+    marked = [cell for cell in from_script(stub_of(assignment)) if cell.role and cell.id]
+    places = {given: by_id[given.id] for given in marked if given.id in by_id}
+    places |= _by_text([c for c in marked if c.role == TEST and c not in places], cells, {*places.values()})
     restored = [cell._replace(text="") if _is_ignored(cell.metadata) else cell for cell in cells]
-    for given in (cell for cell in from_script(stub_of(assignment)) if cell.role and cell.id):
-        index = by_id.get(given.id)
-        if index is None and given.role == TEST and given.text.strip():  # some editors drop the metadata
-            index = by_text.pop(given.text.strip(), None)
-        if index is not None:
-            text = cells[index].text if given.role == ANSWER else _graded(assignment, given)
-            restored[index] = cells[index]._replace(kind="code", text=text)
-    return restored
+    for given, index in places.items():
+        text = cells[index].text if given.role == ANSWER else _graded(assignment, given)
+        restored[index] = cells[index]._replace(kind="code", text=text)
+    return list(_without_otters_tests(assignment, restored))
+
+
+def _by_text(tests: list[CodeCell], cells: list[_Cell], taken: set[int]) -> dict[CodeCell, int]:
+    """Some editors drop the metadata. Test cells that look alike are paired in order, from the last."""
+    alike = collections.defaultdict(list)
+    for index, cell in enumerate(cells):
+        if cell.kind == "code" and cell.text.strip() and index not in taken:
+            alike[_visible_code(cell.text)].append(index)
+    return {test: found.pop() for test in reversed(tests) if (found := alike[_visible_code(test.text)])}
+
+
+def _visible_code(text: str) -> tuple[str, ...]:
+    """Its lines of code or, if it has none, its comments."""
+    hidden = hidden_lines(text)
+    lines = [line.rstrip() for n, line in enumerate(text.split("\n"), 1) if line.strip() and n not in hidden]
+    return tuple([line for line in lines if not line.lstrip().startswith("#")] or lines)
+
+
+def _without_otters_tests(assignment: Assignment, cells: list[_Cell]) -> Iterator[_Cell]:
+    """In a copy of otter's master notebook, each block of tests is the place of its question's check."""
+    question, is_test = "", False
+    for cell in cells:
+        markers = [] if cell.kind == "code" else list(map(str.upper, _OTTERS_MARKER.findall(cell.text)))
+        if "BEGIN QUESTION" in markers:
+            question = name[1] if (name := _OTTERS_NAME.search(cell.text)) else ""
+        if markers:
+            is_test = markers[-1] == "BEGIN TESTS" and question in assignment.questions
+        if is_test:
+            yield cell._replace(kind="code", text=check_cell(assignment.name, question) if markers else "")
+        else:
+            yield cell
 
 
 def _graded(assignment: Assignment, cell: CodeCell) -> str:

@@ -4,7 +4,7 @@ import builtins
 import contextlib
 import pickle
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from grader.sandbox.boundary.arguments import is_updatable
@@ -119,7 +119,13 @@ class Names(dict[str, Any]):
         self._theirs = set(getattr(module, "VARIABLES", ()))
         self._watched = set(getattr(module, "GLOBALS", ()))
         self._shown = set(getattr(module, "SHOWN", ()))
-        self._set: set[str] = set()
+        self._own = set(getattr(module, "OWN", ()))
+        self._set: dict[str, object] = {}
+        """What the notebook is to get when this cell ends."""
+        self._kept: dict[str, object] = {}
+        """What hidden lines have set under the names of the student's variables."""
+        self.is_hidden = False
+        """Whether the statement that is running has hidden lines."""
         self.given: dict[str, Any] = {"display": display}
         self.is_isolated = False
         """Whether what is set stays out of the notebook."""
@@ -131,13 +137,13 @@ class Names(dict[str, Any]):
                 return self.given[name]
             if hasattr(builtins, name):
                 return getattr(builtins, name)
-        try:
-            # If the student is to import a library, they must have, but the test uses its own import.
-            value, own = self.variables.read(name), self.given.get(name)
-            return own if isinstance(own, types.ModuleType) else value
-        except AttributeError:
-            if hasattr(builtins, name):
-                return getattr(builtins, name)
+        if name not in self._own:
+            with contextlib.suppress(AttributeError):
+                # If the student is to import a library, they must have, but the test uses its own import.
+                value, own = self.variables.read(name), self.given.get(name)
+                return own if isinstance(own, types.ModuleType) else value
+        if hasattr(builtins, name):
+            return getattr(builtins, name)
         error = NameError(f"name {name!r} is not defined")
         error.undefined = name  # type: ignore[attr-defined]
         raise error
@@ -149,12 +155,17 @@ class Names(dict[str, Any]):
             self.variables.write(name, value)
         else:
             super().__setitem__(name, value)
-            self._set.add(name)
+            if name in self._watched or not self.is_hidden:
+                self._set[name] = value
+                self._kept.pop(name, None)
+            elif name in self._theirs:
+                self._kept[name] = value
             if name in self._watched:
                 self.variables.write(name, value)
 
     def __delitem__(self, name: str) -> None:
         own = self.pop(name, _ABSENT)
+        self._kept.pop(name, None)
         if self.is_isolated or (own is not _ABSENT and name not in self._watched):
             return
         try:
@@ -163,7 +174,8 @@ class Names(dict[str, Any]):
             raise KeyError(name) from None
 
     def __contains__(self, name: Any) -> bool:
-        return super().__contains__(name) or (isinstance(name, str) and self.variables.has(name))
+        may_be_theirs = isinstance(name, str) and name not in self._own
+        return super().__contains__(name) or (may_be_theirs and self.variables.has(name))
 
     def get(self, name: str, default: Any = None) -> Any:
         if name not in self:
@@ -176,15 +188,20 @@ class Names(dict[str, Any]):
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
 
+    def inherit(self, names: Iterable[str]) -> None:
+        self.update({name: self._kept[name] for name in names if name in self._kept})
+
     def end_cell(self) -> None:
-        """The notebook's next cells get what this one has set, unless only hidden tests know the name."""
-        names, self._set = sorted(self._set & set(super().keys())), set()
-        for name in names:
+        """The notebook's next cells get what this one's visible lines have set."""
+        values, self._set = self._set, {}
+        for name in sorted(values.keys() & super().keys()):
             if name in self._theirs or name in self._shown:
                 with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
-                    self.variables.write(name, self[name])
+                    self.variables.write(name, values[name])
                     if name in self._theirs:
                         self.pop(name)
+        for name in self._kept:
+            self.pop(name, None)
         self.variables.send_changes()
 
     @contextlib.contextmanager

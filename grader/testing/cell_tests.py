@@ -16,6 +16,7 @@ from unittest import mock
 
 import pytest
 
+from grader.course.cells import hidden_lines
 from grader.errors import GraderError
 from grader.sandbox.failures import Stopped
 from grader.testing import pytest_internals
@@ -38,16 +39,20 @@ class CellRunner:
     def __init__(self, names: Names, access: Access, request: pytest.FixtureRequest) -> None:
         self._names, self._access, self._request = names, access, request
 
-    def __call__(self, source: str, points: float = 0) -> None:
+    def __call__(self, source: str, points: float = 0, inherits: Sequence[str] = ()) -> None:
         """As in nbgrader: an error or text on `stderr` fails, and a number at the end is the score."""
         statements, value = self._parse(source), None
-        is_quiet = source.rstrip().endswith(";")
+        hidden = hidden_lines(source)
+        self._names.inherit(inherits)
         with _captured() as (_, errors):
             for statement in statements:
+                self._names.is_hidden = not hidden.isdisjoint(_lines_of(statement))
                 value = self._run(statement)
         if errors.getvalue():
             raise AssertionError(f"This was written to stderr: {errors.getvalue()[:500]}")
-        earned = _number_shown(value) if points and not is_quiet else None
+        earned = (
+            _number_shown(value) if points and statements and not _is_quiet(source, statements[-1]) else None
+        )
         if earned is not None and earned > points:
             raise AssertionError(f"The cell ends in the number {earned:g}, but is worth only {points:g}.")
         if earned is not None and 0 <= earned < points:
@@ -208,6 +213,16 @@ def _captured() -> Iterator[Sequence[io.StringIO]]:
         mock.patch.dict(vars(sys), displayhook=sys.__displayhook__),
     ):
         yield streams
+
+
+def _lines_of(statement: ast.stmt) -> range:
+    return range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
+
+
+def _is_quiet(source: str, statement: ast.stmt) -> bool:
+    """Jupyter shows no value for a statement that ends in a semicolon."""
+    line = source.encode().splitlines()[_lines_of(statement)[-1] - 1]
+    return line[statement.end_col_offset :].lstrip().startswith(b";")
 
 
 def _as_lines(text: str) -> str:
