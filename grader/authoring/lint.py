@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.authoring.master_lint import lint_master
 from grader.course.cells import as_python, from_script
 from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, module_of, read_text
 from grader.course.libraries import handout_requirements, library_versions
@@ -34,6 +35,7 @@ def lint_assignment(assignment: Assignment) -> Iterator[str]:
     for name, stated in _POINTS.findall(read_text(assignment.folder / SHEET)):
         if (question := assignment.questions.get(name)) and question.points != float(stated):
             yield f"{SHEET} gives {name!r} {stated} points, and assignment.toml {question.points:g}."
+    yield from lint_master(assignment, suites)
     for library, (file, module) in missing_libraries(assignment).items():
         yield (
             f"{file} imports {module}, which a handout would not install. "
@@ -71,7 +73,7 @@ def _bare_comparisons(node: ast.AST) -> Iterator[int]:
             yield from _bare_comparisons(child)
 
 
-def _unguarded_imports(node: ast.AST) -> Iterator[str]:
+def unguarded_imports(node: ast.AST) -> Iterator[str]:
     """Inside functions too. One under `try` is optional."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
@@ -79,7 +81,7 @@ def _unguarded_imports(node: ast.AST) -> Iterator[str]:
         yield node.module
     elif not isinstance(node, ast.Try):
         for child in ast.iter_child_nodes(node):
-            yield from _unguarded_imports(child)
+            yield from unguarded_imports(child)
 
 
 # A course's assignments share their provided modules and libraries, which are slow to read.
@@ -88,7 +90,7 @@ _library_versions = functools.cache(library_versions)
 
 @functools.cache
 def _imports_in(source: str, path: Path) -> tuple[str, ...]:
-    return tuple(_unguarded_imports(parse(source, str(path))))
+    return tuple(unguarded_imports(parse(source, str(path))))
 
 
 def missing_libraries(assignment: Assignment) -> dict[str, tuple[str, str]]:

@@ -122,6 +122,11 @@ def as_python(text: str) -> str:
     return _all_aside(text)
 
 
+def without_magics(source: str) -> str:
+    """A statement that is timed still runs."""
+    return as_python(re.sub(r"(?m)^(\s*)%time(?:it)?(?: +-[nr] *\d+| +-\w)* +", r"\1", source))
+
+
 def as_typed(python: str) -> str:
     return _SET_ASIDE.sub(lambda found: found[1] or "", python)
 
@@ -134,6 +139,13 @@ def hidden_lines(text: str) -> set[int]:
             found.add(number)
             is_inside = END_HIDDEN.lstrip("# ") not in line
     return found
+
+
+def visible_code(text: str) -> tuple[str, ...]:
+    """A test cell's visible lines of code or, if it has none, its comments."""
+    hidden = hidden_lines(text)
+    lines = [line.rstrip() for n, line in enumerate(text.split("\n"), 1) if line.strip() and n not in hidden]
+    return tuple([line for line in lines if not line.lstrip().startswith("#")] or lines)
 
 
 def _all_aside(text: str) -> str:

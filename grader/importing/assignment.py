@@ -1,15 +1,18 @@
 """Making the assignment's folder."""
 
+import ast
 import collections
 import glob
+import importlib.util
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.build import build
-from grader.authoring.lint import missing_libraries
-from grader.course.cells import Notebook, notebook_text, read_cells
+from grader.authoring.lint import missing_libraries, unguarded_imports
+from grader.course.cells import Notebook, as_python, notebook_text, read_cells
 from grader.course.config import SHEET, Assignment, Course, as_toml, find_course, read_text
 from grader.course.notebook_stub import without_solutions
 from grader.errors import GraderError
@@ -43,6 +46,7 @@ def import_notebook(course: Course, path: Path) -> Imported:
     notebook = read_cells(read_text(path), path)
     conversion = convert(notebook, path, name)
     files = files_of(conversion, path)
+    conversion.remarks += _not_installed(conversion, files)
     title = _title(conversion) or path.stem
     texts = TestWriter(conversion, files.given, files.secret).files() | {
         path.name: notebook_text(Notebook(conversion.cells, _metadata(notebook))),
@@ -88,6 +92,20 @@ def convert(notebook: Notebook, path: Path, name: str) -> Conversion:
         if count > 1:
             raise GraderError(f"{path} has {count} questions named {question!r}.")
     return conversion
+
+
+def _not_installed(conversion: Conversion, files: Files) -> Iterator[str]:
+    code = [cell.text for cell in conversion.cells if cell.cell_type == "code"]
+    code += [test.source for question in conversion.questions for test in question.tests]
+    modules = {name.split(".")[0] for text in code for name in unguarded_imports(ast.parse(as_python(text)))}
+    beside = {name.split("/")[0].removesuffix(".py") for name in (*files.given, *files.secret)}
+    for module in sorted(modules - beside - {"otter", "__main__"}):
+        if not importlib.util.find_spec(module):
+            library = "pynose, which provides it for today's Python," if module == "nose" else "it"
+            yield (
+                f"The notebook imports {module}, which is not installed. "
+                f"Install {library} and add it to `requires` in course.toml."
+            )
 
 
 def _metadata(notebook: Notebook) -> dict[str, object]:

@@ -1,13 +1,15 @@
 """The files beside a notebook: which go to students, which stay with the tests, and which stay behind."""
 
+import ast
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from grader.authoring.secret_markers import as_text, find_markers, searchable
+from grader.course.cells import as_python
 from grader.course.config import HIDDEN_TESTS, MEGABYTE, MISTAKES, PUBLIC_TESTS, SHEET, script_name
 from grader.course.notebook_stub import without_solutions
 from grader.course.sources import files_in, name_from
@@ -17,6 +19,7 @@ from grader.importing.model import Conversion
 MAX_FILES = 20_000
 MAX_MEGABYTES = 1000
 _OTHER_PROJECTS = ("course.toml", "assignment.toml", "pyvenv.cfg")
+_READER = re.compile(r"open|(\w+)\.[\w.()]*\b(?:read_\w+|load|loadtxt|loadmat|genfromtxt|imread)")
 _OURS = (SHEET, PUBLIC_TESTS, HIDDEN_TESTS, MISTAKES, "assignment.toml", "conftest.py")
 
 
@@ -41,6 +44,25 @@ def named_in(text: str, names: Iterable[str]) -> list[str]:
         return any(str(folder) in folders for folder in path.parents[:-1])
 
     return [name for name in names if is_named(PurePosixPath(name))]
+
+
+def only_read(names: Collection[str], sources: Iterable[str]) -> list[str]:
+    """The files that the code names only for `open` or a library to read, as in `pd.read_csv(name)`."""
+    trees = [ast.parse(as_python(source)) for source in sources]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    imported = {(node.asname or node.name).split(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    read = set()
+    for node in nodes:
+        match node:
+            case ast.Call(function, [ast.Constant(str(name)) as literal, *others], keywords):
+                reader = _READER.fullmatch(ast.unparse(function))
+                modes = [*others[:1], *(keyword.value for keyword in keywords if keyword.arg == "mode")]
+                is_reading = all(re.fullmatch("'[rbt]+'", ast.unparse(mode)) for mode in modes)
+                if reader and (reader[1] in imported if reader[1] else is_reading):
+                    read.add(name.removeprefix("./"))
+                    literal.value = ""
+    otherwise = named_in("\n".join(map(ast.unparse, trees)), names)
+    return [name for name in names if name in read and name not in otherwise]
 
 
 def files_of(conversion: Conversion, notebook: Path) -> Files:

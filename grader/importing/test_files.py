@@ -5,11 +5,11 @@ import dataclasses
 import re
 from collections.abc import Collection, Iterator
 
-from grader.course.cells import TEST, Cell, as_python, hidden_lines
+from grader.course.cells import TEST, Cell, hidden_lines, without_magics
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, as_toml
 from grader.course.notebook_stub import without_solutions
 from grader.errors import GraderError
-from grader.importing.files import named_in
+from grader.importing.files import named_in, only_read
 from grader.importing.model import Conversion, Question, TestCell
 from grader.importing.names import NotebookNames, scope_of, words_in
 
@@ -34,6 +34,9 @@ class TestWriter:
         self._names = NotebookNames([cell for cell in conversion.cells if _is_program(cell)])
         self._shown = words_in(without_solutions(cell, "A cell") for cell in conversion.cells)
         self._questions = [question for question in conversion.questions if question.tests]
+        code = [cell.text for cell in conversion.cells if _is_program(cell)]
+        code += [test.source for question in self._questions for test in question.tests]
+        self._only_read = only_read([*given, *secret], code)
 
     def files(self) -> dict[str, str]:
         """Both tools give points for visible tests too, so the hidden file has them all."""
@@ -57,7 +60,7 @@ class TestWriter:
         remarks = self._conversion.remarks
         for question in self._questions:
             for test in question.tests:
-                python = _without_magics(test.source)
+                python = without_magics(test.source)
                 if re.search(r"^#~ ", python, re.MULTILINE):
                     raise GraderError(f"The test of {question.name} is not Python.")
                 if re.search(r"pass  #~ (?!%%(time|capture)|%matplotlib)", python):
@@ -88,7 +91,7 @@ class TestWriter:
         if data := self._names.data_left_to_students(words):
             remarks.append(
                 f"The tests read {', '.join(data)} from the hand-in, where a student could replace it. "
-                "If a test works out the right answer from it, load it in that test."
+                "If a test works out the right answer from it, let that test read the data file itself."
             )
 
     def _find_inherited(self) -> None:
@@ -170,9 +173,12 @@ class TestWriter:
             lines += [f"def {name}(cell):", f'    ""{as_toml(label)}""']
             code = "\n".join(test.source for test in group)
             code += given if scope_of(given).bound & words_in([code]) and "def " in given else ""
+            read = [file for file in named_in(code, self._only_read) if not named_in(given, [file])]
+            if read:
+                lines.append(f"    cell.reads({as_toml(read)[1:-1]})")
             files = [file for file in named_in(code, self._secret) if not file.endswith(".py")]
             written = [file for file in _FILE_NAME.findall(code) if not file.startswith("__main__.")]
-            files = sorted({*files, *written}.difference(self._given))
+            files = sorted({*files, *written}.difference(self._given, read))
             if files or _USES_FILES.search(code) or named_in(code, self._data):
                 lines.append(f"    cell.with_files({as_toml(files)[1:-1]})")
             yield "\n".join((*lines, *(f"    {_call(test)}" for test in group)))
@@ -180,11 +186,6 @@ class TestWriter:
 
 def _is_program(cell: Cell) -> bool:
     return cell.cell_type == "code" and cell.metadata.get("grader", {}).get("role") != TEST
-
-
-def _without_magics(source: str) -> str:
-    """A statement that is timed still runs."""
-    return as_python(re.sub(r"(?m)^(\s*)%time(?:it)?(?: +-[nr] *\d+| +-\w)* +", r"\1", source))
 
 
 def _asks_identity(node: ast.AST) -> bool:
@@ -199,7 +200,7 @@ def _asks_identity(node: ast.AST) -> bool:
 def _call(test: TestCell) -> str:
     if test.style == "defines":
         return f"cell.defines({as_toml(test.source.split())[1:-1]})"
-    source = _without_magics(test.source)
+    source = without_magics(test.source)
     if test.style != "cell":
         return f"cell.{test.style}({_quoted(source)}{f', shows={test.shows!r}' if test.shows else ''})"
     ends_in_value = any(isinstance(last, ast.Expr) for last in ast.parse(source).body[-1:])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.course.cells import ANSWER, TEST, CodeCell, from_script, hidden_lines
+from grader.course.cells import ANSWER, TEST, CodeCell, from_script, visible_code
 from grader.course.config import Assignment
 from grader.course.sheet import check_cell
 from grader.course.stubs import stub_of
@@ -80,15 +80,8 @@ def _by_text(tests: list[CodeCell], cells: list[_Cell], taken: set[int]) -> dict
     alike = collections.defaultdict(list)
     for index, cell in enumerate(cells):
         if cell.kind == "code" and cell.text.strip() and index not in taken:
-            alike[_visible_code(cell.text)].append(index)
-    return {test: found.pop() for test in reversed(tests) if (found := alike[_visible_code(test.text)])}
-
-
-def _visible_code(text: str) -> tuple[str, ...]:
-    """Its lines of code or, if it has none, its comments."""
-    hidden = hidden_lines(text)
-    lines = [line.rstrip() for n, line in enumerate(text.split("\n"), 1) if line.strip() and n not in hidden]
-    return tuple([line for line in lines if not line.lstrip().startswith("#")] or lines)
+            alike[visible_code(cell.text)].append(index)
+    return {test: found.pop() for test in reversed(tests) if (found := alike[visible_code(test.text)])}
 
 
 def _without_otters_tests(assignment: Assignment, cells: list[_Cell]) -> Iterator[_Cell]:

@@ -65,6 +65,10 @@ class Variables:
                 delattr(self._conversation.module, name)
         del self._copies[name]
 
+    def forget(self, name: str) -> None:
+        """Further changes to the test's copy stay here."""
+        self._copies.pop(name, None)
+
     def send_changes(self) -> None:
         for name in list(self._copies):
             self._send_change(name)
@@ -124,7 +128,7 @@ class Names(dict[str, Any]):
         """What the notebook is to get when this cell ends."""
         self._kept: dict[str, object] = {}
         """What hidden lines have set under the names of the student's variables."""
-        self.is_hidden = False
+        self._is_hidden = False
         """Whether the statement that is running has hidden lines."""
         self.given: dict[str, Any] = {"display": display}
         self.is_isolated = False
@@ -155,7 +159,7 @@ class Names(dict[str, Any]):
             self.variables.write(name, value)
         else:
             super().__setitem__(name, value)
-            if name in self._watched or not self.is_hidden:
+            if name in self._watched or not self._is_hidden:
                 self._set[name] = value
                 self._kept.pop(name, None)
             elif name in self._theirs:
@@ -191,18 +195,29 @@ class Names(dict[str, Any]):
     def inherit(self, names: Iterable[str]) -> None:
         self.update({name: self._kept[name] for name in names if name in self._kept})
 
+    def begin_statement(self, is_hidden: bool) -> None:
+        """The notebook gets a test's own values before a hidden line can change them, as with `append`."""
+        self._is_hidden = is_hidden
+        if is_hidden:
+            for name in sorted(self._set.keys() - self._theirs - self._watched):
+                self._pass_on(name, self._set.pop(name))
+                self.variables.forget(name)
+
     def end_cell(self) -> None:
         """The notebook's next cells get what this one's visible lines have set."""
         values, self._set = self._set, {}
-        for name in sorted(values.keys() & super().keys()):
-            if name in self._theirs or name in self._shown:
-                with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
-                    self.variables.write(name, values[name])
-                    if name in self._theirs:
-                        self.pop(name)
+        for name in sorted(values):
+            self._pass_on(name, values[name])
         for name in self._kept:
             self.pop(name, None)
         self.variables.send_changes()
+
+    def _pass_on(self, name: str, value: object) -> None:
+        if super().__contains__(name) and (name in self._theirs or name in self._shown):
+            with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
+                self.variables.write(name, value)
+                if name in self._theirs:
+                    self.pop(name)
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:

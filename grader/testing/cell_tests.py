@@ -38,6 +38,7 @@ class CellRunner:
 
     def __init__(self, names: Names, access: Access, request: pytest.FixtureRequest) -> None:
         self._names, self._access, self._request = names, access, request
+        self._originals: dict[str, str] = {}
 
     def __call__(self, source: str, points: float = 0, inherits: Sequence[str] = ()) -> None:
         """As in nbgrader: an error or text on `stderr` fails, and a number at the end is the score."""
@@ -46,7 +47,7 @@ class CellRunner:
         self._names.inherit(inherits)
         with _captured() as (_, errors):
             for statement in statements:
-                self._names.is_hidden = not hidden.isdisjoint(_lines_of(statement))
+                self._names.begin_statement(is_hidden=not hidden.isdisjoint(_lines_of(statement)))
                 value = self._run(statement)
         if errors.getvalue():
             raise AssertionError(f"This was written to stderr: {errors.getvalue()[:500]}")
@@ -85,6 +86,10 @@ class CellRunner:
         for name in names:
             assert self._names[name] is not ..., f"{name} is still `...`."
 
+    def reads(self, *names: str) -> None:
+        """In the code, these names stand for the files beside the tests, out of the student's reach."""
+        self._originals |= {name: str(self._request.path.parent / name) for name in names}
+
     def with_files(self, *names: str) -> None:
         """Until the test ends, both sides work in a new folder with copies of the answer's files.
 
@@ -120,7 +125,11 @@ class CellRunner:
         """The cell stands in the line cache as a file, so that feedback can quote the line that failed."""
         self._file = f"{CELL_FILE}{zlib.crc32(source.encode()):x}>"
         linecache.cache[self._file] = len(source), None, source.splitlines(keepends=True), self._file
-        return ast.parse(source).body
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                node.value = self._originals.get(node.value.removeprefix("./"), node.value)
+        return tree.body
 
     def _compile(self, statement: ast.stmt, echoes: bool = False) -> types.CodeType:
         file = self._file

@@ -4,9 +4,11 @@ import json
 
 import pytest
 from courses import attempt, write
+from msgspec.structs import replace
 from other_tools import cell, notebook
 
 from grader.authoring.build import build, student_files
+from grader.authoring.master_lint import lint_master
 from grader.course.config import find_course
 from grader.errors import GraderError
 from grader.workers.jobs import Job
@@ -56,3 +58,12 @@ def test_tests_import_it_and_its_mistakes_are_named(tmp_path):
 def test_another_tools_solution_cell_is_refused(tmp_path):
     with pytest.raises(GraderError, match="cell 5"):
         student_files(master(tmp_path, *CELLS, cell("code", "y = 1", nbgrader={"solution": True})))
+
+
+def test_a_picture_that_students_would_not_get_is_a_fault(tmp_path):
+    text = "![](./a%20b.png) [c](https://example.org)\n<!-- BEGIN SOLUTION -->\n![](d.png)\n<!-- END SOLUTION -->"
+    assignment = master(tmp_path, *CELLS, cell("markdown", text))
+    write(assignment.folder, {"a b.png": "", "d.png": ""})
+    (fault,) = lint_master(assignment, [])
+    assert "a b.png" in fault
+    assert not list(lint_master(replace(assignment, files=("a b.png",)), []))

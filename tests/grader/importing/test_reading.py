@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from other_tools import answer, cell, configured, graded, hidden, marked, notebook, question, solved
 
 from grader.authoring.build import student_files
+from grader.authoring.lint import lint_assignment
 from grader.course.cells import CodeCell, as_script, from_script
 from grader.course.config import find_course
 from grader.errors import GraderError
 from grader.importing.assignment import import_notebook
+from grader.importing.files import only_read
 from grader.importing.otter import case_points
 from grader.submissions.finding import by_name
 
@@ -165,3 +167,35 @@ def test_a_script_is_python_and_gives_back_its_cells(drawn):
     cells = [CodeCell(number, "\n".join(lines), role, "id") for number, (lines, role) in enumerate(drawn, 1)]
     ast.parse(script := as_script(cells))
     assert from_script(script) == cells
+
+
+def test_missing_libraries_and_replaceable_data_are_listed(imported):
+    setup = cell("code", "import os, kit, no_such_library\nrows = kit.load()")
+    result = imported(setup, SOLUTION, graded("q", 1, "assert x == len(rows)"), files={"kit.py": ""})
+    library, data = result.remarks
+    assert "no_such_library" in library and "rows" in data
+
+
+@pytest.mark.parametrize(
+    ("code", "is_only_read"),
+    [
+        ("import pandas as pd\npd.read_csv('./a.csv', sep=';')", True),
+        ("open('a.csv', 'rb')", True),
+        ("open('a.csv')\nopen('a.csv', mode='a')", False),
+        ("open('a.csv')\ncount_rows('a.csv')", False),
+        ("store.load('a.csv')", False),
+    ],
+)
+def test_a_file_that_the_student_may_need_is_not_kept_from_them(code, is_only_read):
+    assert only_read(["a.csv"], [code]) == ["a.csv"] * is_only_read
+
+
+@pytest.mark.parametrize(("old", "new"), [("0.125", "0.5"), ("abs(x - 1)", "abs(x - 2)")])
+def test_a_correction_of_the_notebook_alone_is_a_fault(imported, old, new):
+    test = graded("q", 1, "# Near?\n%time assert abs(x - 1) < CLOSE\n" + hidden("assert x"))
+    assignment = imported(cell("code", "CLOSE = 0.125"), SOLUTION, test).assignment
+    assert not list(lint_assignment(assignment))
+    path = assignment.folder / "lab.ipynb"
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    public, hidden_file = lint_assignment(assignment)
+    assert "test_public.py" in public and "test_hidden.py" in hidden_file
