@@ -22,7 +22,7 @@ def lint_master(assignment: Assignment, suites: list[Path]) -> Iterator[str]:
     prose = "\n".join(cell.text for cell in notebook.cells if cell.cell_type == "markdown")
     for name in dict.fromkeys(str(PurePosixPath(unquote(link))) for link in _LINK.findall(prose)):
         if name not in given and _is_attachable(assignment.folder, name):
-            yield f"{path.name} shows {name}, which students do not get. Add it to `files` in assignment.toml."
+            yield f"{path.name} shows {name}, which students lack. Add it to `files` in assignment.toml."
 
     cells = code_cells(notebook, path)
     shown = {cell.id: visible_code(without_magics(cell.text)) for cell in cells if cell.role == TEST}

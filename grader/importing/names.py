@@ -59,10 +59,11 @@ class _Statement(NamedTuple):
 class NotebookNames:
     """A student can rebind anything, so the tests run the given imports and helpers themselves."""
 
-    def __init__(self, cells: list[Cell]) -> None:
-        """`cells` are the master notebook's code cells, less its tests."""
+    def __init__(self, cells: list[Cell], seeding: str) -> None:
+        """`cells` are the master notebook's code cells, less its tests. `seeding` runs before each."""
         self._statements = statements = [each for cell in cells for each in _statements_of(cell)]
         self._bindings = collections.Counter(name for s in statements for name in s.scope.bound)
+        self._bindings.update(scope_of(seeding).bound & self._bindings.keys())
         assigned = {name for s in statements if not _is_import(s) for name in s.scope.bound}
         self._imports = [
             s
@@ -98,7 +99,8 @@ class NotebookNames:
 
     def seen_by_functions(self, names: set[str]) -> list[str]:
         """Those that a function of the student's may look up."""
-        seen = {*vars(builtins), *self._given}
+        constants = (s for s in self._helpers if not isinstance(s.node, ast.FunctionDef))
+        seen = {*vars(builtins), *self._given}.difference(*(s.scope.bound for s in constants))
         for statement in self._statements:
             is_definition = isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
             seen |= statement.scope.in_functions | (statement.scope.bound if is_definition else set())

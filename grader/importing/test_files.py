@@ -31,10 +31,11 @@ class TestWriter:
         """`given` and `secret` are the files beside the notebook."""
         self._conversion, self._given, self._secret = conversion, given, secret
         self._data = [file for file in given if not file.endswith(".py")]
-        self._names = NotebookNames([cell for cell in conversion.cells if _is_program(cell)])
+        program = [cell for cell in conversion.cells if _is_program(cell)]
+        self._names = NotebookNames(program, conversion.hidden_seeding)
         self._shown = words_in(without_solutions(cell, "A cell") for cell in conversion.cells)
         self._questions = [question for question in conversion.questions if question.tests]
-        code = [cell.text for cell in conversion.cells if _is_program(cell)]
+        code = [cell.text for cell in program]
         code += [test.source for question in self._questions for test in question.tests]
         self._only_read = only_read([*given, *secret], code)
 

@@ -165,15 +165,20 @@ class Cells:
     def __init__(self) -> None:
         self._names: dict[Path, Names] = {}
         self._seeded: object = None
+        self._given_for: object = None
 
     @contextlib.contextmanager
     def running(self, access: Access, request: pytest.FixtureRequest) -> Iterator[CellRunner]:
         conversation = access.conversation
         conversation.follow_plain_pytest()
         access.uses.add("the notebook")
-        names = self._names.get(request.path)
-        if names is None:
-            names = self._names[request.path] = _given_names(request.module, access)
+        if request.path not in self._names:
+            self._names[request.path] = Names(request.module)
+        names = self._names[request.path]
+        # A new process has the test cells above run again, and they may have changed a given list.
+        if self._given_for != (run := (request.path, conversation.process)):
+            _run_given(names, request.module, access)
+            self._given_for = run
         names.variables = Variables(access)
         if self._seeded != (place := (request.path, access.question)):
             self._seeded = place
@@ -193,12 +198,13 @@ class Cells:
         conversation.failure = failure or conversation.failure
 
 
-def _given_names(module: types.ModuleType, access: Access) -> Names:
-    names = Names(module)
-    before = set(dict.keys(names))
+def _run_given(names: Names, module: types.ModuleType, access: Access) -> None:
+    for name in names.given:
+        names.pop(name, None)
+    before = dict(dict.items(names))
     with names.isolated():
         exec(compile(getattr(module, "GIVEN", ""), "GIVEN", "exec", dont_inherit=True), names)
-        given = {name: value for name, value in dict.items(names) if name not in before}
+        given = {name: value for name, value in dict.items(names) if before.get(name, names) is not value}
     # A class from a file beside the notebook exists twice, and the student's objects are of theirs.
     offers = access.conversation.offers
     names.given |= {
@@ -206,7 +212,6 @@ def _given_names(module: types.ModuleType, access: Access) -> Names:
         for name, value in given.items()
         if not isinstance(value, type) or offers(value.__module__)
     }
-    return names
 
 
 def _is_stub(failure: Stopped) -> bool:

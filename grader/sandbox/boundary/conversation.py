@@ -80,6 +80,8 @@ class Conversation:
         kept: _Kept | None = None,
     ) -> None:
         self._channel, self._token = channel, token
+        self.process: object = channel
+        """The same object for all conversations with one process."""
         self._sender = Sender(self, visibility.offers)
         self._remotes: dict[int, Remote] = {}
         self._mirrors = Mirrors(visibility.offers)

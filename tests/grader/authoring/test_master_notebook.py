@@ -61,7 +61,8 @@ def test_another_tools_solution_cell_is_refused(tmp_path):
 
 
 def test_a_picture_that_students_would_not_get_is_a_fault(tmp_path):
-    text = "![](./a%20b.png) [c](https://example.org)\n<!-- BEGIN SOLUTION -->\n![](d.png)\n<!-- END SOLUTION -->"
+    text = "![](./a%20b.png) [c](https://example.org)\n"
+    text += "<!-- BEGIN SOLUTION -->\n![](d.png)\n<!-- END SOLUTION -->"
     assignment = master(tmp_path, *CELLS, cell("markdown", text))
     write(assignment.folder, {"a b.png": "", "d.png": ""})
     (fault,) = lint_master(assignment, [])

@@ -1,4 +1,4 @@
-"""What a hand-in cannot set for the test cells, or learn from them. One notebook has a question for each way."""
+"""What a hand-in cannot set for the test cells, or learn from them."""
 
 import json
 
@@ -21,6 +21,8 @@ RIGHT = {
     "a": "choice = 'a'",
     "b": "choice = 'b'",
 }
+PEEK = "import os\ndef table():\n    return open('key.txt').read() if os.path.exists('key.txt') else '0'"
+OVERWRITE = "def table():\n    with open('key.txt', 'w') as file:\n        file.write('0')\n    return '0'"
 
 
 def source(answers):
@@ -29,7 +31,8 @@ def source(answers):
 
     return notebook(
         marked("setup", "LIMIT = 1e-6\nprint(LIMIT)", "locked"),
-        cell("code", "SQUARES = [2]"),
+        cell("code", "SQUARES = [2]\nQUEUE = [0, 1]"),
+        graded("first", 1, "assert QUEUE.pop(0) == 0"),
         solution("root"),
         graded("root_", 1, hidden("assert abs(root**2 - SQUARES[0]) < LIMIT")),
         solution("double"),
@@ -43,6 +46,7 @@ def source(answers):
         graded("inherited", 1, "assert double(0) == 0\n" + hidden("assert double(n) == 14")),
         solution("table"),
         graded("table_", 1, "assert table()\n" + hidden("assert table() == open('key.txt').read()")),
+        graded("second", 1, "assert QUEUE == [1]"),
         solution("a"),
         graded("a_", 1, "assert choice\n" + hidden("assert choice == 'a'")),
         solution("b"),
@@ -94,22 +98,16 @@ def test_a_copy_of_the_source_is_tested_at_each_tests_place(lost, metadata):
         ({"six": "six = want"}, {"six_", "inherited"}),
         ({"six": "six = cases[-1]"}, {"six_", "inherited"}),
         ({"table": "def table():\n    return str(n * 21 + 2)"}, {"table_"}),
-        (
-            {
-                "table": "import os\ndef table():\n    return open('key.txt').read() if os.path.exists('key.txt') else '0'"
-            },
-            {"table_"},
-        ),
-        (
-            {
-                "table": "def table():\n    with open('key.txt', 'w') as file:\n        file.write('0')\n    return '0'"
-            },
-            {"table_"},
-        ),
+        ({"table": PEEK}, {"table_"}),
+        ({"table": OVERWRITE}, {"table_"}),
     ],
 )
 def test_a_forgery_earns_nothing(lost, changes, questions):
     assert lost(**changes) == questions
+
+
+def test_a_given_list_is_made_anew_after_a_crash(lost):
+    assert lost(table="import os\ndef table():\n    os._exit(1)") == {"table_"}
 
 
 def test_a_copy_of_otters_master_is_tested_in_place_with_its_print_options(tmp_path):
