@@ -192,7 +192,7 @@ class Cells:
                     conversation.failure = None
                     names.end_cell()
                     conversation.before_request.clear()
-                    conversation.ask("patch", None, [], {}, "", {}, False)
+                    conversation.ask("patch", None, [], {}, "", {}, False, None, None)
         finally:
             sys.modules["__main__"] = main
         conversation.failure = failure or conversation.failure
