@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import copy
 import pickle
 import types
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from grader.sandbox.boundary.arguments import is_updatable
 from grader.sandbox.boundary.kinds import is_proxy
 from grader.sandbox.guest.changes import Changes
+from grader.sandbox.guest.codecs import copy_of
 from grader.sandbox.guest.shell import display
 from grader.testing.student_module import Access
 
@@ -65,10 +67,6 @@ class Variables:
                 delattr(self._conversation.module, name)
         del self._copies[name]
 
-    def forget(self, name: str) -> None:
-        """Further changes to the test's copy stay here."""
-        self._copies.pop(name, None)
-
     def send_changes(self) -> None:
         for name in list(self._copies):
             self._send_change(name)
@@ -112,6 +110,25 @@ def _containers_in(value: object) -> dict[int, object]:
         if isinstance(each, dict | list | tuple):
             values += each.values() if isinstance(each, dict) else each
     return found
+
+
+def _apart(value: object) -> object:
+    """A copy whose data changes on its own. Functions and the student's objects in it stay themselves."""
+    copies: dict[int, object] = {}
+    seen, values = set(), [value]
+    for each in values:
+        if id(each) in seen:
+            continue
+        seen.add(id(each))
+        if is_proxy(each):
+            copies[id(each)] = each
+        elif isinstance(each, dict):
+            values += (*each, *each.values())
+        elif isinstance(each, list | tuple):
+            values += each
+        else:
+            copies[id(each)] = copy_of(each) if is_updatable(each) else each
+    return copy.deepcopy(value, copies)
 
 
 class Names(dict[str, Any]):
@@ -201,7 +218,6 @@ class Names(dict[str, Any]):
         if is_hidden:
             for name in sorted(self._set.keys() - self._theirs - self._watched):
                 self._pass_on(name, self._set.pop(name))
-                self.variables.forget(name)
 
     def end_cell(self) -> None:
         """The notebook's next cells get what this one's visible lines have set."""
@@ -215,7 +231,8 @@ class Names(dict[str, Any]):
     def _pass_on(self, name: str, value: object) -> None:
         if super().__contains__(name) and (name in self._theirs or name in self._shown):
             with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
-                self.variables.write(name, value)
+                is_shared = name in self._theirs or name in self._watched
+                self.variables.write(name, value if is_shared else _apart(value))
                 if name in self._theirs:
                     self.pop(name)
 

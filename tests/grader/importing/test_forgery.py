@@ -39,7 +39,8 @@ def source(answers):
         graded(
             "double_",
             1,
-            "cases, want = [1], 2\nassert double(1) == want\n" + hidden("cases += [6]\nwant = late = 6"),
+            "cases, want = {0: [1]}, 2\nassert double(1) == want\n"
+            + hidden("cases[0] += [6]\nwant = late = 6"),
         ),
         solution("six"),
         graded("six_", 1, "assert six\n" + hidden("assert six == late\nn = 7")),
@@ -96,7 +97,7 @@ def test_a_copy_of_the_source_is_tested_at_each_tests_place(lost, metadata):
             {"double_", "six_", "inherited"},
         ),
         ({"six": "six = want"}, {"six_", "inherited"}),
-        ({"six": "six = cases[-1]"}, {"six_", "inherited"}),
+        ({"six": "six = cases[0][-1]"}, {"six_", "inherited"}),
         ({"table": "def table():\n    return str(n * 21 + 2)"}, {"table_"}),
         ({"table": PEEK}, {"table_"}),
         ({"table": OVERWRITE}, {"table_"}),
