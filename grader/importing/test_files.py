@@ -5,11 +5,11 @@ import dataclasses
 import re
 from collections.abc import Collection, Iterator
 
-from grader.course.cells import TEST, Cell, as_python
+from grader.course.cells import TEST, Cell, hidden_lines, without_magics
 from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, as_toml
 from grader.course.notebook_stub import without_solutions
 from grader.errors import GraderError
-from grader.importing.files import named_in
+from grader.importing.files import named_in, only_read
 from grader.importing.model import Conversion, Question, TestCell
 from grader.importing.names import NotebookNames, scope_of, words_in
 
@@ -17,10 +17,11 @@ _USES_FILES = re.compile(r"\b(open|Path|listdir|glob|exists)\(")
 _FILE_NAME = re.compile(r"""["'](?:\./)?((?:[\w-]+/)*[\w-]+\.(?!py\b|ipynb\b|toml\b)[a-z]\w{1,6})["']""")
 _RUNS_DATA = re.compile(r"\b((pickle|dill|joblib|torch)\.loads?|read_pickle|eval|exec)\(|allow_pickle")
 _SETTINGS = {
-    "GIVEN": "The notebook's imports and helpers. The tests have their own, which no student can replace.",
+    "GIVEN": "The tests' own imports, constants and helpers from the notebook. No student can replace them.",
     "VARIABLES": "The names that are the student's.",
+    "OWN": "Only tests set these, so they are never read from the student's notebook.",
     "GLOBALS": "When a test sets or deletes one of these, the student's functions notice at once.",
-    "SHOWN": "The student's later cells can use these once a test has set them.",
+    "SHOWN": "The student's later cells can use these once a test's visible lines have set them.",
     "BEFORE_EACH_CELL": "It runs before each of the student's cells, and before each question's tests.",
 }
 
@@ -30,14 +31,19 @@ class TestWriter:
         """`given` and `secret` are the files beside the notebook."""
         self._conversion, self._given, self._secret = conversion, given, secret
         self._data = [file for file in given if not file.endswith(".py")]
-        self._names = NotebookNames([cell for cell in conversion.cells if _is_program(cell)])
+        program = [cell for cell in conversion.cells if _is_program(cell)]
+        self._names = NotebookNames(program, conversion.hidden_seeding)
         self._shown = words_in(without_solutions(cell, "A cell") for cell in conversion.cells)
         self._questions = [question for question in conversion.questions if question.tests]
+        code = [cell.text for cell in program]
+        code += [test.source for question in self._questions for test in question.tests]
+        self._only_read = only_read([*given, *secret], code)
 
     def files(self) -> dict[str, str]:
         """Both tools give points for visible tests too, so the hidden file has them all."""
         conversion = self._conversion
         self._check_sources()
+        self._find_inherited()
         has_secrets = conversion.hidden_seeding != conversion.public_seeding or any(
             test.visible != test.source or named_in(test.source, self._secret)
             for question in self._questions
@@ -55,7 +61,7 @@ class TestWriter:
         remarks = self._conversion.remarks
         for question in self._questions:
             for test in question.tests:
-                python = _without_magics(test.source)
+                python = without_magics(test.source)
                 if re.search(r"^#~ ", python, re.MULTILINE):
                     raise GraderError(f"The test of {question.name} is not Python.")
                 if re.search(r"pass  #~ (?!%%(time|capture)|%matplotlib)", python):
@@ -83,10 +89,34 @@ class TestWriter:
             "Move it into the tests."
             for name in self._names.checkers_left_to_students(words)
         ]
+        if data := self._names.data_left_to_students(words):
+            remarks.append(
+                f"The tests read {', '.join(data)} from the hand-in, where a student could replace it. "
+                "If a test works out the right answer from it, let that test read the data file itself."
+            )
+
+    def _find_inherited(self) -> None:
+        """Hidden lines do not change the notebook's variables, so the next tests get their values apart."""
+        tests = {question.name: question.tests for question in self._questions}
+        last_set: set[str] = set()
+        in_functions: set[str] = set()
+        for cell in (cell for cell in self._conversion.cells if cell.cell_type == "code"):
+            if _is_program(cell):
+                scope = scope_of(cell.text)
+                last_set -= scope.bound | scope.read
+                continue
+            for test in tests.get(cell.metadata["grader"]["id"], ()):
+                scope = scope_of(test.source)
+                in_functions |= scope.in_functions
+                test.inherits = self._names.variables(last_set & (scope.read | in_functions))
+                if hidden_lines(test.source):
+                    last_set |= scope.bound
 
     def _public_part(self, question: Question) -> Question:
         tests = [
-            dataclasses.replace(test, source=test.visible, points=float(test.source == test.visible))
+            dataclasses.replace(
+                test, source=test.visible, points=float(test.source == test.visible), inherits=[]
+            )
             for test in question.tests
             if test.visible is not None and not named_in(test.visible, self._secret)
         ]
@@ -111,6 +141,7 @@ class TestWriter:
         values = {
             "GIVEN": given,
             "VARIABLES": variables,
+            "OWN": sorted(bound.difference(variables)),
             "GLOBALS": self._names.seen_by_functions(bound),
             "SHOWN": sorted(visible.difference(variables)),
             "BEFORE_EACH_CELL": seeding,
@@ -143,9 +174,12 @@ class TestWriter:
             lines += [f"def {name}(cell):", f'    ""{as_toml(label)}""']
             code = "\n".join(test.source for test in group)
             code += given if scope_of(given).bound & words_in([code]) and "def " in given else ""
+            read = [file for file in named_in(code, self._only_read) if not named_in(given, [file])]
+            if read:
+                lines.append(f"    cell.reads({as_toml(read)[1:-1]})")
             files = [file for file in named_in(code, self._secret) if not file.endswith(".py")]
             written = [file for file in _FILE_NAME.findall(code) if not file.startswith("__main__.")]
-            files = sorted({*files, *written}.difference(self._given))
+            files = sorted({*files, *written}.difference(self._given, read))
             if files or _USES_FILES.search(code) or named_in(code, self._data):
                 lines.append(f"    cell.with_files({as_toml(files)[1:-1]})")
             yield "\n".join((*lines, *(f"    {_call(test)}" for test in group)))
@@ -153,11 +187,6 @@ class TestWriter:
 
 def _is_program(cell: Cell) -> bool:
     return cell.cell_type == "code" and cell.metadata.get("grader", {}).get("role") != TEST
-
-
-def _without_magics(source: str) -> str:
-    """A statement that is timed still runs."""
-    return as_python(re.sub(r"(?m)^(\s*)%time(?:it)?(?: +-[nr] *\d+| +-\w)* +", r"\1", source))
 
 
 def _asks_identity(node: ast.AST) -> bool:
@@ -172,11 +201,14 @@ def _asks_identity(node: ast.AST) -> bool:
 def _call(test: TestCell) -> str:
     if test.style == "defines":
         return f"cell.defines({as_toml(test.source.split())[1:-1]})"
-    source = _without_magics(test.source)
+    source = without_magics(test.source)
     if test.style != "cell":
         return f"cell.{test.style}({_quoted(source)}{f', shows={test.shows!r}' if test.shows else ''})"
     ends_in_value = any(isinstance(last, ast.Expr) for last in ast.parse(source).body[-1:])
-    return f"cell({_quoted(source)}{f', points={test.points!r}' if ends_in_value and test.points else ''})"
+    arguments = [_quoted(source)]
+    arguments += [f"points={test.points!r}"] * bool(ends_in_value and test.points)
+    arguments += [f"inherits={as_toml(test.inherits)}"] * bool(test.inherits)
+    return f"cell({', '.join(arguments)})"
 
 
 def _quoted(code: str) -> str:

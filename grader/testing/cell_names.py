@@ -2,14 +2,16 @@
 
 import builtins
 import contextlib
+import copy
 import pickle
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from grader.sandbox.boundary.arguments import is_updatable
 from grader.sandbox.boundary.kinds import is_proxy
 from grader.sandbox.guest.changes import Changes
+from grader.sandbox.guest.codecs import copy_of
 from grader.sandbox.guest.shell import display
 from grader.testing.student_module import Access
 
@@ -110,6 +112,25 @@ def _containers_in(value: object) -> dict[int, object]:
     return found
 
 
+def _apart(value: object) -> object:
+    """A copy whose data changes on its own. Functions and the student's objects in it stay themselves."""
+    copies: dict[int, object] = {}
+    seen, values = set(), [value]
+    for each in values:
+        if id(each) in seen:
+            continue
+        seen.add(id(each))
+        if is_proxy(each):
+            copies[id(each)] = each
+        elif isinstance(each, dict):
+            values += (*each, *each.values())
+        elif isinstance(each, list | tuple):
+            values += each
+        else:
+            copies[id(each)] = copy_of(each) if is_updatable(each) else each
+    return copy.deepcopy(value, copies)
+
+
 class Names(dict[str, Any]):
     """The globals of one file's test cells. As a dictionary it holds those that the cells have set."""
 
@@ -119,7 +140,13 @@ class Names(dict[str, Any]):
         self._theirs = set(getattr(module, "VARIABLES", ()))
         self._watched = set(getattr(module, "GLOBALS", ()))
         self._shown = set(getattr(module, "SHOWN", ()))
-        self._set: set[str] = set()
+        self._own = set(getattr(module, "OWN", ()))
+        self._set: dict[str, object] = {}
+        """What the notebook is to get when this cell ends."""
+        self._kept: dict[str, object] = {}
+        """What hidden lines have set under the names of the student's variables."""
+        self._is_hidden = False
+        """Whether the statement that is running has hidden lines."""
         self.given: dict[str, Any] = {"display": display}
         self.is_isolated = False
         """Whether what is set stays out of the notebook."""
@@ -131,13 +158,13 @@ class Names(dict[str, Any]):
                 return self.given[name]
             if hasattr(builtins, name):
                 return getattr(builtins, name)
-        try:
-            # If the student is to import a library, they must have, but the test uses its own import.
-            value, own = self.variables.read(name), self.given.get(name)
-            return own if isinstance(own, types.ModuleType) else value
-        except AttributeError:
-            if hasattr(builtins, name):
-                return getattr(builtins, name)
+        if name not in self._own:
+            with contextlib.suppress(AttributeError):
+                # If the student is to import a library, they must have, but the test uses its own import.
+                value, own = self.variables.read(name), self.given.get(name)
+                return own if isinstance(own, types.ModuleType) else value
+        if hasattr(builtins, name):
+            return getattr(builtins, name)
         error = NameError(f"name {name!r} is not defined")
         error.undefined = name  # type: ignore[attr-defined]
         raise error
@@ -149,12 +176,17 @@ class Names(dict[str, Any]):
             self.variables.write(name, value)
         else:
             super().__setitem__(name, value)
-            self._set.add(name)
+            if name in self._watched or not self._is_hidden:
+                self._set[name] = value
+                self._kept.pop(name, None)
+            elif name in self._theirs:
+                self._kept[name] = value
             if name in self._watched:
                 self.variables.write(name, value)
 
     def __delitem__(self, name: str) -> None:
         own = self.pop(name, _ABSENT)
+        self._kept.pop(name, None)
         if self.is_isolated or (own is not _ABSENT and name not in self._watched):
             return
         try:
@@ -163,7 +195,8 @@ class Names(dict[str, Any]):
             raise KeyError(name) from None
 
     def __contains__(self, name: Any) -> bool:
-        return super().__contains__(name) or (isinstance(name, str) and self.variables.has(name))
+        may_be_theirs = isinstance(name, str) and name not in self._own
+        return super().__contains__(name) or (may_be_theirs and self.variables.has(name))
 
     def get(self, name: str, default: Any = None) -> Any:
         if name not in self:
@@ -176,16 +209,32 @@ class Names(dict[str, Any]):
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
 
+    def inherit(self, names: Iterable[str]) -> None:
+        self.update({name: self._kept[name] for name in names if name in self._kept})
+
+    def begin_statement(self, is_hidden: bool) -> None:
+        """The notebook gets a test's own values before a hidden line can change them, as with `append`."""
+        self._is_hidden = is_hidden
+        if is_hidden:
+            for name in sorted(self._set.keys() - self._theirs - self._watched):
+                self._pass_on(name, self._set.pop(name))
+
     def end_cell(self) -> None:
-        """The notebook's next cells get what this one has set, unless only hidden tests know the name."""
-        names, self._set = sorted(self._set & set(super().keys())), set()
-        for name in names:
-            if name in self._theirs or name in self._shown:
-                with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
-                    self.variables.write(name, self[name])
-                    if name in self._theirs:
-                        self.pop(name)
+        """The notebook's next cells get what this one's visible lines have set."""
+        values, self._set = self._set, {}
+        for name in sorted(values):
+            self._pass_on(name, values[name])
+        for name in self._kept:
+            self.pop(name, None)
         self.variables.send_changes()
+
+    def _pass_on(self, name: str, value: object) -> None:
+        if super().__contains__(name) and (name in self._theirs or name in self._shown):
+            with contextlib.suppress(TypeError, pickle.PicklingError):  # as a lock: it stays the test's
+                is_shared = name in self._theirs or name in self._watched
+                self.variables.write(name, value if is_shared else _apart(value))
+                if name in self._theirs:
+                    self.pop(name)
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from unittest import mock
 
 import pytest
 
+from grader.course.cells import hidden_lines
 from grader.errors import GraderError
 from grader.sandbox.failures import Stopped
 from grader.testing import pytest_internals
@@ -37,17 +38,22 @@ class CellRunner:
 
     def __init__(self, names: Names, access: Access, request: pytest.FixtureRequest) -> None:
         self._names, self._access, self._request = names, access, request
+        self._originals: dict[str, str] = {}
 
-    def __call__(self, source: str, points: float = 0) -> None:
+    def __call__(self, source: str, points: float = 0, inherits: Sequence[str] = ()) -> None:
         """As in nbgrader: an error or text on `stderr` fails, and a number at the end is the score."""
         statements, value = self._parse(source), None
-        is_quiet = source.rstrip().endswith(";")
+        hidden = hidden_lines(source)
+        self._names.inherit(inherits)
         with _captured() as (_, errors):
             for statement in statements:
+                self._names.begin_statement(is_hidden=not hidden.isdisjoint(_lines_of(statement)))
                 value = self._run(statement)
         if errors.getvalue():
             raise AssertionError(f"This was written to stderr: {errors.getvalue()[:500]}")
-        earned = _number_shown(value) if points and not is_quiet else None
+        earned = (
+            _number_shown(value) if points and statements and not _is_quiet(source, statements[-1]) else None
+        )
         if earned is not None and earned > points:
             raise AssertionError(f"The cell ends in the number {earned:g}, but is worth only {points:g}.")
         if earned is not None and 0 <= earned < points:
@@ -79,6 +85,10 @@ class CellRunner:
     def defines(self, *names: str) -> None:
         for name in names:
             assert self._names[name] is not ..., f"{name} is still `...`."
+
+    def reads(self, *names: str) -> None:
+        """In the code, these names stand for the files beside the tests, out of the student's reach."""
+        self._originals |= {name: str(self._request.path.parent / name) for name in names}
 
     def with_files(self, *names: str) -> None:
         """Until the test ends, both sides work in a new folder with copies of the answer's files.
@@ -115,7 +125,11 @@ class CellRunner:
         """The cell stands in the line cache as a file, so that feedback can quote the line that failed."""
         self._file = f"{CELL_FILE}{zlib.crc32(source.encode()):x}>"
         linecache.cache[self._file] = len(source), None, source.splitlines(keepends=True), self._file
-        return ast.parse(source).body
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                node.value = self._originals.get(node.value.removeprefix("./"), node.value)
+        return tree.body
 
     def _compile(self, statement: ast.stmt, echoes: bool = False) -> types.CodeType:
         file = self._file
@@ -151,15 +165,20 @@ class Cells:
     def __init__(self) -> None:
         self._names: dict[Path, Names] = {}
         self._seeded: object = None
+        self._given_for: object = None
 
     @contextlib.contextmanager
     def running(self, access: Access, request: pytest.FixtureRequest) -> Iterator[CellRunner]:
         conversation = access.conversation
         conversation.follow_plain_pytest()
         access.uses.add("the notebook")
-        names = self._names.get(request.path)
-        if names is None:
-            names = self._names[request.path] = _given_names(request.module, access)
+        if request.path not in self._names:
+            self._names[request.path] = Names(request.module)
+        names = self._names[request.path]
+        # A new process has the test cells above run again, and they may have changed a given list.
+        if self._given_for != (run := (request.path, conversation.process)):
+            _run_given(names, request.module, access)
+            self._given_for = run
         names.variables = Variables(access)
         if self._seeded != (place := (request.path, access.question)):
             self._seeded = place
@@ -173,18 +192,19 @@ class Cells:
                     conversation.failure = None
                     names.end_cell()
                     conversation.before_request.clear()
-                    conversation.ask("patch", None, [], {}, "", {}, False)
+                    conversation.ask("patch", None, [], {}, "", {}, False, None, None)
         finally:
             sys.modules["__main__"] = main
         conversation.failure = failure or conversation.failure
 
 
-def _given_names(module: types.ModuleType, access: Access) -> Names:
-    names = Names(module)
-    before = set(dict.keys(names))
+def _run_given(names: Names, module: types.ModuleType, access: Access) -> None:
+    for name in names.given:
+        names.pop(name, None)
+    before = dict(dict.items(names))
     with names.isolated():
         exec(compile(getattr(module, "GIVEN", ""), "GIVEN", "exec", dont_inherit=True), names)
-        given = {name: value for name, value in dict.items(names) if name not in before}
+        given = {name: value for name, value in dict.items(names) if before.get(name, names) is not value}
     # A class from a file beside the notebook exists twice, and the student's objects are of theirs.
     offers = access.conversation.offers
     names.given |= {
@@ -192,7 +212,6 @@ def _given_names(module: types.ModuleType, access: Access) -> Names:
         for name, value in given.items()
         if not isinstance(value, type) or offers(value.__module__)
     }
-    return names
 
 
 def _is_stub(failure: Stopped) -> bool:
@@ -208,6 +227,16 @@ def _captured() -> Iterator[Sequence[io.StringIO]]:
         mock.patch.dict(vars(sys), displayhook=sys.__displayhook__),
     ):
         yield streams
+
+
+def _lines_of(statement: ast.stmt) -> range:
+    return range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
+
+
+def _is_quiet(source: str, statement: ast.stmt) -> bool:
+    """Jupyter shows no value for a statement that ends in a semicolon."""
+    line = source.encode().splitlines()[_lines_of(statement)[-1] - 1]
+    return line[statement.end_col_offset :].lstrip().startswith(b";")
 
 
 def _as_lines(text: str) -> str:
