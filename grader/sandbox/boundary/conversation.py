@@ -26,6 +26,7 @@ from grader.sandbox.boundary.kinds import (
     position,
 )
 from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remote, rebuild_error
+from grader.sandbox.boundary.occasions import Arguments, occasion_of
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Raw, Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
@@ -273,7 +274,9 @@ class Conversation:
             raise self.failure
         for prepare in () if request[0] == "patch" else self.before_request:
             prepare()
-        message, bare = self._sender.dumps(request), self._sender.latest
+        is_placed = steps and self._kinds.needs_occasions
+        occasion = occasion_of(_arguments_of(request), self.has_class) if is_placed else None
+        message = self._sender.dumps(request)
         self._depth += 1
         try:
             self._channel.send(self._token, message)
@@ -291,7 +294,7 @@ class Conversation:
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
             reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
-            self._kinds.on_reply(request[1], steps, bare, reply)
+            self._kinds.on_reply(request[1], steps, occasion, reply)
         if has_returned:
             return reply.payload
         raise self._exception(reply, label, ends_iteration=request[0] == "next")
@@ -404,6 +407,10 @@ class Conversation:
     def _keep_prints(self, text: str) -> None:
         if len(self.prints) < 1_000_000:
             self.prints += text
+
+
+def _arguments_of(request: tuple[Any, ...]) -> Arguments:
+    return (*enumerate(request[3]), *request[4].items()) if request[0] == "call" else enumerate(request[2:])
 
 
 def _is_check(error: BaseException) -> bool:

@@ -6,7 +6,6 @@ An ordinary test trusts what it is given: `assert_allclose([], 3.0)` passes, and
 import collections
 import contextlib
 import dataclasses
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -26,6 +25,7 @@ from grader.sandbox.boundary.kinds import (
     masked_entries,
     parts_of,
 )
+from grader.sandbox.boundary.occasions import Occasion
 from grader.sandbox.boundary.proxies import Copied
 from grader.sandbox.guest import wire
 from grader.verdicts import NOTHING
@@ -46,6 +46,9 @@ class _Placed:
     value: object
     kinds: dict[int, Kind] = dataclasses.field(default_factory=dict)
     has_entries: bool = False
+    strictly: bool = False
+    """Whether it stands for data of the model answer's in which nothing was empty."""
+    origin: Occasion | None = None
 
 
 class KindCheck:
@@ -62,6 +65,7 @@ class KindCheck:
     def begin_test(self, expected: Kind, may_be_empty: bool, fixtures: Iterable[str] = ()) -> None:
         self._root = self._test = expected
         self._may_be_empty = may_be_empty
+        self.needs_occasions = expected.has_lines()
         self._objects = dict(self._lasting)
         self.fault = max((self._faulty_fixtures.get(name, "") for name in fixtures), default="")
         """Why the test fails even if it passes. It runs on, since its own failure says more."""
@@ -81,13 +85,15 @@ class KindCheck:
             self._faulty_fixtures[name] = self.fault
             self.place_module(self._module)
 
-    def on_reply(self, target: object, steps: tuple[str, ...], request: bytes, reply: Decoder) -> None:
+    def on_reply(
+        self, target: object, steps: tuple[str, ...], occasion: Occasion | None, reply: Decoder
+    ) -> None:
         if (placed := self._objects.get(id(target))) is None:
             return
         kinds = list(placed.kinds.values())
         if found_nothing(steps, reply) and not placed.has_entries:
             for kind in kinds:
-                self._refuse_emptiness(kind, loosely=False, strictly=False)
+                self._refuse_emptiness(kind, loosely=False, strictly=placed.strictly)
         if reply.kind != wire.RETURNED or steps == (LENGTH,):
             return
         placed.has_entries |= is_entry(steps[0])
@@ -97,13 +103,17 @@ class KindCheck:
         if reply.saw_empty or reply.saw_object:
             value, *updated = reply.payload
             for kind in kinds:
-                strictly = bool(kind.filled) and zlib.crc32(request) in kind.filled
+                strictly = placed.strictly  # its entries are parts of the reply that gave it
+                if occasion and (line := kind.lines.get(occasion.line)):
+                    strictly |= line.needs_numbers(occasion.on_object_from(placed.origin))
                 if self._none_for_empty and not is_entry(steps[0]):
                     value = self._without_hollow(kind, value, strictly)
                     reply.payload = (value, *updated)
                 self._check(kind, value, is_entry(steps[0]), strictly)
                 for number, argument in enumerate(updated):
                     self._check(kind.parts.get(f"argument {number}", _UNKNOWN), argument, False, strictly)
+            if steps[-1] == CALL and id(value) in self._objects:
+                self._objects[id(value)].origin = occasion
 
     def on_argument(self, step: str, value: object, loosely: bool) -> None:
         """Right code may call a function of the test's that the model answer does not."""
@@ -136,12 +146,12 @@ class KindCheck:
     def _check(self, kind: Kind, value: Any, loosely: bool, strictly: bool) -> None:
         """`loosely`: among many entries, right code may have an empty list where the model answer has none.
 
-        `strictly`: on this very request, nothing that the model answer gave was empty.
+        `strictly`: on this occasion, nothing that the model answer gave was empty.
         """
         if type(value) in _ATOMS or not kind.sorts:
             return
         if is_proxy(value):
-            self._place(value, kind)
+            self._place(value, kind, strictly)
             # A record's fields are read without a request, so one cannot stand in for a number.
             is_vector = isinstance(value, tuple) and Sort.ARRAY in kind.sorts
             if isinstance(value, Copied) and kind.sorts <= _VALUES and not is_vector:
@@ -159,7 +169,7 @@ class KindCheck:
             if type(value.default_factory) is type:
                 self._check(entry, value.default_factory(), True, strictly)
             else:
-                self._place(value.default_factory, _returning(entry))
+                self._place(value.default_factory, _returning(entry), strictly)
 
     def _without_hollow(self, kind: Kind, value: Any, strictly: bool) -> object:
         if type(value) not in _ATOMS and is_empty(value) and self._needs_numbers(kind, False, strictly):
@@ -171,8 +181,10 @@ class KindCheck:
             for step, part in parts_of(value)
         )
 
-    def _place(self, value: object, kind: Kind) -> None:
-        self._objects.setdefault(id(value), _Placed(value)).kinds[id(kind)] = kind
+    def _place(self, value: object, kind: Kind, strictly: bool) -> None:
+        placed = self._objects.setdefault(id(value), _Placed(value))
+        placed.kinds[id(kind)] = kind
+        placed.strictly |= strictly and _is_data(kind)
 
     def _refuse_emptiness(self, kind: Kind, loosely: bool, strictly: bool) -> None:
         if self._needs_numbers(kind, loosely, strictly):

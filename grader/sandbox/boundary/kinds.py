@@ -6,7 +6,6 @@ A place is a path from the student's module: `.solve`, `()`, `0` is the first pa
 import collections
 import contextlib
 import dataclasses
-import zlib
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
 from enum import StrEnum
 from typing import Any
@@ -16,6 +15,7 @@ from msgspec import Struct
 
 from grader.sandbox.boundary.inbound import Decoder
 from grader.sandbox.boundary.mirrors import RemoteClass
+from grader.sandbox.boundary.occasions import Line, Occasion, lines_of
 from grader.sandbox.boundary.proxies import Copied, Method, Remote
 from grader.sandbox.guest import wire
 from grader.sandbox.guest.codecs import codec_of, frames, objects_in
@@ -46,25 +46,32 @@ class Kind(Struct, omit_defaults=True):
     masked: int = 0
     """The most entries of an array that were masked."""
     parts: dict[str, "Kind"] = {}
-    filled: set[int] = set()
-    """If some replies here had an empty part: the checksums of the requests whose replies never had."""
+    lines: dict[str, Line] = {}
+    """If some replies here had an empty part: when they had none, by the test's line."""
+
+    def has_lines(self) -> bool:
+        return bool(self.lines) or any(part.has_lines() for part in self.parts.values())
 
 
 class KindLearner:
     """Follows the model answer through its tests."""
 
-    is_learning = True
+    is_learning = needs_occasions = True
 
     def __init__(self) -> None:
         self._fixtures: dict[str, Kind] = {}
         self._lasting: dict[int, tuple[object, Kind, int]] = {}
+        self._was_empty: dict[int, tuple[Kind, dict[Occasion, bool]]] = {}
+        """By the id of a kind. The objects of a wider fixture have theirs in several tests."""
+        self._origins: dict[int, Occasion] = {}
         self.begin_test()
 
     def begin_test(self) -> None:
         self._root = self._test = Kind({Sort.OBJECT})
         self._objects = dict(self._lasting)
         self._has_entries: set[int] = set()
-        self._replies: dict[int, tuple[Kind, set[int], set[int]]] = {}
+        self._origins = {key: origin for key, origin in self._origins.items() if key in self._lasting}
+        self._answered: set[int] = set()
 
     def place_module(self, module: object) -> None:
         self._module = module
@@ -82,12 +89,14 @@ class KindLearner:
             self.place_module(self._module)
 
     def learnt(self) -> Kind:
-        for kind, filled, with_empty in self._replies.values():
-            kind.filled = filled - with_empty if with_empty else set()
+        for kind, was_empty in map(self._was_empty.__getitem__, self._answered):
+            kind.lines = lines_of(was_empty) if any(was_empty.values()) else {}
         self._test.parts |= self._fixtures
         return self._test
 
-    def on_reply(self, target: object, steps: tuple[str, ...], request: bytes, reply: Decoder) -> None:
+    def on_reply(
+        self, target: object, steps: tuple[str, ...], occasion: Occasion | None, reply: Decoder
+    ) -> None:
         if id(target) not in self._objects:
             return
         _, owner, depth = self._objects[id(target)]
@@ -111,8 +120,13 @@ class KindLearner:
             self._has_entries.add(id(target))
         for number, argument in enumerate(updated):
             self._learn(kind.parts.setdefault(f"argument {number}", Kind()), argument, depth + 1)
-        _, filled, with_empty = self._replies.setdefault(id(kind), (kind, set(), set()))
-        (with_empty if reply.saw_empty else filled).add(zlib.crc32(request))
+        assert occasion
+        if depth <= 1 and steps[-1] == CALL and id(value) in self._objects:
+            self._origins[id(value)] = occasion
+        occasion = occasion.on_object_from(self._origins.get(id(target)))
+        _, was_empty = self._was_empty.setdefault(id(kind), (kind, {}))
+        was_empty[occasion] = reply.saw_empty or was_empty.get(occasion, False)
+        self._answered.add(id(kind))
 
     def on_argument(self, step: str, value: object, loosely: bool) -> None:
         self._learn(self._root.parts.setdefault(step, Kind()), value, 1)

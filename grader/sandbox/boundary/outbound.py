@@ -64,16 +64,14 @@ class Sender(pickle.Pickler):
         """The number of each shared value, by its id."""
         self.preface: Callable[[], Any] = lambda: None
         self._prefaces: list[bytes] = []
-        self.latest = b""
-        """The last message, without what was sent ahead of it."""
 
     def dumps(self, message: object) -> bytes:
         if preface := self.preface():
             self._prefaces.append(self.training.with_news(self._pickled(("", *preface)), self._pickled))
             self.linked |= {id(value): number for number, value in preface[0].items()}
-        self.latest = self.training.with_news(self._pickled(message), self._pickled)
+        data = self.training.with_news(self._pickled(message), self._pickled)
         prefaces, self._prefaces = self._prefaces, []
-        return pickle.dumps(("after", prefaces, self.latest)) if prefaces else self.latest
+        return pickle.dumps(("after", prefaces, data)) if prefaces else data
 
     def _pickled(self, message: object) -> bytes:
         self._buffer.seek(0)
