@@ -13,7 +13,7 @@ from grader.sandbox.boundary.kinds import KindLearner
 from grader.sandbox.boundary.outbound import Sender
 from grader.sandbox.boundary.proxies import Copied, Remote
 from grader.sandbox.guest.autograd import is_tracked
-from grader.sandbox.guest.changes import is_updatable, refill
+from grader.sandbox.guest.changes import content, is_same, is_updatable, refill
 
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
@@ -27,10 +27,20 @@ class ArgumentChanges:
         self._sender, self._is_provided, self._kinds = sender, is_provided, kinds
         self.are_shown = False
         self.only_expected = False
-        self.has_unexpected = False
-        """Whether something has changed that the model answer leaves alone."""
+        self.saw_unexpected = False
+        """Whether something has changed that the model answer leaves alone, or has no hold on."""
+        self._returned: dict[int, tuple[object, object]] = {}
+        """The arguments that came back though the model answer's did not, each with its content then."""
+        self._fixed: list[set[int]] = []
+        """The parts of each argument that may come back as itself, but whose changes must not show."""
         self.watched: dict[int, tuple[str, object]] = {}
         """By the number of each part: the step of the argument that it belongs to, and that argument."""
+
+    @property
+    def has_unexpected(self) -> bool:
+        """Whether a pass may rest on a change. In `r = f(xs); xs.sort()`, the test itself may sort `r`."""
+        returned = self._returned.values()
+        return self.saw_unexpected or not all(is_same(before, content(part)) for part, before in returned)
 
     @contextlib.contextmanager
     def during(
@@ -39,30 +49,40 @@ class ArgumentChanges:
         args: tuple[object, ...],
         kwargs: dict[str, object],
         on_unwatched: Callable[[str, object], None],
-    ) -> Iterator[dict[int, object]]:
-        """Around one call. Gives the parts to watch, by number."""
-        outer, self.watched = self.watched, {}
+    ) -> Iterator[tuple[list[set[int]], dict[int, object]]]:
+        """Around one call. Gives the numbers of the fixed parts, and all the parts to watch."""
+        outer, self.watched, self._fixed = (self.watched, self._fixed), {}, []
         for key, argument in (*enumerate(args), *kwargs.items()) if self.are_shown else ():
             step = f"{name} changes {key}"
             if not self.only_expected or self.expects(step):
-                self.watched |= {
-                    self._sender.number_of(part): (step, argument) for part in self.parts(argument)
-                }
-            else:
-                on_unwatched(step, argument)
+                numbers = self._numbers(argument)
+                self.watched |= dict.fromkeys(numbers, (step, argument))
+                self._fixed = [fixed.difference(numbers) for fixed in self._fixed]
+                continue
+            on_unwatched(step, argument)
+            if self.expects(f"{step} returned"):
+                self._fixed.append(set(self._numbers(argument)) - self.watched.keys())
+                self.watched |= dict.fromkeys(self._fixed[-1], (step, argument))
         try:
-            yield {number: self._sender.exposed[number].value for number in self.watched}
+            yield self._fixed, {number: self._sender.exposed[number].value for number in self.watched}
         finally:
-            self.watched = outer
+            self.watched, self._fixed = outer
+
+    def note_return(self, number: int) -> None:
+        """A message of the student's refers to this object of the test's, or to a view of it."""
+        step, argument = self.watched.get(number, ("", None))
+        if step and number not in self._returned and not self.expects(f"{step} returned"):
+            for part in self.parts(argument):
+                self._returned.setdefault(self._sender.number_of(part), (part, content(part)))
 
     def take(self, changes: dict[Any, object]) -> None:
-        if not changes.keys() <= self.watched.keys():
+        if not changes.keys() <= self.watched.keys() or any(fixed & changes.keys() for fixed in self._fixed):
             raise BadMessage("it is malformed")
-        for number, content in changes.items():
+        for number, new in changes.items():
             with refusing_misfits():
-                overwrite(self._sender.exposed[number].value, content)
+                overwrite(self._sender.exposed[number].value, new)
         for step, argument in dict(self.watched[number] for number in changes).items():
-            self.has_unexpected |= not self.expects(step)
+            self.saw_unexpected |= not self.expects(step)
             self.check(step, argument)
 
     def expects(self, step: str) -> bool:
@@ -78,7 +98,7 @@ class ArgumentChanges:
     def shows_training(self) -> bool:
         """Asked when the student has changed the entries of the test's parameters."""
         is_expected = self.expects("changes parameters")
-        self.has_unexpected |= not is_expected
+        self.saw_unexpected |= not is_expected
         return is_expected or not self.only_expected
 
     def can_change(self, value: object) -> bool:
@@ -100,6 +120,9 @@ class ArgumentChanges:
                 continue
             found[id(value)] = value
         return [value for value in found.values() if not isinstance(value, tuple)]
+
+    def _numbers(self, argument: object) -> list[int]:
+        return [self._sender.number_of(part) for part in self.parts(argument)]
 
     def _is_copied_object(self, value: object) -> bool:
         kind = type(value)

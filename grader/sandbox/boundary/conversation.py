@@ -183,6 +183,7 @@ class Conversation:
         return self._addresses.setdefault(name, Address(self, -1, name, set()))
 
     def test_object(self, number: int) -> object:
+        self.changes.note_return(number)
         return self._sender.exposed[number].value
 
     def symbol_names(self) -> set[str]:
@@ -212,7 +213,9 @@ class Conversation:
         with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
             bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
             self.returned, *changed = self._exchange(
-                ("call", target, method, *self._sender.with_given_paths(*bare), updated, watched), name, steps
+                ("call", target, method, *self._sender.with_given_paths(*bare), updated, *watched),
+                name,
+                steps,
             )
         self._pyplot.after_call()
         if type(self.returned) is str and self.is_plain_pytest and self.returned.isidentifier():
@@ -293,7 +296,6 @@ class Conversation:
             raise self.failure
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
-            reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
             self._kinds.on_reply(request[1], steps, occasion, reply)
         if has_returned:
             return reply.payload

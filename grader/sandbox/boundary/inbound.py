@@ -15,6 +15,7 @@ import numpy as np
 from grader.sandbox.boundary import proxies, symbolic
 from grader.sandbox.boundary.mirrors import ClassDescription
 from grader.sandbox.guest import handles, views, wire
+from grader.sandbox.guest.changes import is_updatable
 from grader.sandbox.guest.codecs import CODECS
 from grader.sandbox.guest.codecs.codec import Codec, Refused, checked
 from grader.sandbox.guest.codecs.standard import array_dtype
@@ -128,6 +129,13 @@ class Decoder:
             raise BadMessage("it is malformed")
         self.saw_object = True  # it may stand for a value that came earlier
         return self._context.linked(checked(number, int), self._decode(node, depth - 1))
+
+    def _test_object(self, nodes: list[Any], depth: int) -> object:
+        value = self._context.test_object(_count(nodes[0]))
+        self.saw_object |= is_updatable(value) or hasattr(
+            type(value), "__dataclass_fields__"
+        )  # it may be empty
+        return value
 
     def _view(self, nodes: list[Any], depth: int) -> object:
         node, number, *place = nodes
@@ -297,7 +305,7 @@ _RULES: dict[int, Callable[[Decoder, list[Any], int], object]] = {
     wire.ENUM: Decoder._enum,
     wire.SYMPY: Decoder._sympy,
     wire.STUDENT_OBJECT: Decoder._kept,
-    wire.TEST_OBJECT: lambda d, nodes, depth: d._context.test_object(_count(nodes[0])),
+    wire.TEST_OBJECT: Decoder._test_object,
     wire.LINKED_TENSOR: Decoder._linked_tensor,
     wire.LIBRARY_OBJECT: Decoder._library_object,
     **{codec.tag: functools.partial(Decoder._by_codec, codec=codec) for codec in CODECS},

@@ -64,6 +64,7 @@ class KindLearner:
         self._was_empty: dict[int, tuple[Kind, dict[Occasion, bool]]] = {}
         """By the id of a kind. The objects of a wider fixture have theirs in several tests."""
         self._origins: dict[int, Occasion] = {}
+        self._saw_empty = False
         self.begin_test()
 
     def begin_test(self) -> None:
@@ -114,6 +115,7 @@ class KindLearner:
             kind = kind.parts.setdefault(step, Kind())
         if target is self._module and len(steps) == 1:  # a class is learnt anew wherever it is looked up
             self._objects.pop(id(value), None)
+        self._saw_empty = reply.saw_empty
         if self._learn(kind, value, depth + 1) and is_entry(steps[0]):
             owner.sorts.add(Sort.NUMBERS)
         if is_entry(steps[0]):
@@ -125,7 +127,7 @@ class KindLearner:
             self._origins[id(value)] = occasion
         occasion = occasion.on_object_from(self._origins.get(id(target)))
         _, was_empty = self._was_empty.setdefault(id(kind), (kind, {}))
-        was_empty[occasion] = reply.saw_empty or was_empty.get(occasion, False)
+        was_empty[occasion] = self._saw_empty or was_empty.get(occasion, False)
         self._answered.add(id(kind))
 
     def on_argument(self, step: str, value: object, loosely: bool) -> None:
@@ -147,6 +149,7 @@ class KindLearner:
         if is_proxy(value) and depth < _MAX_DEPTH:
             self._objects.setdefault(id(value), (value, kind, depth))
         sort = sort_of(value)
+        self._saw_empty |= sort is Sort.EMPTY  # the decoder does not look into a returned argument
         if sort in (Sort.SCALAR, Sort.ARRAY):
             kind.masked = max(kind.masked, masked_entries(value, hidden_only=False))
         has_numbers = sort is Sort.ARRAY or (sort is Sort.SCALAR and not isinstance(value, str | bytes))

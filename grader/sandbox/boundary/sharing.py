@@ -31,6 +31,8 @@ class _Link:
     results: set[str] = dataclasses.field(default_factory=set)
     """The names of the calls and attributes that have given it."""
     is_edited: bool = False
+    is_expected: bool = True
+    """False for an argument that the student has kept, and the model answer has not."""
 
     @property
     def steps(self) -> list[str]:
@@ -86,7 +88,8 @@ class Sharing:
             value = self._sender.exposed[number].value if step else None
             is_new = step and self.is_on and id(value) not in self._sender.linked
             if is_new and self._arguments.allows(f"{step} kept"):
-                self._link(number, value).argument = step
+                link = self._link(number, value)
+                link.argument, link.is_expected = step, self._arguments.expects(f"{step} kept")
             else:
                 self._dropped.append(number)
 
@@ -103,7 +106,7 @@ class Sharing:
         self._inherit(changed.values())
         for number, link in changed.items():
             steps = [step for step in link.steps if self._arguments.expects(step)]
-            self._arguments.has_unexpected |= not steps
+            self._arguments.saw_unexpected |= not steps
             if steps or not self._arguments.only_expected:
                 with refusing_misfits():
                     overwrite(link.value, changes.edited(link.value, link.before, found[number]))
@@ -140,6 +143,7 @@ class Sharing:
         if changes.is_same(before, after):
             return None
         link.before, link.is_edited = after, True
+        self._arguments.saw_unexpected |= not link.is_expected
         self._give(value, link.argument, link.results)
         return changes.edit(value, before, after)
 

@@ -171,6 +171,7 @@ class Server:
         args: Any,
         kwargs: Any,
         updated: list[object],
+        fixed: list[set[int]],
         watched: dict[int, object],
     ) -> tuple[object, ...]:
         function = self.method(target, method) if method else target
@@ -187,7 +188,11 @@ class Server:
         try:
             return self._watch.call(function, args, kwargs), *updated
         finally:
-            if (found := [changes.found()])[0]:
+            found = [changes.found()]
+            for number in [n for parts in fixed if parts & found[0].keys() for n in parts]:
+                found[0].pop(number, None)  # the test's own stays as it is, so this one goes back as a copy
+                numbers.pop(id(watched.pop(number)))
+            if found[0]:
                 self._send(wire.CHANGES, found, numbers)
             self._links.after_call(watched)
 

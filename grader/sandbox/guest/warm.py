@@ -23,7 +23,7 @@ def rehearse() -> None:
     nothing = marshal.dumps((([statement], None), {}, False, b"", None))
     requests: list[object] = [("load", "rehearsal", "", "rehearsal.py", nothing, [], ((), (), "", []))]
     requests += [
-        ("call", dict, "", (), {"value": value}, [], {})
+        ("call", dict, "", (), {"value": value}, [], [], {})
         for value in (*_library_values(), [1.0, (2, "three")])
     ]
     for token in range(1, 12):
