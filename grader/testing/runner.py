@@ -123,6 +123,7 @@ class CaseRunner:
         outcomes: dict[str, _Outcome] = {}
         passed: set[str] = set()
         timeouts: Counter[tuple[str, bool]] = Counter()
+        has_changed = passes_after_change = False
 
         def run_one(test: Test) -> _Outcome:
             self._before_each(test)
@@ -146,8 +147,10 @@ class CaseRunner:
                 if outcome.result.verdict is Verdict.LIMIT:
                     self._suite.release()
                 timeouts[group] += outcome.result.verdict is Verdict.TIMEOUT
+                has_changed |= outcome.has_unexpected_change  # later tests may use the same data
                 if outcome.result.passed:
                     passed.add(case.id)
+                    passes_after_change |= has_changed
                 if case.id in wanted:
                     outcomes[case.id] = outcome
                     if plan.until_failure and not outcome.result.passed:
@@ -169,7 +172,7 @@ class CaseRunner:
             student.flags + tuple(doubt_flag(question, doubt) for question, doubt in doubts),
             frozenset((case, name) for case, outcome in outcomes.items() for name in outcome.must_lend),
             any(outcome.assigns for outcome in outcomes.values()),
-            any(outcome.has_unexpected_change for outcome in outcomes.values()),
+            passes_after_change,
             any(outcome.doubt == NOTHING for outcome in outcomes.values()),
         )
 
@@ -293,7 +296,7 @@ class CaseRunner:
             check.fault if is_doubtful else "",
             must_lend,
             bool(access.assigned),
-            result.passed and conversation.changes.has_unexpected,
+            conversation.changes.has_unexpected,
             usage if reported is result else causes.Usage(),  # a forbidden name is no other question's fault
         )
 

@@ -72,7 +72,7 @@ class Reply(Struct, frozen=True):
     is_imported: bool = False
     """Whether the tests import the answer."""
     has_unexpected_change: bool = False
-    """A test passed in which the answer changed an argument that the model answer leaves alone."""
+    """A test passed once the answer had changed an argument that the model answer leaves alone."""
     has_hollow_pass: bool = False
     """A test failed only because a result was empty."""
     assigns: bool = False

@@ -80,7 +80,9 @@ def one():
 
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
-    with Worker(Job(course_with(tmp_path_factory.mktemp("course"), TESTS, model=MODEL), stay_warm=True)) as started:
+    with Worker(
+        Job(course_with(tmp_path_factory.mktemp("course"), TESTS, model=MODEL), stay_warm=True)
+    ) as started:
         yield started
 
 

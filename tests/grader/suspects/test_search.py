@@ -172,6 +172,23 @@ def test_code_that_hangs_only_when_edited_costs_only_the_search(worker, monkeypa
     assert all(result.passed for result in worker.run(Task(Answer.of("stats.py", MODEL))).results)
 
 
+@pytest.mark.parametrize(
+    "lie",
+    [
+        "report = lambda: ([10**9], [(-1, [])], {0: 7})",
+        "report = lambda: ([0], [(0, iter([]))], {0: {'x': [], 'class': 'int'}})",
+        "has_overrun = lambda: __import__('os')._exit(0)",
+    ],
+)
+def test_a_malformed_report_costs_only_the_search(worker, lie):
+    lying = f"import builtins\n    getattr(builtins, '__editing__', grid).{lie}\n    return []"
+    work = Answer.of("stats.py", broken("return cells", lying))
+    before = worker.run(Task(work))
+    assert {suspect.question for suspect in worker.find_suspects(work, before)} <= {"grid"}
+    for evaluation in (before, worker.run(Task(work))):
+        assert [r.case.question for r in evaluation.results if not r.passed] == ["grid"]
+
+
 def test_a_handout_and_a_batch_list_suspects(tmp_path):
     assignment = statistics_course(tmp_path / "course")
     course, wrong = assignment.course.root, answer(spread="high = max(numbers)\nreturn high + min(numbers)")
