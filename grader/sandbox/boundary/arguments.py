@@ -52,7 +52,7 @@ class ArgumentChanges:
     ) -> Iterator[tuple[list[set[int]], dict[int, object]]]:
         """Around one call. Gives the numbers of the fixed parts, and all the parts to watch."""
         outer, self.watched, self._fixed = (self.watched, self._fixed), {}, []
-        for key, argument in (*enumerate(args), *kwargs.items()) if self.are_shown else ():
+        for key, argument in (*enumerate(args), *kwargs.items()):
             step = f"{name} changes {key}"
             if not self.only_expected or self.expects(step):
                 numbers = self._numbers(argument)

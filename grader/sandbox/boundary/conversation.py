@@ -210,13 +210,13 @@ class Conversation:
         if not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
-            bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
-            self.returned, *changed = self._exchange(
-                ("call", target, method, *self._sender.with_given_paths(*bare), updated, *watched),
-                name,
-                steps,
-            )
+        bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
+        request = "call", target, method, *self._sender.with_given_paths(*bare), updated
+        if self.changes.are_shown:
+            with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
+                self.returned, *changed = self._exchange((*request, *watched), name, steps)
+        else:
+            self.returned, *changed = self._exchange((*request, (), {}), name, steps)
         self._pyplot.after_call()
         if type(self.returned) is str and self.is_plain_pytest and self.returned.isidentifier():
             self.returned = sys.intern(self.returned)  # Python does so with literals, and a test may use `is`

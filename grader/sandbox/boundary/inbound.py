@@ -24,6 +24,7 @@ _ATOMS = frozenset({type(None), bool, int, float, bytes})
 MAX_FIELDS = 255
 _MAX_BASES = 20
 _MAX_UNFOLDED = 2**27
+_MESSAGE = msgspec.msgpack.Decoder(tuple[int, int, object])
 
 
 class BadMessage(Exception):
@@ -70,7 +71,7 @@ class Decoder:
         self.saw_empty = self.saw_object = False
         """Whether some part may hold nothing, or be an object. If neither, its kind needs no check."""
         try:
-            self.kind, self.flags, payload = msgspec.msgpack.decode(tree, type=tuple[int, int, object])
+            self.kind, self.flags, payload = _MESSAGE.decode(tree)
             self.payload = self._decode(payload, 0)
         except (BadMessage, MemoryError):
             raise

@@ -24,6 +24,7 @@ CALL, ENTRY, KEY, ITERATE, LENGTH = "()", "*", "key", "iter", "len"
 """Steps. The others are an attribute's name after a dot, a position, and an argument's number."""
 SEQUENCES = (list, tuple, collections.deque, range)
 SETS = (set, frozenset, KeysView, ValuesView, ItemsView)
+_SCALARS = frozenset({bool, int, float, str, np.float64, np.int64})
 _MAX_POSITIONS = 8
 """The entries of a longer tuple share one place, as those of a list do."""
 _MAX_DEPTH = 20
@@ -112,7 +113,7 @@ class KindLearner:
         kind = owner
         for step in map(_shared_by_entries, steps):
             kind.sorts.add(Sort.OBJECT)
-            kind = kind.parts.setdefault(step, Kind())
+            kind = kind.parts.get(step) or kind.parts.setdefault(step, Kind())
         if target is self._module and len(steps) == 1:  # a class is learnt anew wherever it is looked up
             self._objects.pop(id(value), None)
         self._saw_empty = reply.saw_empty
@@ -127,7 +128,10 @@ class KindLearner:
             self._origins[id(value)] = occasion
         occasion = occasion.on_object_from(self._origins.get(id(target)))
         _, was_empty = self._was_empty.setdefault(id(kind), (kind, {}))
-        was_empty[occasion] = self._saw_empty or was_empty.get(occasion, False)
+        if self._saw_empty:
+            was_empty[occasion] = True
+        else:
+            was_empty.setdefault(occasion, False)
         self._answered.add(id(kind))
 
     def on_argument(self, step: str, value: object, loosely: bool) -> None:
@@ -146,8 +150,14 @@ class KindLearner:
         """Whether the value holds a number. In a dictionary a zero may as well be absent, and is none."""
         if value is None:  # a test seldom looks at it, so the student may return anything
             return False
+        if type(value) in _SCALARS:  # most values are, and have nothing else to learn
+            kind.sorts.add(Sort.SCALAR)
+            return type(value) is not str
         if is_proxy(value) and depth < _MAX_DEPTH:
             self._objects.setdefault(id(value), (value, kind, depth))
+        if type(value) is np.ndarray and value.size and value.dtype.kind != "O":
+            kind.sorts.add(Sort.ARRAY)
+            return True
         sort = sort_of(value)
         self._saw_empty |= sort is Sort.EMPTY  # the decoder does not look into a returned argument
         if sort in (Sort.SCALAR, Sort.ARRAY):

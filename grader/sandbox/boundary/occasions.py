@@ -81,7 +81,7 @@ def lines_of(was_empty: dict[Occasion, bool]) -> dict[str, Line]:
 
 
 def _line() -> str:
-    frame: types.FrameType | None = sys._getframe(1)
+    frame: types.FrameType | None = sys._getframe(4)  # the nearer ones are always the conversation's
     lines = []
     while frame:
         if not frame.f_globals.get("__name__", "").startswith(_MACHINERY):
@@ -95,6 +95,8 @@ def _line() -> str:
 
 def _value(value: Any, is_copied: IsCopied, depth: int) -> object:
     kind = type(value)
+    if kind is np.ndarray and value.dtype.kind != "O":
+        return "array", value.shape, zlib.crc32(value.tobytes())
     if issubclass(kind, np.generic):
         kind = type(value := value.item())
     if kind is float:

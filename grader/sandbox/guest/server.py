@@ -141,11 +141,10 @@ class Server:
 
     def _answer(self, request: list[Any]) -> None:
         try:
-            numbers = (
-                {id(part): number for number, part in request[-1].items()} if request[0] == "call" else {}
-            )
+            is_call = request[0] == "call"
+            numbers = {id(part): n for n, part in request[-1].items()} if is_call and request[-1] else {}
             try:
-                if request[0] == "call":
+                if is_call:
                     reply: list[object] = [self._call(numbers, *request[1:])]
                 else:
                     reply = [self._watch.perform(self._perform, tuple(request))]
