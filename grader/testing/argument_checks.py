@@ -49,25 +49,70 @@ def checks_an_argument(function: Any) -> bool:
 
 
 @functools.cache
+def asks_if_it_is_an_argument(function: Any) -> bool:
+    """As in `student.ordered(xs) is not xs`."""
+    if (test := _tree(function)) is None:
+        return False
+    theirs = _theirs(test)
+    calls = (n for n in ast.walk(test) if isinstance(n, ast.Call) and _root(n.func) in theirs)
+    given = (value for call in calls for value in (*call.args, *(k.value for k in call.keywords)))
+    passed = {value.id for value in given if isinstance(value, ast.Name)}
+    return any(_root(side) in passed for node in ast.walk(test) for side in _identified(node))
+
+
+@functools.cache
 def relies_on_sharing(function: Any) -> bool:
     """Whether it asks if two values are one object, or changes an attribute as in `cart.items.append(x)`."""
     if (test := _tree(function)) is None:
         return False
-    theirs = {"student"}
-    for statement in sorted((n for n in ast.walk(test) if isinstance(n, ast.Assign)), key=lambda n: n.lineno):
-        if _names(statement.value) & theirs:
-            theirs.update(*map(_names, statement.targets))
-    theirs |= {argument.arg for argument in test.args.args} - {"self"}  # a fixture may give their object
-    return any(_needs_one_object(node) and _names(node) & theirs for node in ast.walk(test))
+    theirs, parameters = _theirs(test), {argument.arg for argument in test.args.args}
+
+    def is_theirs(side: ast.expr) -> bool:  # not the `expected` of `student.is_prime(n) is expected`
+        return _root(side) in theirs and ast.unparse(side) not in parameters
+
+    return asks_if_it_is_an_argument(function) or any(
+        (_changes_an_attribute(node) and _names(node) & theirs)
+        or ((sides := _identified(node)) and all(map(is_theirs, sides)))
+        for node in ast.walk(test)
+    )
 
 
-def _needs_one_object(node: ast.AST) -> bool:
+def _theirs(test: ast.FunctionDef) -> set[str]:
+    """The variables that may hold something of the student's. A fixture may give their object."""
+    theirs = {"student", *(argument.arg for argument in test.args.args)} - {"self"}
+    bindings: list[tuple[ast.expr, ast.expr]] = []
+    for node in ast.walk(test):
+        if isinstance(node, ast.Assign):
+            bindings += ((target, node.value) for target in node.targets)
+        elif isinstance(node, ast.For | ast.comprehension):
+            bindings.append((node.target, node.iter))
+    from_student = {"student"}
+    for target, value in sorted(bindings, key=lambda binding: binding[1].lineno):
+        if _names(value) & from_student:
+            from_student |= _names(target)
+    return theirs | from_student
+
+
+def _identified(node: ast.AST) -> list[ast.expr]:
+    """The values of which this asks whether they are one object."""
     match node:
         case ast.Compare(left=left, ops=[ast.Is() | ast.IsNot()], comparators=[right]):
-            is_type = isinstance(left, ast.Call) and ast.unparse(left.func) == "type"
-            return not is_type and not isinstance(right, ast.Constant)
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _ASKS_IDENTITY:
-            return True
+            return [] if isinstance(right, ast.Constant) else [left, right]
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=args) if name in _ASKS_IDENTITY:
+            return args[:2]
+    return []
+
+
+def _root(node: ast.expr) -> str:
+    """`cart`, of `cart.items()[0]`."""
+    match node:
+        case ast.Attribute(value=inner) | ast.Subscript(value=inner) | ast.Call(func=inner):
+            return _root(inner)
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _changes_an_attribute(node: ast.AST) -> bool:
+    match node:
         case ast.Expr(ast.Call(func=ast.Attribute(value=changed, attr=name))) if name in _CHANGES:
             return _is_attribute(changed)
         case ast.Subscript(value=changed, ctx=ast.Store() | ast.Del()):

@@ -13,7 +13,7 @@ import pytest
 
 from grader.course.config import PUBLIC_TESTS, Assignment, choices
 from grader.errors import GraderError
-from grader.testing.argument_checks import checks_an_argument, relies_on_sharing
+from grader.testing.argument_checks import asks_if_it_is_an_argument, checks_an_argument, relies_on_sharing
 from grader.testing.case_digests import case_digests
 from grader.testing.pytest_internals import fixture_modules, is_skipped
 from grader.verdicts import Case
@@ -79,7 +79,7 @@ def read_tests(assignment: Assignment, items: list[pytest.Item]) -> list[Test]:
                 hint,
                 "stochastic" in marks,
                 "may_be_empty" in marks,
-                checks_an_argument(item.function),
+                checks_an_argument(item.function) or asks_if_it_is_an_argument(item.function),
                 relies_on_sharing(item.function),
                 parameters,
                 _is_plain(item),

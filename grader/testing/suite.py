@@ -106,7 +106,7 @@ class Suite:
         conversation = access.conversation
         self._patches.follow(conversation)
         conversation.follow_paths(self._given_paths(access.scratch.path))
-        conversation.changes.are_shown = test.checks_an_argument or test.relies_on_sharing
+        conversation.changes.are_shown = test.checks_an_argument
         conversation.sharing.is_on = test.relies_on_sharing
         self._leave_scopes(item)
         if self._importer.is_used and not self._phase(

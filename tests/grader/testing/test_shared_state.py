@@ -115,10 +115,30 @@ def test_with_student_results_are_copies_unless_the_test_relies_on_sharing(tmp_p
         def test_append(student):
             student.SEEN.append(7)
             assert student.seen()[-1] == 7
+
+        @pytest.mark.parametrize("expected", [True])
+        def test_truth(student, expected):
+            xs, before = [1], student.seen()
+            assert student.has_any(xs) is expected
+            assert student.has_any(xs) is (len(before) > 0)
+            student.add(1)
+            assert len(student.seen()) == len(before) + 1
+
+        def test_arguments_stay_copies(student):
+            xs = [1]
+            student.SEEN.append(7)
+            assert student.has_any(xs) and student.has_any(xs)
+
+        def test_new(student):
+            ys = [1]
+            assert student.copied(ys) is not ys
     """
-    model = "SEEN = [0]\ndef seen(): return SEEN\ndef add(x): SEEN.append(x)"
+    model = "SEEN = [0]\ndef seen(): return SEEN\ndef add(x): SEEN.append(x)\n"
+    model += "def has_any(xs): return bool(xs)\ndef copied(xs): return xs[:]\n"
+    other = model + "def has_any(xs): return bool(xs and xs.pop())\ndef copied(xs): return xs"
     with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
-        assert passes(worker, model) == {"copies": True, "identity": True, "append": True}
+        assert list(passes(worker, model).values()) == [True] * 6
+        assert [test for test, passed in passes(worker, other).items() if not passed] == ["new"]
 
 
 def test_a_value_that_the_test_has_seen_may_become_circular(tmp_path):
