@@ -26,6 +26,7 @@ from grader.sandbox.boundary.kinds import (
     position,
 )
 from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remote, rebuild_error
+from grader.sandbox.boundary.occasions import Arguments, occasion_of
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Raw, Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
@@ -184,6 +185,7 @@ class Conversation:
         return self._addresses.setdefault(name, Address(self, -1, name, set()))
 
     def test_object(self, number: int) -> object:
+        self.changes.note_return(number)
         return self._sender.exposed[number].value
 
     def symbol_names(self) -> set[str]:
@@ -210,11 +212,13 @@ class Conversation:
         if not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
-            bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
-            self.returned, *changed = self._exchange(
-                ("call", target, method, *self._sender.with_given_paths(*bare), updated, watched), name, steps
-            )
+        bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
+        request = "call", target, method, *self._sender.with_given_paths(*bare), updated
+        if self.changes.are_shown:
+            with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
+                self.returned, *changed = self._exchange((*request, *watched), name, steps)
+        else:
+            self.returned, *changed = self._exchange((*request, (), {}), name, steps)
         self._pyplot.after_call()
         if type(self.returned) is str and self.is_plain_pytest and self.returned.isidentifier():
             self.returned = sys.intern(self.returned)  # Python does so with literals, and a test may use `is`
@@ -275,7 +279,9 @@ class Conversation:
             raise self.failure
         for prepare in () if request[0] == "patch" else self.before_request:
             prepare()
-        message, bare = self._sender.dumps(request), self._sender.latest
+        is_placed = steps and self._kinds.needs_occasions
+        occasion = occasion_of(_arguments_of(request), self.has_class) if is_placed else None
+        message = self._sender.dumps(request)
         self._depth += 1
         try:
             self._channel.send(self._token, message)
@@ -292,8 +298,7 @@ class Conversation:
             raise self.failure
         has_returned = reply.kind == wire.RETURNED and type(reply.payload) is tuple and reply.payload
         if steps and (has_returned or reply.kind == wire.RAISED):
-            reply.saw_object |= bool(self.changes.watched)  # it may refer to an argument
-            self._kinds.on_reply(request[1], steps, bare, reply)
+            self._kinds.on_reply(request[1], steps, occasion, reply)
         if has_returned:
             return reply.payload
         raise self._exception(reply, label, ends_iteration=request[0] == "next")
@@ -406,6 +411,10 @@ class Conversation:
     def _keep_prints(self, text: str) -> None:
         if len(self.prints) < 1_000_000:
             self.prints += text
+
+
+def _arguments_of(request: tuple[Any, ...]) -> Arguments:
+    return (*enumerate(request[3]), *request[4].items()) if request[0] == "call" else enumerate(request[2:])
 
 
 def _is_check(error: BaseException) -> bool:

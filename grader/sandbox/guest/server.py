@@ -141,11 +141,10 @@ class Server:
 
     def _answer(self, request: list[Any]) -> None:
         try:
-            numbers = (
-                {id(part): number for number, part in request[-1].items()} if request[0] == "call" else {}
-            )
+            is_call = request[0] == "call"
+            numbers = {id(part): n for n, part in request[-1].items()} if is_call and request[-1] else {}
             try:
-                if request[0] == "call":
+                if is_call:
                     reply: list[object] = [self._call(numbers, *request[1:])]
                 else:
                     reply = [self._watch.perform(self._perform, tuple(request))]
@@ -171,6 +170,7 @@ class Server:
         args: Any,
         kwargs: Any,
         updated: list[object],
+        fixed: list[set[int]],
         watched: dict[int, object],
     ) -> tuple[object, ...]:
         function = self.method(target, method) if method else target
@@ -187,7 +187,11 @@ class Server:
         try:
             return self._watch.call(function, args, kwargs), *updated
         finally:
-            if (found := [changes.found()])[0]:
+            found = [changes.found()]
+            for number in [n for parts in fixed if parts & found[0].keys() for n in parts]:
+                found[0].pop(number, None)  # the test's own stays as it is, so this one goes back as a copy
+                numbers.pop(id(watched.pop(number)))
+            if found[0]:
                 self._send(wire.CHANGES, found, numbers)
             self._links.after_call(watched)
 
