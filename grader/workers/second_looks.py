@@ -7,10 +7,10 @@ from grader.verdicts import NOTHING, Evaluation, doubt_flag
 
 def passed_both(evaluation: Evaluation, on_copies: Evaluation) -> Evaluation:
     """Changing the test's own data must never be what makes it pass."""
-    failed = {result.case.id: result for result in on_copies.results if not result.passed}
+    second = {result.case.id: result for result in on_copies.results}
     results = (
-        replace(failed[result.case.id], kind="it passes only by changing an argument")
-        if result.passed and result.case.id in failed
+        replace(second[result.case.id], kind="it passes only by changing an argument")
+        if second.get(result.case.id, result).credit < result.credit
         else result
         for result in evaluation.results
     )
