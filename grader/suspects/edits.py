@@ -14,6 +14,7 @@ class Advice(StrEnum):
     """The kind of thing to check. Each stands for many edits, so none gives its edit away."""
 
     NUMBER = "Check the numbers and start values."
+    TEXT = "Check the text that it makes or reads: capitals, spaces and punctuation."
     OPERATOR = "Check each operator and sign."
     CONDITION = "Check the condition, also on a case at its edge."
     ENDS = "Check where each index or range starts and ends, and which way it runs."
@@ -91,6 +92,8 @@ class Scope(NamedTuple):
     """The variables that it never reads. A forgotten one is a likely cure."""
     repeats: Mapping[ast.AST, list[Slot]] = {}
     """Of an expression that stands several times, all its places. A slip is often repeated."""
+    held: Mapping[str, Set[str]] = {}
+    """All the categories that a variable was read with, as a loop's over a mixed list has several."""
 
 
 def slots(node: ast.AST) -> Iterator[tuple[Slot, ast.AST]]:

@@ -35,8 +35,8 @@ def edits_within(slot: Slot, statement: ast.stmt, scope: Scope) -> Iterator[Edit
         is_callee = isinstance(place.owner, ast.Call) and place.field == "func"
         is_target = not isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         cures = [_other_variables(node, scope, is_target), _reordered(node)]
-        if not is_target:
-            cures.append(_other_functions(node))
+        if not is_target and not (isinstance(node, ast.Name) and node.id in scope.variables):
+            cures += [_other_functions(node), _sorted_copy(node)]
         if not is_target and not is_callee:
             cures += [
                 _rewritten(node, scope),
@@ -132,6 +132,20 @@ def _other_constants(node: ast.AST) -> Iterator[Cure]:
             others[number + 1] = 1
             if isinstance(number, int):
                 yield Advice.DTYPE, 3, functools.partial(altered, node, value=float(number))
+        case ast.Constant(value=str(text)):
+            texts = (
+                text.strip(),
+                text.lower(),
+                text.upper(),
+                text[:-1],
+                text[1:],
+                f"{text} ",
+                f" {text}",
+                "",
+            )
+            for other_text in dict.fromkeys(each for each in texts if each != text):
+                yield Advice.TEXT, 2.5, functools.partial(altered, node, value=other_text)
+            return
         case _:
             return
     for value, rarity in others.items():
@@ -147,6 +161,17 @@ def _other_functions(node: Any) -> Iterator[Cure]:
                     yield Advice.FUNCTION, rarity, functools.partial(altered, node, **{field: other})
                     if field == "id":
                         yield Advice.FUNCTION, rarity + 1, functools.partial(written, f"np.{other}", node)
+
+
+def _sorted_copy(node: ast.AST) -> Iterator[Cure]:
+    """`a.sort()` gives None."""
+    match node:
+        case ast.Call(func=ast.Attribute(value=entries, attr="sort"), args=[], keywords=keywords):
+            yield (
+                Advice.FUNCTION,
+                2,
+                lambda: altered(written("sorted(a)", node, a=entries), keywords=keywords),
+            )
 
 
 def _other_variables(node: Any, scope: Scope, is_target: bool) -> Iterator[Cure]:
@@ -165,10 +190,12 @@ def _other_variables(node: Any, scope: Scope, is_target: bool) -> Iterator[Cure]
         return altered(variable(name, node), ctx=getattr(node, "ctx", ast.Load()))
 
     for name, category in scope.variables.items():
-        if name != own and (category in categories | widened or is_lost):
+        if name != own and ({category, *scope.held.get(name, ())} & (categories | widened) or is_lost):
             is_akin = own and (last_name(node) in name or name.rpartition(".")[2] in own)
             rarity = (3 if own else 4.5) + is_target - bool(is_akin) - 1.5 * (name in scope.unused)
             yield Advice.VARIABLE, rarity + (category in widened), functools.partial(replaced, name)
+    if isinstance(node, ast.Name) and "self" in scope.variables and (is_target or is_lost):
+        yield Advice.VARIABLE, 4 - 2 * (is_lost or own in scope.unused), lambda: replaced(f"self.{own}")
     if is_target and scope.variables:
         yield Advice.EFFECT, 4, functools.partial(replaced, "_")
     elif not is_target and categories & NUMBERS and not isinstance(node, ast.Constant):
@@ -194,11 +221,13 @@ def _other_arguments(node: ast.AST, scope: Scope) -> Iterator[Cure]:
     for index in range(len(node.keywords)):
         fewer = node.keywords[:index] + node.keywords[index + 1 :]
         yield Advice.ARGUMENTS, 3, functools.partial(altered, node, keywords=fewer)
-    if len(node.args) > 1:
+    if len(node.args) > 1 or (node.args and last_name(node.func) in ("split", "strip", "pop")):
         yield Advice.ARGUMENTS, 4.5, functools.partial(altered, node, args=node.args[:-1])
     if last_name(node.func) in ("sum", "mean", "max", "min", "argmax", "argmin", "any", "all", "norm", "std"):
         for axis in ("0", "1") if scope.variables else ():
             yield Advice.ARGUMENTS, 3, functools.partial(with_keyword, "axis", written(axis, node))
+    if last_name(node.func) in ("sort", "sorted") and scope.variables:
+        yield Advice.ARGUMENTS, 2.5, functools.partial(with_keyword, "reverse", written("True", node))
     for name in (name for name, category in scope.variables.items() if category != "module"):
         rarity, value = 6 - 3.5 * (name in scope.unused), variable(name, node)
         yield Advice.ARGUMENTS, rarity, functools.partial(altered, node, args=[*node.args, value])

@@ -16,7 +16,7 @@ REWRITES: list[tuple[Advice, Rewrites]] = [
         for *operators, rarity in (
             ("+", "-", 1), ("*", "/", 1), ("+=", "-=", 1), ("*=", "/=", 1), ("*", "@", 2), ("/", "//", 2),
             ("+=", "=", 2), ("+", "*", 4), ("**", "*", 4), ("^", "**", 2), ("//", "%", 3), ("+=", "*=", 4),
-            ("|=", "=", 2), ("*=", "=", 3), ("&", "|", 2), ("-=", "=", 4),
+            ("*=", "=", 3), ("&", "|", 2), ("-=", "=", 4),
         )
     ),
     *(
@@ -29,6 +29,8 @@ REWRITES: list[tuple[Advice, Rewrites]] = [
     ),
     (Advice.OPERATOR, {
         "-a": {"a": 1},
+        "a |= b": {"a = b": 2},
+        "a = S": {"a |= S": 2},
         "x": {"-x": 3},
         "a / M": {"np.linalg.solve(M, a)": 2},
         "a * b": {"np.outer(a, b)": 4},
@@ -107,7 +109,10 @@ REWRITES: list[tuple[Advice, Rewrites]] = [
         "A": {"w @ A": 7.5, "np.sum(A)": 6, "np.max(A)": 6},
         "r": {"np.log(r)": 6.5, "np.exp(r)": 7},
     }),
+    (Advice.TEXT, {"t": {"t.split()": 4}}),
+    (Advice.NUMBER, {"[]": {"[v]": 4}}),
     (Advice.FUNCTION, {
+        "g": {"g()": 2},
         "f(a)": {"a": 4},
         "f(a, b)": {"a": 4.5, "b": 4.5},
         "f(a, b, c)": {"a": 4.5},

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator
 
 from grader.suspects.edits import Advice, Change, Edit, Scope, Slot, statements_in
-from grader.suspects.patterns import altered, variable, written
+from grader.suspects.patterns import altered, last_name, variable, written
 
 _LOOPS = (ast.For, ast.While)
 _JUMPS = ("break", "continue")
@@ -46,6 +46,13 @@ def _replacements(slot: Slot, statement: ast.stmt, scope: Scope) -> Iterator[tup
                     yield Advice.EFFECT, 2, [new("a = b", a=name(target), b=value)]
             if isinstance(value, ast.Compare) and isinstance(value.ops[0], ast.Eq):
                 yield Advice.EFFECT, 1.5, [new("a = b", a=value.left, b=value.comparators[0])]
+            for target in (target for target, category in scope.variables.items() if category == "list"):
+                if isinstance(value, ast.Call) and scope.categories.get(value, {"NoneType"}) != {"NoneType"}:
+                    for text in ("a.append(b)", "a.extend(b)"):
+                        kept = written(text, statement, a=name(target), b=value)
+                        yield Advice.EFFECT, 3, [altered(statement, value=kept)]
+        case ast.Return(value=ast.Call(func=error) as value) if last_name(error).endswith("Error"):
+            yield Advice.EFFECT, 2, [new("raise a", a=value)]
         case ast.Break() | ast.Continue() | ast.Return():
             yield from ((Advice.TIMING, 3.5, [new(jump)]) for jump in _JUMPS)
         case ast.If(body=body, orelse=orelse):
@@ -62,7 +69,7 @@ def _replacements(slot: Slot, statement: ast.stmt, scope: Scope) -> Iterator[tup
     block = getattr(slot.owner, slot.field)
     if statement is not block[-1]:
         return
-    yield from _carried(statement, scope)
+    yield from _carried(statement, slot.owner, scope)
     if isinstance(slot.owner, ast.If):
         yield from ((Advice.MISSING, 3.5, [statement, new(jump)]) for jump in _JUMPS)
     for target, category in scope.variables.items():
@@ -72,8 +79,11 @@ def _replacements(slot: Slot, statement: ast.stmt, scope: Scope) -> Iterator[tup
             yield Advice.MISSING, 4.5, [statement, new("a += 1", a=name(target))]
 
 
-def _carried(statement: ast.stmt, scope: Scope) -> Iterator[tuple[Advice, float, list]]:
+def _carried(statement: ast.stmt, block: ast.AST, scope: Scope) -> Iterator[tuple[Advice, float, list]]:
     """A forgotten `s = s_next`, at the end of a block or before its `return`."""
+    names = [node for node in ast.walk(block) if isinstance(node, ast.Name) and isinstance(block, _LOOPS)]
+    renewed = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    stale = {node.id for node in names} - renewed
     for target, category in scope.variables.items():
         for source in (
             name for name, its in scope.variables.items() if its == category != "module" and name != target
@@ -81,7 +91,8 @@ def _carried(statement: ast.stmt, scope: Scope) -> Iterator[tuple[Advice, float,
             is_akin = target.rpartition(".")[2] in source or source in target
             carry = written("a = b", statement, a=variable(target, statement), b=variable(source, statement))
             order = [carry, statement] if isinstance(statement, ast.Return) else [statement, carry]
-            yield Advice.MISSING, 5.5 - 2 * is_akin - (source in scope.unused), order
+            is_stuck = target in stale and source in renewed  # each pass reads the same old value
+            yield Advice.MISSING, 5.5 - 2 * is_akin - 2 * is_stuck - (source in scope.unused), order
 
 
 def _destinations(

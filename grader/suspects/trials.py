@@ -100,7 +100,10 @@ class Trials:
         unused = {name for name in variables if name not in (function.reads if name in own else elsewhere)}
         unused -= {name for name, category in variables.items() if category == "module"}
         repeated = repeats([statement for _, statement in function.statements])
-        return Scope(variables, dict(self._categories), unused - {"_", "self"}, repeated)
+        held: dict[str, set[str]] = defaultdict(set)
+        for name in (node for node in ast.walk(function.node) if isinstance(node, ast.Name)):
+            held[name.id] |= self._categories.get(name, set())
+        return Scope(variables, dict(self._categories), unused - {"_", "self"}, repeated, held)
 
     def place(self, function: Function, line: int) -> Place | None:
         return next(iter(self._student.places([(function.key[0], line)])), None)

@@ -9,7 +9,7 @@ import pytest
 from courses import ROOT
 
 from grader.sandbox.guest.editing import HOOKS, Editor
-from grader.suspects.edits import Scope
+from grader.suspects.edits import Advice, Scope
 from grader.suspects.expression_edits import edits_within, repeats
 from grader.suspects.functions import Function, definitions
 from grader.suspects.statement_edits import edits_of_whole
@@ -82,3 +82,11 @@ def test_surveyed_code_gives_the_same_result_and_tells_what_ran(monkeypatch):
     ran, _, scopes = editor.report()
     assert [type(s) for _, s in function.statements if numbers[s] not in ran] == [ast.Raise]
     assert scopes[numbers[function.node]].items() >= {"x": "int", "flag": "bool", "squares": "dict"}.items()
+
+
+def test_the_variable_that_a_loop_never_renews_is_the_first_to_be_carried():
+    (function,) = functions_in("def f(x):\n while ok(x):\n  y = g(x)\n  n = h(n)")
+    scope = Scope(dict.fromkeys("nyx", "float"))
+    edits = edits_of_whole(function.node, *function.statements[-1], scope)
+    with min((e for e in edits if e.advice is Advice.MISSING), key=lambda e: e.rarity).applied():
+        assert ast.unparse(function.node.body[0].body[-1]).startswith("x = ")

@@ -40,6 +40,22 @@ MODEL = dedent("""
             steps += 1
         return steps
 
+    def flat(items):
+        found = []
+        for item in items:
+            if isinstance(item, list):
+                found.extend(flat(item))
+            else:
+                found.append(item)
+        return found
+
+    def initials(name):
+        if not name:
+            raise ValueError("no name")
+        letters = [word[0].upper() + "." for word in name.split()]
+        ordered = sorted(letters, reverse=True)
+        return "".join(ordered)
+
     class Base:
         def __init__(self, start):
             self.value = start
@@ -68,6 +84,15 @@ PUBLIC = """
     @pytest.mark.question("halvings")
     def test_halvings(student): assert [student.halvings(n) for n in (1, 2, 9, 64)] == [0, 1, 3, 6]
 
+    @pytest.mark.question("flat")
+    @pytest.mark.parametrize(("items", "flat"), [([1, 2], [1, 2]), ([1, [2, [3]], 4], [1, 2, 3, 4])])
+    def test_flat(student, items, flat): assert student.flat(items) == flat
+
+    @pytest.mark.question("initials")
+    def test_initials(student):
+        assert student.initials("bo  Ada cy") == "C.B.A."
+        with pytest.raises(ValueError): student.initials("")
+
     @pytest.mark.question("average")
     def test_average(student):
         average = student.Average(0.25)
@@ -76,6 +101,7 @@ PUBLIC = """
         average.add(14)
         assert average.value == 5
 """
+LETTERS = 'letters = [word[0].upper() + "." for word in name.split()]'
 HIDDEN = """
     def test_long(student): assert student.returns([0] * 50 + [1], 1) == [1] * 51
 """
@@ -83,7 +109,7 @@ HIDDEN = """
 
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
-    questions = ("mean", "best", "grid", "halvings", "average")
+    questions = ("mean", "best", "grid", "halvings", "flat", "initials", "average")
     assignment = course_with(tmp_path_factory.mktemp("c"), HIDDEN, PUBLIC, MODEL, questions, "timeout = 0.3")
     with Worker(Job(assignment, foreign=True, confined=True)) as worker:
         yield worker
@@ -121,6 +147,21 @@ def search(worker, work):
         ("grid", "columns for _ in range(rows)]", "columns] * rows", "cells = [[0] * columns] * rows"),
         ("halvings", "n > 1", "n >= 1", "while n >= 1:"),
         ("halvings", "n = n // 2", "n // 2", "n // 2"),
+        ("flat", "flat(item))", "flat(items))", "found.extend(flat(items))"),
+        ("flat", "found.extend(flat(item))", "flat(item)", "flat(item)"),
+        ("initials", "raise ", "return ", 'return ValueError("no name")'),
+        ("initials", ", reverse=True", "", "ordered = sorted(letters)"),
+        ("initials", "sorted(letters, ", "letters.sort(", "ordered = letters.sort(reverse=True)"),
+        *(
+            ("initials", old, new, LETTERS.replace(old, new))
+            for old, new in [
+                ("upper()", "upper"),
+                ('"."', '". "'),
+                (".split()", ""),
+                ("split()", "split(' ')"),
+            ]
+        ),
+        ("average", "self.alpha = ", "alpha = ", "alpha = alpha"),
         ("average", "self.value +=", "self.value =", "self.value = self.alpha * error"),
         ("average", "__init__(0)", "__init__(1)", "super().__init__(1)"),
     ],
