@@ -7,6 +7,17 @@ from grader.course.config import Assignment
 from grader.results.scores import Result
 from grader.verdicts import CaseResult, Detail, Need, Place, Verdict, scoring
 
+_EXPERIMENTS = {
+    "RecursionError": "Does each call of the function to itself get a smaller problem, and does the "
+    "smallest return without another call?",
+    "NameError": "Check the spelling of each name in line {line}, and that it is set or imported by then.",
+    "UnboundLocalError": "Line {line} reads a variable too early. Does every way to that line set it?",
+    "AttributeError": "Just before line {line}, print the type of what stands before each dot. If it is your "
+    "own object, check that the attribute is set, with `self.` in front and the same spelling.",
+    "KeyError": "Just before line {line}, print the key and the dictionary. Is that key in it yet?",
+    "IndexError": "Just before line {line}, print each index, and the length of what it is used on.",
+    "TypeError": "Just before line {line}, print the values that it uses, and their types.",
+}
 _ERRORS = {
     "RecursionError": "RecursionError: a function keeps calling itself",
     "SyntaxError": "a syntax error",
@@ -106,9 +117,9 @@ class QuestionFeedback(NamedTuple):
         if self.state == "full marks":
             lines.append("Only hidden tests give points, and they all pass. A public test still fails.")
         if self.cause:
-            tests = "The tests" if self.is_echo else "Some tests"
+            code = "The code" if self.is_echo else "Some code"
             lines.append(
-                f"Fix `{self.cause.question}` first. {tests} that fail here run your `{self.cause.name}`, "
+                f"Fix `{self.cause.question}` first. {code} that fails here uses your `{self.cause.name}`, "
                 "which fails there."
             )
         own = [failure.result for failure in self.failures if not (self.cause and failure.result.needs)]
@@ -199,7 +210,10 @@ def _experiment(result: CaseResult) -> str:
         return "Look for a loop or a recursion that never ends, or for work that is done again and again."
     if result.verdict is not Verdict.WRONG:
         if result.place and result.kind != "SyntaxError" and not result.kind.startswith("it "):
-            return f"Just before line {result.place.line}, print the values that it uses, and their shapes."
+            usual = "Just before line {line}, print the values that it uses, and the shapes of any arrays."
+            return _EXPERIMENTS.get(result.kind, usual).format(line=result.place.line)
+        if result.kind == "TypeError":  # none of the student's lines had begun
+            return "Compare your `def` line with the sheet's: the parameters, and `self` first in a method."
         return "Compare your code with the sheet's names and rules, and read any note at the top."
     if result.case.hidden:
         return (

@@ -19,6 +19,8 @@ class Usage(NamedTuple):
     """Those that it replaced."""
     has_result: bool = False
     """Whether the answer gave it something to check."""
+    called: Collection[str] = ()
+    """What it called: also methods, and what a `setUp` or a wider fixture has looked up."""
 
 
 def owners_of(
@@ -41,7 +43,7 @@ def related(
     definitions: Definitions,
 ) -> list[CaseResult]:
     """The results, in the order in which they ran, with `needs` filled in and unfitting hints removed."""
-    used = [_bare(usage.names) for usage in usages]
+    used = [_bare(usage.names) | definitions.among(_bare(usage.called)) for usage in usages]
     failures = {
         (name, result.case.hidden)
         for result, names in zip(results, used, strict=True)
@@ -57,7 +59,7 @@ def related(
             continue
         question = result.case.question
         earlier = questions[: questions.index(question)]
-        reached = definitions.reached(used[index], _bare(usage.lent)) if earlier else []
+        reached = definitions.reached(used[index], _bare(usage.lent), usage.called) if earlier else []
         # A case that uses nothing new tests another side of the same class, program or notebook.
         if not any(owners.get(name) == question for name in used[index]):
             reached = [name for name in reached if name not in used[index]]

@@ -18,7 +18,7 @@ class Definitions:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._modules = {PurePath(file).stem for file in (program.answer.name, *program.others)}
-        self._mentions: dict[str, set[str]] = {}
+        self._mentions: dict[ast.AST, tuple[set[str], set[str]]] = {}
 
     def parameters(self, call: Call) -> list[str]:
         """The names of those that take positional arguments. Empty if the source does not settle them."""
@@ -32,19 +32,41 @@ class Definitions:
         is_static = any(ast.unparse(mark) == "staticmethod" for mark in method.decorator_list)
         return _positional(method)[not is_static :]
 
-    def reached(self, names: Collection[str], lent: Collection[str]) -> list[str]:
-        """These definitions and all that they use, except by way of a helper that the test has replaced."""
+    def behind(self, call: Call) -> Definition | None:
+        """The function that it calls, or the class of the method."""
+        return self._by_name.get(call.name.rpartition(".")[2] if call.owner in ("", "module") else call.owner)
+
+    def among(self, names: set[str]) -> set[str]:
+        return names & self._by_name.keys()
+
+    def reached(self, names: Collection[str], lent: Collection[str], methods: Collection[str]) -> list[str]:
+        """These definitions and all that they use, except by way of a helper that the test has replaced.
+
+        A plain method counts only if it is among `methods`, or code that counts names it.
+        """
         found = [name for name in sorted(names) if name not in lent]
-        seen = {*found, *lent}
-        for name in found:
-            if name not in self._mentions:
-                node = self._by_name.get(name)
-                self._mentions[name] = (
-                    _free_names(node, self._modules) & self._by_name.keys() if node else set()
-                )
-            found += sorted(self._mentions[name] - seen)
-            seen |= self._mentions[name]
+        attributes, read = set(methods), set[ast.AST]()
+        while unread := [
+            part
+            for name in found
+            for part in self._parts(name)
+            if part not in read and (part is self._by_name[name] or _may_run(part, attributes))
+        ]:
+            for part in unread:
+                if part not in self._mentions:
+                    self._mentions[part] = _mentions(part, self._modules)
+                free, named = self._mentions[part]
+                found += sorted(self.among(free) - {*found, *lent})
+                attributes |= named
+            read.update(unread)
         return found
+
+    def _parts(self, name: str) -> list[ast.AST]:
+        """A class counts as a whole if a library's base class may call any of its methods."""
+        node = self._by_name.get(name)
+        if isinstance(node, ast.ClassDef) and all(ast.unparse(base) in self._by_name for base in node.bases):
+            return [*node.bases, *node.decorator_list, *node.body]
+        return [node] if node else []
 
     def _method(self, owner: Definition, name: str) -> ast.FunctionDef | None:
         classes = [owner]
@@ -71,10 +93,18 @@ def _positional(function: ast.FunctionDef) -> list[str]:
     return [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
 
 
-def _free_names(definition: Definition, modules: Collection[str]) -> set[str]:
-    """With the `b` of `a.b`, if `a` is one of these modules."""
+def _may_run(member: ast.AST, attributes: Collection[str]) -> bool:
+    """Python calls special methods and properties by itself."""
+    if not isinstance(member, ast.FunctionDef):
+        return True
+    is_property = any(ast.unparse(mark).endswith("property") for mark in member.decorator_list)
+    return is_property or member.name.endswith("__") or member.name in attributes
+
+
+def _mentions(code: ast.AST, modules: Collection[str]) -> tuple[set[str], set[str]]:
+    """Its free names, with the `b` of `a.b` if `a` is one of these modules, and then all its attributes."""
     read, local = set(), set()
-    for node in ast.walk(definition):
+    for node in ast.walk(code):
         match node:
             case ast.Name(id=name, ctx=ast.Load()):
                 read.add(name)
@@ -82,4 +112,4 @@ def _free_names(definition: Definition, modules: Collection[str]) -> set[str]:
                 local.add(name)
             case ast.Attribute(value=ast.Name(id=module) | ast.Attribute(attr=module)) if module in modules:
                 read.add(node.attr)
-    return read - local
+    return read - local, {node.attr for node in ast.walk(code) if isinstance(node, ast.Attribute)}

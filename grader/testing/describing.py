@@ -13,6 +13,7 @@ from grader.testing import explain, patterns
 from grader.testing.cell_tests import CELL_FILE
 from grader.testing.definitions import Definitions
 from grader.testing.explain import Compared, Sides
+from grader.testing.leftovers import leftovers
 from grader.testing.showing import show_argument, show_call
 from grader.testing.steps import CaseSteps, show_steps
 from grader.verdicts import Detail, Verdict
@@ -100,6 +101,8 @@ class Description:
             for name, before in self._arguments(calls[-1]) if calls else ():
                 if patterns.is_same(actual, before):
                     yield f"This is the argument {name} just as it came in. Is your update stored?"
+        if calls and (definition := self._definitions.behind(calls[-1])):
+            yield from leftovers(definition)
 
     def _arguments(self, call: Call) -> list[tuple[str, object]]:
         """Each with its name, or else its number."""

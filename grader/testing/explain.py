@@ -22,6 +22,8 @@ from grader.verdicts import Comparison
 MAX_PLOTTED = 2500
 COMPARED = "<compared>"
 """Stands in pytest's message for a comparison, which is explained here instead."""
+_UNITTEST_EQUALITIES = {f"assert{kind}Equal" for kind in ("", "Almost", "List", "Tuple", "Dict", "Set")}
+_UNITTEST_SIDES = [("first", "second"), *((f"{kind}1", f"{kind}2") for kind in ("list", "tuple", "d", "set"))]
 
 
 class Compared(NamedTuple):
@@ -85,13 +87,15 @@ def read_check(error: BaseException, compared: Compared | None, returned: object
         found = frame.f_locals
         tolerance = (found.get("rtol", 0), found.get("atol", 1.5 * 10.0 ** -found.get("decimal", np.inf)))
         return str(found.get("err_msg", "")), _sides(found["actual"], found["desired"], returned, tolerance)
-    if frame := _library_check(error, "unittest.case", "first", "second"):
-        found = frame.f_locals
-        if frame.f_code.co_name in ("assertEqual", "assertAlmostEqual"):
+    for names in _UNITTEST_SIDES:
+        frame = _library_check(error, "unittest.case", *names)
+        if frame and frame.f_code.co_name in _UNITTEST_EQUALITIES:
+            found = frame.f_locals
             allowed = found.get("delta") or 0.5 * 10.0 ** -(found.get("places", np.inf) or 0)
-            return str(found.get("msg") or ""), _sides(
-                found["first"], found["second"], returned, (0, allowed)
-            )
+            message = str(found.get("msg") or "")
+            if standard := found.get("standardMsg"):  # unittest has put its own words in front
+                message = message.removeprefix(standard).removeprefix(" : ")
+            return message, _sides(found[names[0]], found[names[1]], returned, (0, allowed))
     message, _, explanation = f"\n{error}".partition("\nassert ")
     if compared is None or explanation.split("\n")[0] != COMPARED:
         explanation = re.sub(r"<(?:function|built-in method|ufunc) '?(\w+)[^>]*>", r"\1", explanation)

@@ -59,6 +59,8 @@ def pattern(actual: Any, expected: Any, tolerance: Tolerance, path: str = "") ->
         with np.errstate(all="ignore"):
             found = next(_Numbers(theirs, ours, tolerance).patterns(), "")
         return found and at + found
+    if found := _of_texts(actual, expected):
+        return at + found
     if (parts := _parts(actual, expected)) is None or len(parts) > _MAX_PARTS:
         return ""
     wrong = [(step, a, e) for step, a, e in parts if not is_same(a, e, tolerance)]
@@ -68,6 +70,27 @@ def pattern(actual: Any, expected: Any, tolerance: Tolerance, path: str = "") ->
         return f"Your result is {blank} at {places}, and right elsewhere. Is that ever filled in?"
     # What is true of one wrong part among several would be taken for the whole story.
     return pattern(*wrong[0][1:], tolerance, path + wrong[0][0]) if len(wrong) == 1 else ""
+
+
+def _of_texts(actual: Any, expected: Any) -> str:
+    """Of two texts, a text and a number, or two lists of texts."""
+    kinds = {type(actual), type(expected)}
+    if kinds == {str} and actual != expected:
+        if actual.lower() == expected.lower():
+            return "Your text differs only in capital and small letters."
+        if "".join(actual.split()) == "".join(expected.split()):
+            return "Your text differs only in spaces or line breaks."
+        if len(actual) > 2 and actual[::-1] == expected:
+            return "Your text is the expected one backwards."
+    if kinds in ({str, int}, {str, float}) and str(actual) == str(expected):
+        have, want = ("text", "a number") if isinstance(actual, str) else ("a number", "text")
+        return f"You have the right digits, but as {have} and not as {want}."
+    if kinds <= {list, tuple} and all(type(entry) is str for entry in (*actual, *expected)):
+        actual, expected = list(actual), list(expected)
+        if actual != expected and sorted(actual) == sorted(expected):
+            order = "reverse" if actual[::-1] == expected else "another"
+            return f"You have the expected entries in {order} order."
+    return ""
 
 
 def shared_slots(actual: Any, expected: Any, tolerance: Tolerance, path: str = "") -> str:

@@ -285,7 +285,7 @@ class CaseRunner:
             is_own_raise = result.place is not None and result.place.code.startswith("raise ")
             observation = replace(observation, check=description.check, is_own_raise=is_own_raise)
         has_result = result.verdict is Verdict.WRONG and description.has_result
-        usage = causes.Usage(access.uses, conversation.replaced, has_result)
+        usage = causes.Usage(access.uses, conversation.replaced, has_result, conversation.called)
         reported = self._forbidding.for_case(result)
         return _Outcome(
             reported,

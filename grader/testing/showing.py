@@ -125,13 +125,18 @@ def _lambda(code: types.CodeType) -> str:
     """Its source, if that is in the public tests. Any other may be part of a solution."""
     if PurePath(code.co_filename).name != PUBLIC_TESTS:
         return "<function>"
-    spans = [(line, column) for line, _, column, end in code.co_positions() if line and end]
     for node in _lambdas(code.co_filename):
         body = node.body
         start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
-        if node.lineno == code.co_firstlineno and start <= max(spans, default=start) < end:
+        if node.lineno == code.co_firstlineno and start <= last_place(code, start) < end:
             return ast.unparse(node)
     return "<function>"
+
+
+def last_place(code: types.CodeType, default: tuple[int, int] = (0, 0)) -> tuple[int, int]:
+    """The line and column at which its last expression starts."""
+    starts = ((line, column or 0) for line, _, column, end in code.co_positions() if line and end)
+    return max(starts, default=default)
 
 
 @functools.cache

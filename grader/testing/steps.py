@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from grader.sandbox.boundary import outputs
 from grader.sandbox.boundary.callbacks import MAX_STEPS, Step
-from grader.testing.showing import parameters_of, show, show_call
+from grader.testing.showing import last_place, parameters_of, show, show_call
 
 _SHOWN = 8
 _ENVIRONMENT = ("reset", "step")
@@ -65,6 +65,7 @@ def model_steps(steps: Sequence[Step]) -> list[ModelStep]:
 
 def departures(theirs: list[ModelStep], model: list[ModelStep], has_ended: bool) -> dict[str, Departure]:
     """The first for each function, method or environment. `has_ended` says that the code then returned."""
+    is_endless = len(theirs) >= MAX_STEPS
     found = {}
     for group in dict.fromkeys(map(_group, model)):
         places = [index for index, step in enumerate(theirs) if _group(step) == group]
@@ -72,8 +73,11 @@ def departures(theirs: list[ModelStep], model: list[ModelStep], has_ended: bool)
         agreed = next((i for i, (a, b) in enumerate(zip(made, wanted, strict=False)) if a != b), None)
         agreed = min(len(made), len(wanted)) if agreed is None else agreed
         is_ordered = _is_environment(wanted[0].callee)
-        is_short = has_ended and (is_ordered or not set(wanted) <= set(made))
-        if is_ordered or (is_short and made[agreed:] and made[agreed] in made[:agreed]):
+        misses_some = not set(wanted) <= set(made)
+        is_short = has_ended and (is_ordered or misses_some)
+        # The calls that were not recorded may be the missing ones, unless it has long been going round.
+        is_stuck = is_endless and misses_some and set(made) == set(made[: len(made) // 4])
+        if is_ordered or ((is_short or is_stuck) and made[agreed:] and made[agreed] in made[:agreed]):
             first = agreed  # it repeats a call where the model answer moves on
         else:
             first = next((i for i, step in enumerate(made) if step not in wanted), len(made))
@@ -167,9 +171,11 @@ def _name(step: Step, name_of: Callable[[object], str]) -> str:
 
 
 def _callee(step: Step) -> str:
-    """The same whichever answer makes the call. A line tells one lambda from another."""
+    """The same whichever answer makes the call. Its place tells one lambda from another."""
     if isinstance(step.owner, types.FunctionType):
-        return f"{step.owner.__name__}:{step.owner.__code__.co_firstlineno}:{len(step.args)}"
+        code = step.owner.__code__
+        column = last_place(code)[1] if code.co_name == "<lambda>" else 0
+        return f"{step.owner.__name__}:{code.co_firstlineno}:{column}:{len(step.args)}"
     return f"{getattr(step.owner, '__name__', type(step.owner).__name__)}.{step.member}"
 
 

@@ -106,6 +106,8 @@ class Conversation:
         self.calls: list[Call] = []
         """The first, which often sets the scene, and the last few."""
         self.call_count = 0
+        self.called: set[str] = set()
+        """The names of all functions, classes and methods that the test has called."""
         self.steps: list[callbacks.Step] = []
         self.returned: object = None
         self.prints = ""
@@ -202,6 +204,7 @@ class Conversation:
     def call(self, target: Any, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         updated = [value.value for value in (*args, *kwargs.values()) if type(value) is InPlace]
         name = method or target._grader_address.name
+        self.called |= {name, target._grader_address.name}
         if not self._depth:
             if not method:
                 self.recorder.forget_lookup(name)

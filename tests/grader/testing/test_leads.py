@@ -41,12 +41,29 @@ def best(values):
         raise ValueError("there is none")
     return max(values), values.index(max(values))
 
+def iterate(step, done, x):
+    while not done(x):
+        x = step(x)
+    return x
+
+class Account:
+    def __init__(self):
+        self.r = 8
+    def worth(self):
+        return self.later()
+    def later(self):
+        return discount(self.r, 1)
+    def names(self):
+        return ["a", "b"]
+
 def scale(values, c):
     return [c * value for value in values]
 """
 PUBLIC = """
+    import unittest
     import pytest
     from grader import assert_close, inplace
+    from stats import Account
 
     class Corridor:
         def __init__(self, limit=9):
@@ -92,6 +109,19 @@ PUBLIC = """
         values = [1.0, 2.0]
         assert_close(student.scale(inplace(values), 3), [3, 6])
         assert_close(values, [1, 2])
+
+    @pytest.mark.question("iterate")
+    def test_iterate(student):
+        assert student.iterate(lambda n: n + 1, lambda n: n == 3, 1) == 3
+
+    @pytest.mark.question("account")
+    class AccountTest(unittest.TestCase):
+        def setUp(self):
+            self.account = Account()
+        def test_worth(self):
+            self.assertAlmostEqual(self.account.worth(), 4, msg="Half of it.")
+        def test_names(self):
+            self.assertListEqual(self.account.names(), ["a", "b"])
 """
 HIDDEN = """
     import pytest
@@ -144,12 +174,14 @@ MISTAKES = """
 def clone(tmp_path_factory):
     questions = "".join(
         f'[questions.{name}]\npoints = 3\nhints = ["Think of <{name}>.", "Again."]\n'
-        for name in ("discount", "play", "spread", "lists")
+        for name in ("discount", "play", "spread", "lists", "iterate", "account")
     )
     files = {
         "assignment.toml": f'title = "T"\nfile = "stats.py"\n{questions}',
         "stats.py": re.sub(
-            r"(def .*\n)((?:    .*\n)+)", r"\1    # BEGIN SOLUTION\n\2    # END SOLUTION\n", MODEL
+            r"(?m)^((?:def|class) .*\n)((?:    .*\n)+)",
+            r"\1    # BEGIN SOLUTION\n\2    # END SOLUTION\n",
+            MODEL,
         ),
         "test_public.py": dedent(PUBLIC),
         "test_hidden.py": dedent(HIDDEN),
@@ -217,6 +249,34 @@ def test_a_loop_that_stops_early_is_told_what_comes_next(handout):
 def test_calls_that_the_test_leaves_free_are_not_blamed(handout, calls):
     rows = first_rows(handout, {"for x in xs": calls, "- min(ys)": "- min(ys) + (len(xs) > 2)"}, "spread")
     assert "^" not in rows.get("steps", "")
+
+
+def test_two_lambdas_on_one_line_are_told_apart(handout):
+    rows = first_rows(handout, {"    return x\n": "    return step(x)\n"}, "iterate")
+    assert rows["steps"].split("\n")[-2] == "step(n=3) -> 4"
+    assert rows["steps"].split("\n")[-1].startswith("^")
+
+
+def test_a_loop_that_goes_round_in_place_is_stopped_at_its_first_repeat(handout):
+    stuck = {"while not done(x):\n        x =": "for _ in range(150):\n        done(x)\n        y ="}
+    *steps, remark = first_rows(handout, stuck, "iterate")["steps"].split("\n")
+    assert steps == ["done(n=1) -> False", "step(n=1) -> 2", "done(n=1) -> False"]
+    assert "`n`" in remark
+
+
+def test_unittest_gives_both_values_and_only_the_authors_message(handout):
+    account = feedback(handout, {"self.r = 8": "self.r = 6", '["a", "b"]': '["b", "a"]'}, "account")[
+        "account"
+    ]
+    names, worth = (dict(failure.rows) for failure in account.failures)
+    assert (names["got"], names.get("message")) == ("['b', 'a']", None)
+    assert (worth["expected"], worth["message"]) == ("4", "Half of it.")
+
+
+def test_only_the_methods_that_lead_to_a_failing_function_are_blamed_on_it(handout):
+    account = feedback(handout, UNDISCOUNTED | {'["a", "b"]': "['c']"})["account"]
+    needs = {each.result.case.label: [need.name for need in each.result.needs] for each in account.failures}
+    assert (needs, account.is_echo) == ({"names": [], "worth": ["discount"]}, False)
 
 
 def test_a_handout_holds_none_of_the_model_answers_arguments(handout):
@@ -326,7 +386,14 @@ def test_a_failed_question_offers_its_hints_and_something_to_try(handout):
     page = feedback_fragment(handout.job.assignment, result)
     assert "Think of &lt;spread&gt;." in page
     assert "&lt;play&gt;" not in page
-    assert [bool(each.advice) for each in question_feedback(handout.job.assignment, result)] == [0, 0, 1, 0]
+    assert [bool(each.advice) for each in question_feedback(handout.job.assignment, result)] == [
+        0,
+        0,
+        1,
+        0,
+        0,
+        0,
+    ]
 
 
 def test_markup_keeps_text_as_text_and_numbers_whole():

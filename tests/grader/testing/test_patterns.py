@@ -1,11 +1,13 @@
 """Whatever feedback says of how a value is wrong must be true of it."""
 
+import ast
 import re
 from collections import Counter
 
 import numpy as np
 import pytest
 
+from grader.testing.leftovers import leftovers
 from grader.testing.patterns import pattern, shared_slots
 
 TIGHT = (1e-7, 1e-9)
@@ -135,6 +137,15 @@ def test_nothing_is_said_of_unrelated_numbers(tolerance):
         ([False, False], [True, False], None),
         ([], [1], None),
         ("ba", "ab", None),
+        ("a.l.", "A.L.", "capital"),
+        ("A. L. ", "A.L.", "spaces"),
+        ("a. l.", "A.L.", None),
+        ("cba", "abc", "backwards"),
+        ({"n": "3"}, {"n": 3}, "as text and not"),
+        (["b", "a"], ["a", "b"], "reverse order"),
+        (["b", "a", "c"], ["a", "b", "c"], "another order"),
+        (["b", "b", "a"], ["a", "a", "b"], None),
+        (["a", "b"], ("a", "b"), None),
     ],
 )
 def test_containers(actual, expected, phrase):
@@ -147,3 +158,20 @@ def test_one_object_in_two_places_counts_only_where_two_values_are_expected():
     assert "[1][0] and [1][1]" in shared_slots((1, [row, row]), (1, [{0: 1}, {0: 2}]), TIGHT)
     assert not shared_slots([row, dict(row)], [{0: 1}, {0: 2}], TIGHT)
     assert not shared_slots([row, row], [{0: 2}, {0: 2}], TIGHT)
+
+
+@pytest.mark.parametrize(
+    ("source", "is_shared"),
+    [
+        ("def f(x, out=[]): out.append(x)", True),
+        ("def f(x, out=[]): out += [x]", True),
+        ("def f(x, out=[]): out = list(out); out.append(x)", False),
+        ("def f(x, out=[]): return out + [x]", False),
+        ("def f(n, memo={}): memo[n] = 1", False),
+        ("class C:\n d = {}\n def put(self, k): self.d[k] = 1", True),
+        ("class C:\n d = {}\n def get(self, k): return self.d[k]", False),
+        ("class C:\n d = {}\n def __init__(self): self.d, self.n = {}, 0; self.d[0] = 1", False),
+    ],
+)
+def test_only_what_is_made_once_and_filled_is_called_shared(source, is_shared):
+    assert any(leftovers(ast.parse(source).body[0])) == is_shared
