@@ -89,13 +89,15 @@ class Search:
         self._failing: list[Survey] = []
         self._passing: list[Survey] = []
         self._queue: list[Candidate] | None = None
+        self._doubted: set[ast.AST] = set()
+        """What an earlier question's failing tests run. An edit there would only fit this one's by chance."""
 
     def echoes(self, earlier: list["Search"]) -> bool:
         """Whether its failing tests all run code in which another question has a bug that is not found."""
-        unsolved = {statement for search in earlier for statement in search._unsolved()}
-        if unsolved:
+        self._doubted = {statement for search in earlier for statement in search._unsolved()}
+        if self._doubted:
             self._survey()
-        return bool(unsolved) and all(survey.ran & unsolved for survey in self._failing)
+        return bool(self._doubted) and all(survey.ran & self._doubted for survey in self._failing)
 
     def run(self, until: float) -> None:
         while len(self._cures) < MAX_SUSPECTS and time.time() < until:
@@ -104,7 +106,8 @@ class Search:
                 self._queue = sorted(self._candidates())
             if not self._queue:
                 return
-            if self._mends(candidate := heapq.heappop(self._queue)):
+            candidate = heapq.heappop(self._queue)
+            if candidate.statement not in self._doubted and self._mends(candidate):
                 self._cures.append(candidate)
                 self._failing = [s for s in self._failing if not candidate.function.is_among(s.ran)]
                 self._tests = self._tests if self._failing else []

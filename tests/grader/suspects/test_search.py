@@ -79,6 +79,9 @@ PUBLIC = """
     def test_best(student): assert student.best_return([1, 8, -4], 0.5) == 6
 
     @pytest.mark.question("grid")
+    def test_grid_and_best(student): assert student.best_return([5], 1) != "a"
+
+    @pytest.mark.question("grid")
     def test_grid(student): assert student.grid(2, 3) == [[1, 0, 0], [0, 0, 0]]
 
     @pytest.mark.question("halvings")
@@ -179,6 +182,12 @@ def test_each_of_two_bugs_is_found(worker):
         ("mean", "G = r - gamma * G"),
         ("best", "return min(values)"),
     ]
+
+
+def test_a_later_question_does_not_bend_a_function_that_is_still_wrong(worker):
+    """With any other text, `best_return` suits the grid's test and still fails its own."""
+    code = broken("= returns(rewards, gamma)", "= 'a'", "max(values)", "values", "[0][0] = 1", "[0][0] = 2")
+    assert [s.place.code for s in search(worker, code)] == ["cells[0][0] = 2"]
 
 
 def test_a_line_in_a_notebook_is_named_by_its_cell(worker):
