@@ -102,11 +102,11 @@ class Worker:
         if self.job.pytest_json:  # another run would write over pytest's report
             return ()
         self._know_model(None)
-        timer = threading.Timer(SEARCH_SECONDS, self._stop)
+        timer = threading.Timer(0.96 * SEARCH_SECONDS, self._stop)  # stopping takes a moment too
         timer.start()
         try:
             suspects, is_spent = self._request(
-                FindSuspects(answer, public, time.time() + 0.9 * SEARCH_SECONDS)
+                FindSuspects(answer, public, time.time() + 0.88 * SEARCH_SECONDS)
             )
         except (_Died, GraderError):
             suspects, is_spent = (), True
