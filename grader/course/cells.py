@@ -28,6 +28,8 @@ class Role(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     role: Literal["", "test", "locked", "answer"] = ""
     id: str = ""
+    question: str = ""
+    """The one that the cell asks or answers."""
 
 
 class Cell(msgspec.Struct):

@@ -85,6 +85,11 @@ def _read_cell(cell: Cell, delimiters: dict[str, str], where: str, result: Conve
     role = TEST if is_test else ANSWER if marks.solution else LOCKED if marks.locked else ""
     if role and kind == "code":
         metadata["grader"] = {"role": role, "id": marks.grade_id}
+    if (marks.grade or marks.task) and not is_test:
+        metadata["grader"] = metadata.get("grader", {}) | {"id": marks.grade_id, "question": marks.grade_id}
+        above = result.cells[-1] if result.cells and marks.solution else None
+        if above and above.cell_type == "markdown":  # it asks the question
+            above.metadata.setdefault("grader", {"question": marks.grade_id})
     if role or marks.task:
         metadata |= {"deletable": False} | ({} if marks.solution else {"editable": False})
     if marks.grade or marks.task:

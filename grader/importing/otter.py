@@ -158,6 +158,8 @@ class _Reader:
             needs_prompt = self._question.manual and not self._has_prompt
             lines = region(cell.cell_type, lines, prompts=None if needs_prompt else [])
             self._has_prompt |= needs_prompt
+        if self.blocks:
+            metadata["grader"] = metadata.get("grader", {}) | {"question": str(self._question.name)}
         self.result.cells.append(Cell(cell.cell_type, "\n".join(lines), metadata, cell.attachments))
         if self.blocks == ["question"] and cell.cell_type == "markdown":
             self._statement = self.result.cells[-1]

@@ -3,21 +3,23 @@
 import binascii
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from grader.course.config import SHEET, Assignment, read_text
+from grader.course.notebook_stub import WRITE_HERE
 from grader.course.sheet import sections_of
-from grader.course.stubs import starter_code
+from grader.course.stubs import master_stub, starter_code
 from grader.reports.student_writing import DOCUMENTS, Cell, StoredFile, Text, WritingReader, texts_in
 from grader.results.gradebook import Gradebook
 from grader.results.gradebook.book import digest, pack
 from grader.results.gradebook.database import encode
 from grader.results.gradebook.records import StoredHandIn
 from grader.submissions.model import Answer, Source
-from grader.submissions.sections import Sections
+from grader.submissions.notebooks import questions_of
+from grader.submissions.sections import Sections, stated_questions, without_borders
 
 PICTURES = {
     ".png": "image/png",
@@ -29,6 +31,7 @@ PICTURES = {
 }
 # Colab puts a pasted picture into the Markdown itself.
 _EMBEDDED = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([A-Za-z0-9+/=]++)")
+_REGION_MARKER = re.compile(r"^<!-- (?:BEGIN|END) SOLUTION(?: NO PROMPT)? -->$", re.MULTILINE)
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 Kind = Literal["code", "prose", "text", "html", "picture", "pdf", "file"]
@@ -91,18 +94,23 @@ class WorkReader:
         parts = [
             part
             for name, text in texts.items()
-            for part in self._of_texts(name, [Text(Source(name, text), True)])
+            for part in self._of_texts(name, [Text(Source(name, text), True)], [None])
         ]
         if master := self._assignment.master:
-            cells = texts_in(master, (self._assignment.folder / master).read_bytes())
-            parts = list(self._of_texts(master, list(cells)))
+            cells = list(texts_in(master, (self._assignment.folder / master).read_bytes()))
+            stated = stated_questions(self._assignment, (text.cell.metadata or {} for text in cells if text.cell))
+            parts = list(self._of_texts(master, cells, stated or [None] * len(cells)))
         return Work(parts + self._drawn(pack([Answer.of_files(texts)]).hash)[0], [], {})
 
     def files(self, hand_in: StoredHandIn) -> dict[str, StoredFile]:
         return self._writing.own_files(hand_in.upload, hand_in.submission)[0]
 
     def asked(self, question: str) -> str:
-        """The sections of the sheet whose headings name the question."""
+        """The master notebook's text on the question, or else the sheet's sections whose headings name it."""
+        cells = master_stub(self._assignment).cells if self._assignment.master else []
+        if stated := stated_questions(self._assignment, (cell.metadata for cell in cells)):
+            own = (cell for cell, name in zip(cells, stated, strict=True) if name == question)
+            return "\n\n".join(c.text for c in own if c.cell_type == "markdown" and c.text != WRITE_HERE)
         sheet = self._assignment.folder / SHEET
         sections = sections_of(read_text(sheet)) if sheet.is_file() else []
         return "".join(text for text in sections if self._sections.of_markdown_cell(text, "") == question)
@@ -150,29 +158,34 @@ class WorkReader:
         if suffix in PICTURES:
             yield Part("picture", name, content=file, media_type=PICTURES[suffix])
         elif suffix not in DOCUMENTS and (texts := list(texts_in(name, file.read()))):
-            yield from self._of_texts(name, texts)
+            cells = [(text.source.text, text.cell.metadata) for text in texts if text.cell]
+            yield from self._of_texts(name, texts, questions_of(self._assignment, cells) if cells else [None])
         else:
             yield Part("pdf" if suffix == ".pdf" else "file", name, content=file)
 
-    def _of_texts(self, name: str, texts: list[Text]) -> Iterator[Part]:
+    def _of_texts(self, name: str, texts: list[Text], stated: Sequence[str | None]) -> Iterator[Part]:
+        """`stated` has each text's question, where the master notebook settles it."""
         question = ""
-        for text in texts:
+        for text, settled in zip(texts, stated, strict=True):
             body, is_given = text.source.text, self._writing.is_given(text)
             here = Part("prose", name, text.source.name.removeprefix(name).removesuffix(" (Markdown)"))
-            if text.cell and (named := _id_of(text.cell)):
+            is_open_cell = text.cell and settled is None
+            if settled is not None:
+                question = settled
+            elif text.cell and (named := _id_of(text.cell)):
                 question = named if named in self._assignment.questions else ""
             if text.is_code:
-                split = self._sections.of_code_cell if text.cell else self._sections.of_code
+                split = self._sections.of_code_cell if is_open_cell else self._sections.of_code
                 for question, first_line, code in split(body, question):  # noqa: B020
                     lines = [line.rstrip() for line in code.rstrip().split("\n")]
                     is_stub = is_given or self._stub_lines.issuperset(map(str.strip, lines))
                     yield Part("code", name, here.where, question, "\n".join(lines), first_line, is_stub)
             else:
-                question = self._sections.of_markdown_cell(body, question) if text.cell else question
+                question = self._sections.of_markdown_cell(body, question) if is_open_cell else question
                 here = here._replace(question=question)
                 if not is_given:
                     is_prose = text.cell or name.lower().endswith((".md", ".txt"))
-                    shown = _EMBEDDED.sub("below", body).strip()
+                    shown = without_borders(_REGION_MARKER.sub("", _EMBEDDED.sub("below", body)))
                     yield here._replace(kind="prose" if is_prose else "text", text=shown)
                     yield from (_picture(here, *found) for found in _EMBEDDED.findall(body))
             if text.cell:

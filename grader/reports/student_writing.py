@@ -16,6 +16,7 @@ from grader.results.gradebook.book import digest
 from grader.submissions.files import source_text
 from grader.submissions.model import MAX_CODE, Source
 from grader.submissions.naming import code_name
+from grader.submissions.sections import without_borders
 from grader.submissions.uploads import own_names
 
 DOCUMENTS = (".pdf", ".docx", ".odt", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip")
@@ -23,6 +24,7 @@ MAX_SHOWN = 2 * MAX_CODE
 """Characters, for one student. Shorter files come first."""
 MAX_PROSE_BYTES = 200_000
 """A longer file that is not code is most likely data."""
+_OTHER_TOOLS_PROMPTS = {"YOUR ANSWER HERE", "_Type your answer here, replacing this text._"}
 
 
 class Cell(msgspec.Struct):
@@ -67,6 +69,7 @@ class WritingReader:
         self._given_texts = {t.strip() for t in (*texts.values(), *sections_of(texts.get(SHEET, "")), HOW_TO)}
         if assignment.master and not assignment.course.is_handout:
             self._given_texts |= {cell.text.strip() for cell in master_stub(assignment).cells}
+            self._given_texts |= _OTHER_TOOLS_PROMPTS
         self._given_texts |= {"", other_files_cell(assignment.other_answers)}
         package = package_cell(assignment.package)
         cells = (file_cell(assignment.file), *(check_cell(assignment.name, q) for q in assignment.questions))
@@ -112,7 +115,7 @@ class WritingReader:
 
     def is_given(self, text: Text) -> bool:
         """A notebook's cells are sections of the sheet, and stretches of the stub with a block taken out."""
-        if text.source.text.strip() in self._given_texts:
+        if without_borders(text.source.text) in self._given_texts:
             return True
         stretches = re.split(r"\n\n+", text.source.text.strip())
         return text.is_code and all(f"\n{stretch}\n" in self._given_code for stretch in stretches)

@@ -15,11 +15,13 @@ def check_length(name: str, characters: int) -> None:
         raise UnreadableError(f"{name} has more than {MAX_CODE:,} characters of code.")
 
 
-class Source(Struct, frozen=True):
+class Source(Struct, frozen=True, omit_defaults=True):
     """A `.py` file, or one cell of a notebook."""
 
     name: str
     text: str
+    question: str | None = None
+    """Of a cell, if the master notebook says which cells are whose."""
 
 
 class Answer(Struct, frozen=True):

@@ -17,6 +17,7 @@ from grader.course.sheet import check_cell
 from grader.course.stubs import stub_of
 from grader.errors import UnreadableError
 from grader.submissions.model import Answer, Source, check_length
+from grader.submissions.sections import questions_of_cells
 
 MAX_CELLS = 2000
 _DEFINITION = re.compile(r"^[ \t]*+(?:def|class) (\w++).*:[ \t]*+\n\s++\S", re.MULTILINE)
@@ -32,12 +33,14 @@ class _Cell(NamedTuple):
 
 
 def read_notebook(assignment: Assignment, name: str, text: str) -> Answer:
-    cells = _as_handed_out(assignment, _cells(name, text)) if assignment.master else _cells(name, text)
+    typed = _cells(name, text)
+    cells = _as_handed_out(assignment, typed) if assignment.master else typed
+    questions = questions_of(assignment, [(cell.text, cell.metadata) for cell in typed])
     check_length(name, sum(len(cell.text) for cell in cells if cell.kind == "code"))
     sources = []
     for number, (kind, code, metadata) in enumerate(cells, 1):
         if kind == "code":
-            sources.append(Source(f"{assignment.notebook}, cell {number}", code))
+            sources.append(Source(f"{assignment.notebook}, cell {number}", code, questions[number - 1]))
         if assignment.master and (tested := assignment.questions.keys() & _tested_after(metadata)):
             checks = "\n".join(check_cell(assignment.name, question) for question in sorted(tested))
             sources.append(Source(f"{assignment.notebook}, after cell {number}", checks))
@@ -127,6 +130,11 @@ def _tested_after(metadata: object) -> list[str]:
         case {"otter": {"tests": list(questions)}}:
             return [name for name in questions if isinstance(name, str)]
     return []
+
+
+def questions_of(assignment: Assignment, cells: list[tuple[str, object]]) -> list[str | None]:
+    """For each cell, given as its text and its metadata."""
+    return questions_of_cells(assignment, [(text, _id_of(metadata)) for text, metadata in cells])
 
 
 def cells_in(name: str, text: str) -> list[tuple[str, str]]:
