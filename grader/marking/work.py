@@ -185,7 +185,7 @@ class WorkReader:
                 here = here._replace(question=question)
                 if not is_given:
                     is_prose = text.cell or name.lower().endswith((".md", ".txt"))
-                    shown = without_borders(_REGION_MARKER.sub("", _EMBEDDED.sub("below", body)))
+                    shown = without_borders(_REGION_MARKER.sub("", _EMBEDDED.sub("below", _COLOURS.sub("", body))))
                     yield here._replace(kind="prose" if is_prose else "text", text=shown)
                     yield from (_picture(here, *found) for found in _EMBEDDED.findall(body))
             if text.cell:

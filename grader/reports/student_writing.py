@@ -141,9 +141,10 @@ def texts_in(name: str, data: bytes) -> Iterator[Text]:
 
 
 def _prose(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    """By its byte order mark, or else in the first of these encodings that fits, whatever the text says."""
+    from bs4.dammit import UnicodeDammit
 
-    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "\0")
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def _is_notebook(name: str) -> bool:

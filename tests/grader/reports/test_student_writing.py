@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from grader.authoring.build import student_files
 from grader.batch.scheduling import Outcome
+from grader.reports.student_writing import texts_in
 from grader.results.gradebook import Gradebook
 from grader.submissions.model import Answer, Source
 
@@ -164,3 +165,10 @@ def test_work_from_format_1_is_shown_and_does_not_change_by_being_stored_in_full
         assert "moved" not in term.batch({})
     assert (term.ran, term.grades()["bo"].flags, len(query(term, "SELECT * FROM hand_ins"))) == (0, (), 2)
     assert term.run("explain bo").count("took in") == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["Blåbær \u2013 5°", "\x1b[31mé\x1b[0m … \x1b[32mé\x1b[0m\n", "Å"])
+def test_prose_is_read_as_it_was_saved(text, encoding):
+    text += "→█✓" * (encoding != "cp1252")
+    assert [each.source.text for each in texts_in("log.md", text.encode(encoding))] == [text]
