@@ -88,7 +88,7 @@ class ClassAnswers:
 
     def records(self, only: Iterable[str] | None = None) -> AssignmentRecords:
         if only is None:
-            self._whole = AssignmentRecords(self.book, self.assignment)
+            self._whole = AssignmentRecords(self.book, self.assignment, may_be_empty=True)
         return self._whole if only is None else self._whole.anew(only)
 
     def follow(self, assignment: Assignment) -> None:
@@ -118,7 +118,8 @@ class ClassAnswers:
         """By alias, and in that order, which has nothing to do with the students' names."""
         if question not in self._answers:
             self.assignment.question(question)
-            records = self.records()
+            records = AssignmentRecords(self.book, self.assignment)
+            self._whole = records
             self._numbers = {student: number for number, student in enumerate(records.hand_ins)}
             self._answers[question] = dict(sorted(self._read(records, question).items()))
         return self._answers[question]

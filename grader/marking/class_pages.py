@@ -16,6 +16,7 @@ from grader.reports.pages import grade_page
 from grader.results.gradebook import DecisionKind
 from grader.results.gradebook.deadlines import show_time
 from grader.results.gradebook.drops import function_of
+from grader.results.gradebook.grades import in_force
 from grader.results.gradebook.renaming import without_folder
 
 routes = flask.Blueprint("class", __name__)
@@ -26,10 +27,11 @@ def home() -> Any:
     course, book = site().course(), site().book
     lost = without_folder(book, course)
     names = sorted(book.assignments() - set(lost))
-    if len(names) == 1 and not lost:
+    waiting = sorted(set(course.names()) - set(names)) if marker().is_instructor else []
+    if len(names) == 1 and not lost and not waiting:
         return flask.redirect(flask.url_for(".assignment", name=names[0]))
     assignments = sorted(map(course.assignment, names), key=lambda assignment: assignment.order)
-    return page("home", course=course, assignments=assignments, lost=lost)
+    return page("home", course=course, assignments=assignments, waiting=waiting, lost=lost)
 
 
 @routes.post("/.names")
@@ -45,6 +47,13 @@ def assignment(name: str) -> bytes:
     team = site().team
     with site().answers(name) as answers:
         records, questions = answers.records(), answers.assignment.questions
+        unmatched = [
+            (decision, describe(decision, records.calendar))
+            for standing in in_force(records.unmatched).values()
+            for decision in standing.values()
+        ]
+        if not records.hand_ins:
+            return page("before_batch", assignment=answers.assignment, unmatched=unmatched)
         manual = [question for question in questions if questions[question].manual]
         run = records.sample_run()
         cases = [result.case for result in run.evaluations[0].results] if run else []
@@ -62,6 +71,7 @@ def assignment(name: str) -> bytes:
                 ),
             ),
             aliases=aliases,
+            unmatched=unmatched,
             removed=[
                 history[-1].receipt
                 for student, history in records.hand_ins.items()

@@ -14,6 +14,7 @@ from grader.reports.class_summary import reported
 from grader.results.gradebook import Decision, DecisionKind
 from grader.results.gradebook.book import digest
 from grader.results.gradebook.decisions import DecisionEditor
+from grader.results.gradebook.early_editor import EarlyEditor
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.renaming import rename_assignment
 from grader.results.gradebook.sheets import read_extensions, read_marks
@@ -30,6 +31,7 @@ _OF_THE_WHOLE = {
         DecisionKind.REMOVAL,
     )
 }
+_EARLY = {kind.name: kind for kind in (DecisionKind.EXTENSION, DecisionKind.EXCUSE)}
 
 
 @routes.before_request
@@ -73,6 +75,19 @@ def student(name: str, alias: str) -> flask.Response:
         return _record(editor, editor.about(students, _decision(editor, kind, form, reason)))
 
 
+@routes.post("/<name>/by-name")
+def by_name(name: str) -> flask.Response:
+    """For a student whom the assignment may not know yet."""
+    form = flask.request.form
+    kind = _EARLY.get(form["kind"]) or flask.abort(400, "There is no such decision.")
+    with site().answers(name, write=True) as answers:
+        editor = EarlyEditor(answers.records(), instructor().name)
+        if "undo" in form:
+            return _record(editor, editor.withdrawals(editor.find(form["student"]), kind, "", _reason(form)))
+        students = editor.find(form["student"].strip())
+        return _record(editor, editor.about(students, _decision(editor, kind, form, _reason(form))))
+
+
 @routes.post("/<name>/drop")
 def drop(name: str) -> flask.Response:
     form = flask.request.form
@@ -95,9 +110,10 @@ def sheet(name: str) -> flask.Response:
         )
         path.parent.mkdir(parents=True, exist_ok=True)
         save(path, data)
-        editor = DecisionEditor(answers.records(), instructor().name)
+        is_marks = form["kind"] == "marks"
+        editor = (DecisionEditor if is_marks else EarlyEditor)(answers.records(), instructor().name)
         try:
-            if form["kind"] == "marks":
+            if is_marks:
                 read = read_marks(editor, path, form.get("question") or None, reason, skips)
             else:
                 read = read_extensions(editor, path, reason, skips)
@@ -158,4 +174,5 @@ def _record(editor: DecisionEditor, decisions: list[Decision], *notes: str) -> f
     moves = editor.record(decisions)
     lines = [f"{reported(old)} → {reported(new)} ({new.why})" for old, new in moves]
     moved = f"The score has moved: {lines[0]}" if len(lines) == 1 else f"{len(lines) or 'No'} scores moved."
+    moved = moved if editor.records.hand_ins else "The first batch will match it to the students."
     return reply(message="\n".join([*(notes or ["Recorded."]), moved]))

@@ -30,7 +30,7 @@ class Listening(NamedTuple):
 def listening(course: Course, team: Team, host: str, port: int | None) -> Iterator[Listening]:
     """Without a port, it is the usual one or, if that is taken, any."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a few pictures at once are no trouble
-    with Gradebook(course) as book, _socket(host, port) as listener:
+    with Gradebook(course, create=True) as book, _socket(host, port) as listener:
         bound, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
         name = socket.gethostname() if bound.is_unspecified else host
         app = create_app(course, book, team, [name])

@@ -63,5 +63,5 @@ class EarlyEditor(DecisionEditor):
     def record(self, decisions: list[Decision]) -> list[Move]:
         if self.records.hand_ins:
             return super().record(decisions)
-        self.records.book.add_decisions(self.assignment, decisions)
+        self.records.book.add_decisions(self.assignment, (replace(d, by=self._by) for d in decisions))
         return []

@@ -76,6 +76,32 @@ def test_a_mark_reports_the_score_with_an_extension_from_before_the_first_batch(
     assert history(term)[1][-1][2] == term.scores()["ada"] == 15
 
 
+def test_an_extension_and_an_excuse_can_come_before_the_first_batch(tmp_path):
+    term = with_deadline(tmp_path)
+    term.assignment.course.gradebook.unlink()
+    Gradebook(term.assignment.course, create=True).__exit__()
+    write(term.root, {"class.csv": "id,name\nada,Ada Quill\nbo,Bo Lund\n"})
+    with markers_of(term, "Max") as (ida, marker):
+        for form in (
+            {"kind": "EXTENSION", "student": " Ada Quill", "days": "5"},
+            {"kind": "EXCUSE", "student": "bo"},
+            {"kind": "EXCUSE", "student": "bo", "undo": ""},
+            {"kind": "EXCUSE", "student": "Mistyped"},
+        ):
+            assert marker.post("/by-name", data=WHY | form).status_code == 403
+            assert send(ida, "/by-name", form).status_code == 200
+        assert send(ida, "/sheet", {"kind": "extensions", "file": "days.csv"}).status_code == 200
+        assert "Ada Quill" in ida.get("/").text
+        assert "Ada Quill" not in marker.get("/").text
+        term.batch(CLASS, "--roster class.csv")
+        assert 'value="Mistyped"' in ida.get("/").text
+        assert send(ida, "/by-name", {"kind": "EXCUSE", "student": "Mistyped", "undo": ""}).status_code == 200
+        assert "Mistyped" not in ida.get("/").text
+    assert {s: grade.deadline.day for s, grade in term.grades().items()} == {"ada": 14, "bo": 10}
+    with Gradebook(term.assignment.course) as book:
+        assert {decision.by for decision in book.decisions(term.assignment)} == {"Ida"}
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     term = with_deadline(tmp_path_factory.mktemp("forms"))
