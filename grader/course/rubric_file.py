@@ -10,16 +10,24 @@ from grader.saving import save
 
 
 def settings_for_students(assignment: Assignment) -> str:
-    """A rubric says what a right answer holds, so the students' copy of the file has none."""
+    """A rubric says what a right answer holds, so the students' copy of the file has none.
+
+    Nor has it the lines of comment in that question's table, which may say the same.
+    """
     text = read_text(assignment.folder / "assignment.toml")
     if "rubric" not in text:
         return text
     import tomlkit
+    from tomlkit.items import Comment, Table
 
     document: Any = tomlkit.parse(text)
     for name in assignment.questions:
+        table = document["questions"][name]
+        for _, item in table.value.body if "rubric" in table and isinstance(table, Table) else ():
+            if isinstance(item, Comment):
+                item.trivia.indent = item.trivia.comment = item.trivia.trail = ""
         for key in ("rubric", "deduct"):
-            document["questions"][name].pop(key, None)
+            table.pop(key, None)
     return tomlkit.dumps(document)
 
 

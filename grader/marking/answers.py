@@ -15,7 +15,7 @@ from grader.results.gradebook import Decision, DecisionKind, Gradebook
 from grader.results.gradebook.book import Revision, digest
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import StoredHandIn
-from grader.results.gradebook.rubrics import lost_items, rescored
+from grader.results.gradebook.rubrics import mark_doubts, rescored
 from grader.results.gradebook.succession import has_changed_after
 
 T = TypeVar("T")
@@ -40,7 +40,8 @@ class StudentAnswer(Struct, frozen=True):
     line_comments: tuple[Decision, ...]
     is_outdated: bool
     """The work has changed since it was marked."""
-    has_lost_items: bool
+    has_doubts: bool
+    """The question has changed in a way that the mark cannot follow."""
     latest: Decision | None
     """The last decision on this answer, even if it undid another."""
     version: str
@@ -50,7 +51,7 @@ class StudentAnswer(Struct, frozen=True):
 
     @property
     def is_due(self) -> bool:
-        return self.mark is None or self.is_outdated or self.has_lost_items
+        return self.mark is None or self.is_outdated or self.has_doubts
 
 
 class Progress(NamedTuple):
@@ -215,7 +216,7 @@ class ClassAnswers:
             comment=comment,
             line_comments=on_lines,
             is_outdated=is_outdated,
-            has_lost_items=bool(mark and lost_items(mark, settings)),
+            has_doubts=bool(mark and any(mark_doubts(mark, settings))),
             latest=made[-1] if made else None,
             version=f"{_digest(fingerprint, hand_in.contents, hand_in.submission)}-{len(made)}",
             likeness=_digest(fingerprint, is_outdated, mark and _gist(mark, settings), said),

@@ -22,7 +22,8 @@ MAX_SHOWN = 200_000
 """Characters of one answer. The files can be downloaded whole."""
 _STRING = re.compile(r"""[rRuU]?(\"""|''')(.*)\1\s*""", re.DOTALL)
 _SCAFFOLDING = re.compile(
-    rf"\s*(?:# %%.*|# {TODO}: write your answer between the quotes\.|#+\s*(?:BEGIN|END)[ _]+SOLUTION(?: NO PROMPT)?|# PROMPT:.*)"
+    rf"\s*(?:# %%.*|# {TODO}: write your answer between the quotes\."
+    r"|#+\s*(?:BEGIN|END)[ _]+SOLUTION(?: NO PROMPT)?|# PROMPT:.*)"
 )
 
 

@@ -40,7 +40,7 @@ class Rubric(Struct, frozen=True):
 def rubric_of(answers: ClassAnswers, question: str) -> Rubric:
     settings, marked = answers.assignment.question(question), answers.of(question).values()
     used = Counter(key for answer in marked for key in answer.keys)
-    lost = {i.key: i for a in marked if a.has_lost_items and a.mark for i in lost_items(a.mark, settings)}
+    lost = {i.key: i for a in marked if a.has_doubts and a.mark for i in lost_items(a.mark, settings)}
     items, gone = (
         [Item(i.key, i.text, i.points, used[i.key]) for i in each]
         for each in (settings.rubric, lost.values())

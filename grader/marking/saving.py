@@ -34,6 +34,8 @@ class Marking(Struct, frozen=True, forbid_unknown_fields=True):
     items: list[str] | None = None
     """The keys of the rubric's items that apply. None unless it is marked by rubric."""
     adjustment: float = 0
+    deducts: bool | None = None
+    """Whether the items start from full points, as the page showed it. None is as the rubric has it."""
     score: float | None = None
     """Of a mark without the rubric."""
     reason: Words = ""
@@ -60,6 +62,7 @@ def marking_of(answer: StudentAnswer, question: Question, places: list[Place]) -
     return Marking(
         items=answer.keys if rubric else None,
         adjustment=rubric.adjustment if rubric else 0,
+        deducts=rubric.deducts if rubric else None,
         score=None if rubric else answer.score,
         reason=answer.mark.reason if answer.mark else "",
         comment=answer.comment.text if answer.comment else "",
@@ -149,7 +152,8 @@ def _mark(editor: DecisionEditor, question: str, marking: Marking, old: Decision
         )
     if marking.items is None:
         return editor.mark(question, marking.score or 0, reason)
-    return replace(editor.rubric_mark(question, marking.items, marking.adjustment, old), reason=reason)
+    mark = editor.rubric_mark(question, marking.items, marking.adjustment, old, marking.deducts)
+    return replace(mark, reason=reason)
 
 
 def _differ(new: Decision, old: Decision, question: Question) -> bool:

@@ -98,7 +98,9 @@ class WorkReader:
         ]
         if master := self._assignment.master:
             cells = list(texts_in(master, (self._assignment.folder / master).read_bytes()))
-            stated = stated_questions(self._assignment, (text.cell.metadata or {} for text in cells if text.cell))
+            stated = stated_questions(
+                self._assignment, (text.cell.metadata or {} for text in cells if text.cell)
+            )
             parts = list(self._of_texts(master, cells, stated or [None] * len(cells)))
         return Work(parts + self._drawn(pack([Answer.of_files(texts)]).hash)[0], [], {})
 
@@ -185,7 +187,9 @@ class WorkReader:
                 here = here._replace(question=question)
                 if not is_given:
                     is_prose = text.cell or name.lower().endswith((".md", ".txt"))
-                    shown = without_borders(_REGION_MARKER.sub("", _EMBEDDED.sub("below", _COLOURS.sub("", body))))
+                    shown = without_borders(
+                        _REGION_MARKER.sub("", _EMBEDDED.sub("below", _COLOURS.sub("", body)))
+                    )
                     yield here._replace(kind="prose" if is_prose else "text", text=shown)
                     yield from (_picture(here, *found) for found in _EMBEDDED.findall(body))
             if text.cell:

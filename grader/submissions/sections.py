@@ -86,7 +86,9 @@ def questions_by_place(given: Sequence[tuple[str, str]], cells: Sequence[str]) -
     those that were handed out there or, if none were, continue the one above.
     """
     ours, theirs = _places(key for key, _ in given), _places(cells)
-    alike = (zip(at, ours[key], strict=True) for key, at in theirs.items() if len(at) == len(ours.get(key, ())))
+    alike = (
+        zip(at, ours[key], strict=True) for key, at in theirs.items() if len(at) == len(ours.get(key, ()))
+    )
     known = [(-1, -1), *sorted(itertools.chain(*alike)), (len(cells), len(given))]
     stated, questions = [question for _, question in given], [""] * len(cells)
     for (above, first), (below, last) in itertools.pairwise(known):

@@ -100,7 +100,11 @@ def _with_questions(assignment: Assignment, program: Program) -> list[tuple[str,
     split = sections.of_code_cell if program.answer.name == assignment.notebook else sections.of_code
     for source in program.answer.without(assignment.other_answers).sources:
         is_stated = source.question is not None
-        parts = sections.of_code(source.text, source.question or "") if is_stated else split(source.text, question)
+        parts = (
+            sections.of_code(source.text, source.question or "")
+            if is_stated
+            else split(source.text, question)
+        )
         starts[source.name] = list(parts)
         question = starts[source.name][-1].question
     placed, question = [], ""

@@ -13,12 +13,13 @@ export function startMarking() {
   let isUnsaved = false, saving = null, hasLeft = false;
 
   const allItems = () => [...state.rubric.items, ...state.rubric.lost.filter((item) => mark.items?.includes(item.key))];
+  const deducts = () => mark.deducts ?? state.rubric.deducts; // a mark keeps the start that it was given with
   const itemsTotal = () =>
-    allItems().reduce((sum, item) => sum + (mark.items.includes(item.key) ? item.points : 0), state.rubric.deducts ? state.points : 0);
+    allItems().reduce((sum, item) => sum + (mark.items.includes(item.key) ? item.points : 0), deducts() ? state.points : 0);
   const total = () => (mark.items ? Math.min(Math.max(itemsTotal() + mark.adjustment, 0), state.points) : mark.score);
 
   function show(marking) {
-    mark = { items: marking.items, adjustment: marking.adjustment, score: marking.score };
+    mark = { items: marking.items, adjustment: marking.adjustment, deducts: marking.deducts, score: marking.score };
     reason.value = marking.reason;
     comment.value = marking.comment;
     readLines = startLineComments(state, marking.lines, watch, changed);
@@ -39,7 +40,7 @@ export function startMarking() {
       return row(key, !!mark.items?.includes(item.key), signed(item.points), text, () => toggle(item.key));
     });
     const isNone = mark.items?.length === 0 && !mark.adjustment;
-    const none = state.rubric.deducts ? "Nothing to deduct" : "No item applies";
+    const none = deducts() ? "Nothing to deduct" : "No item applies";
     rows.push(row("0", isNone, "", none, () => set(isNone ? {} : { items: [] })));
     if (mark.adjustment) rows.push(row("", true, signed(rounded(mark.adjustment)), "Adjusted by hand", () => set({ items: mark.items })));
     const focused = findAll("#items button").indexOf(document.activeElement);
@@ -63,7 +64,7 @@ export function startMarking() {
   function set(values) {
     if (page.isLeaving) return;
     tell(find("#message"), "");
-    mark = { items: null, adjustment: 0, score: null, ...values };
+    mark = { items: null, adjustment: 0, score: null, ...values, deducts: values.items ? deducts() : null };
     score.ariaInvalid = null;
     draw();
     changed();
@@ -79,7 +80,7 @@ export function startMarking() {
     const text = score.value.trim().replace(",", "."), typed = Number(text);
     score.ariaInvalid = typed >= 0 && typed <= state.points ? null : "true";
     if (score.ariaInvalid) return report(`A score lies between 0 and ${state.points}.`, true);
-    if (!text) mark = { items: mark.items, adjustment: 0, score: null };
+    if (!text) mark = { ...mark, adjustment: 0, score: null };
     else if (mark.items?.length) mark.adjustment = typed === total() ? mark.adjustment : rounded(typed - itemsTotal());
     else mark = { items: null, adjustment: 0, score: typed };
     draw();
@@ -187,6 +188,7 @@ export function startMarking() {
   };
   Object.assign(page.actions, {
     confirm: () => changed(),
+    renew: () => ((mark.deducts = mark.items && state.rubric.deducts), draw(), changed()),
     copy: () => (show(state.precedent), changed()),
     clear: () => set({}),
     mine: () => resolve(true),

@@ -55,7 +55,7 @@ _FOR_STATUS = {
     Status.MISSING: Advice(
         "If the work comes, run `grader batch {assignment} DOWNLOAD`. If it is not owed, run "
         "`grader excuse {assignment} {student} --reason WHY`.",
-        "There is no score to export, and the assignment counts as 0 in the course.",
+        "There is no score to export, and the assignment counts as 0 in the course once it is due.",
     ),
 }
 _FOR_FLAG = {
@@ -77,8 +77,8 @@ _FOR_FLAG = {
         "The hand-in of the latest batch counts.",
     ),
     FlagKind.DECISION: Advice(
-        "See the decision in `grader explain {assignment} {student}`. Make it again to confirm it, or repeat "
-        "its command with `--undo`.",
+        "See the decision in `grader explain {assignment} {student}`. Make it again to confirm it, or take "
+        "it back: in `grader serve`, or by its command with `--undo`.",
         _STANDS,
     ),
     FlagKind.DROP: Advice(

@@ -67,7 +67,12 @@ class DecisionEditor:
         )
 
     def rubric_mark(
-        self, question: str, keys: Collection[str], adjustment: float = 0, earlier: Decision | None = None
+        self,
+        question: str,
+        keys: Collection[str],
+        adjustment: float = 0,
+        earlier: Decision | None = None,
+        deducts: bool | None = None,
     ) -> Decision:
         """It may keep those items of the `earlier` mark that have left the rubric."""
         settings = self.assignment.question(question)
@@ -77,7 +82,7 @@ class DecisionEditor:
             raise GraderError(f"The rubric of {question} has no item {min(unknown)!r}.")
         if not abs(adjustment) <= 1e6:
             raise GraderError(f"A mark cannot be adjusted by {adjustment:g} points.")
-        rubric = RubricMark(items, round(adjustment, 9), settings.deducts)
+        rubric = RubricMark(items, round(adjustment, 9), settings.deducts if deducts is None else deducts)
         return rescored(Decision(kind=DecisionKind.MARK, topic=question, rubric=rubric), settings)
 
     def line_comment(self, question: str, place: Place, text: str) -> Decision:

@@ -56,7 +56,10 @@ MASTERS = {
     ],
 }
 RELEASES = {
-    "otter": ([cell("markdown", "Answer this."), cell("code", "x = 1"), cell("code", 'grader.check("one")')], otters_release),
+    "otter": (
+        [cell("markdown", "Answer this."), cell("code", "x = 1"), cell("code", 'grader.check("one")')],
+        otters_release,
+    ),
     "nbgrader": ([marked("x", "x = 1", "solution"), marked("one", "assert x == 1", "grade")], nbgraders),
 }
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 from browsers import chromium
 from courses import MODEL
+from gradebooks import SETTINGS
 from marking import markdown, notebook, with_essay, written
 from playwright.sync_api import expect
 
@@ -142,3 +143,16 @@ def test_a_saved_mark_survives_a_kill_and_an_unsaved_one_waits_for_the_server(se
     server.start()
     expect(page.locator("#status")).to_have_text("Saved")
     assert server.grade("cy").score == 12
+
+
+def test_a_mark_keeps_its_start_on_the_page_until_it_is_given_again(server, page):
+    server.open(page, "cy")
+    press(page, "x 0")
+    server.term.edit(SETTINGS, "manual = true", "manual = true\ndeduct = true")
+    server.open(page, "cy")
+    press(page, "c H m Escape")
+    assert (page.input_value("#score"), server.grade("cy").questions["essay"].score) == ("0", 0)
+    server.open(page, "cy")
+    press(page, "k")
+    assert (page.input_value("#score"), server.grade("cy").questions["essay"].score) == ("5", 5)
+    server.term.edit(SETTINGS, "\ndeduct = true", "")

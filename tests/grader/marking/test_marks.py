@@ -237,8 +237,16 @@ def test_a_rubric_of_deductions_starts_from_full_points_and_a_mark_keeps_its_sta
     assert essays(term) == {"ada": 5, "bo": 5, "cy": 4, "di": 0}
     assert [student for student, grade in term.grades().items() if grade.flags] == ["di"]
 
+    page = team[0].next()
+    assert page.state["alias"] == team[0].alias("di")
+    page.save(comment="A comment moves no score.")
+    assert (essays(term)["di"], len(term.grades()["di"].flags)) == (0, 1)
+    page.save(deducts=True)
+    assert (essays(term)["di"], term.grades()["di"].flags, team[0].next()) == (4, (), None)
+
 
 def test_students_do_not_get_the_rubric(term):
+    term.edit(SETTINGS, "rubric = [", "# Waffles are answers without a sum.\nrubric = [")
     files = student_files(term.assignment)
     assert b"manual = true" in files["assignment.toml"]
     assert not any(b"Waffles" in content for content in files.values())
