@@ -35,22 +35,41 @@ class MassCopy(NamedTuple):
 
 
 def find_mass_copies(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]]) -> list[MassCopy]:
-    """`files` names the file of each block of each submission."""
+    """`files` names the file of each block of each submission.
+
+    Thirty copies must not make a crowd of one who has a few of their functions. So whoever has only a part
+    of a set's code is searched again, in a class where that set counts as one.
+    """
+    found, has_partial = _sets(runs, files)
+    repeats = {member for copy in found for member in copy.members[:-1]}
+    if not (has_partial and repeats):
+        return found
+    rest = [member for member in range(len(runs)) if member not in repeats]
+    further = find_mass_copies([runs[m] for m in rest], [files[m] for m in rest])
+    return found + [MassCopy([rest[m] for m in members], code) for members, code in further]
+
+
+def _sets(runs: Sequence[TokenRuns], files: Sequence[Sequence[str]]) -> tuple[list[MassCopy], bool]:
+    """With whether anyone was left out of a set for having too little of its code."""
     long_functions = _Index(
         [own.hashes[np.bincount(own.blocks)[own.blocks] >= SHORT_FUNCTION] for own in runs]
     )
     candidates = [*_with_code_of_their_own(long_functions), *_alike_throughout(runs, files)]
     found: list[MassCopy] = []
+    has_partial = False
     for candidate in sorted(candidates, key=lambda copy: -len(copy.members) * len(copy.code)):
         members = set(candidate.members)
         for index, (others, code) in enumerate(found):
             is_same_code = 2 * np.isin(candidate.code, code).sum() >= len(candidate.code)
             if members.issubset(others) or (is_same_code and members.intersection(others)):
-                found[index] = MassCopy(sorted(members.union(others)), code)
+                new = members.difference(others)
+                whole = {m for m in new if np.isin(code, runs[m].hashes).mean() >= SAME_CODE}
+                found[index] = MassCopy(sorted(whole.union(others)), code)
+                has_partial |= whole != new
                 break
         else:
             found.append(candidate)
-    return found
+    return found, has_partial
 
 
 class _Index:

@@ -145,6 +145,15 @@ def test_mass_copying_is_not_common_code(count):
     assert all(len(match.passages) == 3 for match in copied.matches)
 
 
+@pytest.mark.parametrize(("count", "further"), [(1, []), (2, []), (8, [list(range(30, 38))])])
+def test_those_who_have_a_part_of_a_copied_answer_are_judged_without_its_copies(count, further):
+    parts = [function(f"f{n}", lines(n, 6)) for n in range(8)]
+    partial = ["".join(parts[:5]) + function("own", lines(100 + n, 18)) for n in range(count)]
+    found = [each.members for each in similar_sets(["".join(parts)] * 30 + partial) if each.is_mass_copy]
+    assert [[m for m in each if m >= 30] for each in found] == [[], *further]
+    assert found[0] == list(range(30))
+
+
 def test_copies_of_an_answer_whose_every_function_is_usual():
     rng = random.Random(1)
     honest = [usual(rng, functions=9) for _ in range(71)]
