@@ -8,7 +8,8 @@ from pathlib import Path
 
 from demo import by_hand
 from demo.students import DEADLINE, FULL_MARKS, PERCENT_PER_DAY, Student
-from grader.course.config import SHEET, Assignment, find_course, read_text
+from grader.course.config import SHEET, Assignment, find_course
+from grader.course.text_files import read_text
 
 ROOT = Path(__file__).resolve().parents[1]
 NAME = "simulation"

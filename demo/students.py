@@ -13,9 +13,10 @@ from demo import by_hand
 from demo.by_hand import BLANK, EXPLANATIONS, PORTRAITS, Written
 from demo.styles import STYLES, UNKNOWN_MISTAKE, UNUSUAL
 from grader.authoring.notebook import make_notebook
-from grader.course.config import SHEET, Assignment, read_text
+from grader.course.config import SHEET, Assignment
 from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
+from grader.course.text_files import read_text
 
 DEADLINE = datetime(2026, 2, 9, 23, 59)
 PERCENT_PER_DAY = 10

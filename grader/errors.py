@@ -1,5 +1,7 @@
 """The failures that reach a user as one message."""
 
+from collections.abc import Iterable
+
 
 class GraderError(Exception):
     """The command, the course or the machine is at fault. Never a student's score."""
@@ -24,3 +26,13 @@ class UnreadableError(GraderError):
 
 class MissingError(UnreadableError):
     """There is no answer where one was expected."""
+
+
+def choices(wrong: str, known: Iterable[str]) -> str:
+    """The sentence that follows an unknown name."""
+    import difflib
+
+    known = list(known)
+    if close := difflib.get_close_matches(wrong.lower(), known, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(known)}." if known else "There are none yet."

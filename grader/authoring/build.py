@@ -4,9 +4,10 @@ from grader.authoring.install import FileChanges, install
 from grader.authoring.notebook import make_notebook
 from grader.authoring.secret_markers import find_markers, searchable
 from grader.course.cells import notebook_text
-from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course, read_text
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, SHEET, Assignment, Course
 from grader.course.rubric_file import settings_for_students
 from grader.course.stubs import master_stub, solution_regions, stubs_of
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 
 

@@ -13,10 +13,11 @@ from grader.authoring.install import FileChanges, install, install_first_stubs
 from grader.authoring.leaks import find_leaks
 from grader.authoring.leftovers import unedited_first_stubs
 from grader.authoring.scaffold import TEMPLATES
-from grader.course.config import Assignment, Course, as_toml, read_text, settings_as_toml
+from grader.course.config import Assignment, Course, settings_as_toml
 from grader.course.libraries import handout_requirements
 from grader.course.releases import is_released
 from grader.course.stubs import MANIFEST, stubs_of
+from grader.course.text_files import as_toml, read_text
 from grader.course.visibility import GRADER, Visibility
 from grader.errors import GraderError
 from grader.sandbox.process.temporary import TemporaryFolder

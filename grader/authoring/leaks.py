@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from grader.authoring.secret_markers import as_text, find_markers, searchable
-from grader.course.config import HIDDEN_TESTS, MISTAKES, Assignment, Course, read_text
+from grader.course.config import HIDDEN_TESTS, MISTAKES, Assignment, Course
 from grader.course.notebook_stub import solutions_in
 from grader.course.stubs import parse, solution_regions
+from grader.course.text_files import read_text
 from grader.course.visibility import Visibility
 from grader.errors import GraderError
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.install import digest, install
-from grader.course.config import Assignment, find_course, read_text
+from grader.course.config import Assignment, find_course
 from grader.course.releases import STARTED_FROM, mark_as_source, read_started_from
 from grader.course.stubs import MANIFEST, RELEASE, read_manifest, stubs_of
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 from grader.saving import save
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from grader.authoring.master_lint import lint_master
 from grader.course.cells import as_python, from_script
-from grader.course.config import PUBLIC_TESTS, SHEET, Assignment, module_of, read_text
+from grader.course.config import PUBLIC_TESTS, SHEET, Assignment
 from grader.course.libraries import handout_requirements, library_versions
+from grader.course.module_names import module_of
 from grader.course.stubs import imported_modules, parse
+from grader.course.text_files import read_text
 from grader.course.visibility import Visibility
 
 _POINTS = re.compile(r"^#+ .*`([^`\n]+)`, (\d+(?:\.\d+)?) points?\b", re.MULTILINE)

@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from grader.course.cells import TEST, as_python, code_cells, visible_code, without_magics
-from grader.course.config import Assignment, read_text
+from grader.course.config import Assignment
 from grader.course.notebook_stub import notebook_stub
 from grader.course.stubs import parse
+from grader.course.text_files import read_text
 
 _LINK = re.compile(r"""(?:\]\(<?|\b(?:src|href)=["'])([^\s"'()<>#?]+)""")
 

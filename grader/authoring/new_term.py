@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from grader.course.config import PUBLIC_SEEDS, Course, draw_seed, read_text
+from grader.course.config import PUBLIC_SEEDS, Course, draw_seed
 from grader.course.releases import RELEASED_STUBS
 from grader.course.sources import declared_files, files_in, other_files
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 from grader.results.gradebook import Gradebook
 from grader.results.gradebook.book import now

@@ -4,9 +4,9 @@ import ast
 import re
 
 from grader.course.cells import from_script
-from grader.course.config import Assignment, choices
+from grader.course.config import Assignment
 from grader.course.sheet import HOW_TO, check_cell, file_cell, other_files_cell, package_cell, sections_of
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 
 _CELL_MARKER = re.compile(r"^# %%[ \t]*(.*?)[ \t]*\n", re.MULTILINE)
 

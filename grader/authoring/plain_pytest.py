@@ -16,7 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from grader.course.config import PUBLIC_TESTS, Assignment, module_of
+from grader.course.config import PUBLIC_TESTS, Assignment
+from grader.course.module_names import module_of
 from grader.sandbox.process.python import REPEATABLE, python_command
 
 _SECONDS = 120

@@ -8,7 +8,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from grader.authoring.build import build
-from grader.course.config import Course, draw_seed, find_course, is_module_name, read_text
+from grader.course.config import Course, draw_seed, find_course
+from grader.course.module_names import is_module_name
+from grader.course.text_files import read_text
 from grader.course.visibility import GRADER
 from grader.errors import GraderError
 

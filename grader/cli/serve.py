@@ -34,8 +34,8 @@ def serve(
     """
     from urllib.parse import quote
 
-    from grader.course.config import choices, find_course
-    from grader.errors import GraderError
+    from grader.course.config import find_course
+    from grader.errors import GraderError, choices
     from grader.reports.terminal import say
 
     course = find_course()

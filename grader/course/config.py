@@ -1,13 +1,7 @@
 """`course.toml` and `assignment.toml`."""
 
-import difflib
-import json
-import keyword
 import math
 import re
-import sys
-import tomllib
-from collections.abc import Iterable
 from datetime import datetime, time
 from pathlib import Path, PurePosixPath
 from typing import Annotated, TypeVar
@@ -16,7 +10,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from grader.course.cells import as_script, code_cells, read_cells
-from grader.errors import GraderError
+from grader.course.module_names import PACKAGE_FILE, is_module_name, module_of, script_name
+from grader.course.text_files import as_toml, converted, read_table, read_text
+from grader.errors import GraderError, choices
 
 T = TypeVar("T", bound=Struct)
 ModuleName = Annotated[str, Meta(pattern=r"^\w+(\.\w+)*$")]
@@ -26,7 +22,6 @@ SHEET = "README.md"
 PUBLIC_TESTS = "test_public.py"
 HIDDEN_TESTS = "test_hidden.py"
 MISTAKES = "mistakes.py"
-PACKAGE_FILE = "__init__.py"
 RECORDED_MISTAKES = ".mistakes"
 RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
@@ -347,73 +342,19 @@ def settings_as_toml(course: Course) -> str:
     return "".join(f"{key} = {as_toml(getattr(course, key))}\n" for key in keys)
 
 
-def as_toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise GraderError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise GraderError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def read_toml(path: Path, schema: type[T]) -> T:
-    try:
-        table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise GraderError(f"{path}: {error}") from None
+    table = read_table(path)
     # One table at a time, since msgspec does not say in which question a fault lies.
     for key, kind in (("questions", Question), ("grade", Category)):
         for name, part in table[key].items() if isinstance(table.get(key), dict) else ():
-            _convert(part, kind, f"{path}, [{key}.{name}]", schema)
+            converted(part, kind, f"{path}, [{key}.{name}]", schema)
     if re.fullmatch(r"\d{4}-\d\d-\d\d", str(table.get("deadline"))):
         table["deadline"] = f"{table['deadline']}T{END_OF_DAY}"
     if "late" in table:
-        _convert(
+        converted(
             table["late"], CourseLatePolicy if schema is CourseFile else LatePolicy, f"{path}, [late]", schema
         )
-    return _convert(table, schema, str(path), schema)
-
-
-def _convert(table: object, schema: type[T], where: str, whole: type[Struct]) -> T:
-    known = schema.__struct_fields__
-    for key in table if isinstance(table, dict) else ():
-        if key not in known and key in whole.__struct_fields__:
-            raise GraderError(f"{where}: `{key}` belongs at the top of the file, above the first [table].")
-        if key not in known:
-            raise GraderError(f"{where}: there is no setting `{key}`. {choices(key, known)}")
-    try:
-        return msgspec.convert(table, schema)
-    except msgspec.ValidationError as error:
-        fault, _, key = str(error).partition(" - at `$.")
-        fault = re.sub("`str` matching regex .*", "a module's name, such as `package.module`", fault)
-        raise GraderError(f"{where}: {f'`{key}: ' if key else ''}{fault}.") from None
-
-
-def choices(wrong: str, known: Iterable[str]) -> str:
-    """The sentence that follows an unknown name."""
-    known = list(known)
-    if close := difflib.get_close_matches(wrong.lower(), known, n=1):
-        return f"Did you mean {close[0]!r}?"
-    return f"Choose from: {', '.join(known)}." if known else "There are none yet."
-
-
-def is_module_name(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name)
-
-
-def module_of(file: str) -> str:
-    """`shop/cart.py` is imported as `shop.cart`, and `shop/__init__.py` as `shop`."""
-    return file.removesuffix(f"/{PACKAGE_FILE}").removesuffix(".py").replace("/", ".")
-
-
-def script_name(notebook: str) -> str:
-    """`Problem 1.ipynb` is imported as `Problem_1`."""
-    name = re.sub(r"\W", "_", notebook.removesuffix(".ipynb"))
-    return f"{name}.py" if is_module_name(name) and name not in sys.stdlib_module_names else f"nb_{name}.py"
+    return converted(table, schema, str(path), schema)
 
 
 def check_rubric(question: Question, where: str) -> None:

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.course.config import MISTAKES, Assignment, choices, module_of, read_text
+from grader.course.config import MISTAKES, Assignment
+from grader.course.module_names import module_of
 from grader.course.stubs import parse
-from grader.errors import GraderError
+from grader.course.text_files import read_text
+from grader.errors import GraderError, choices
 
 Definition = ast.FunctionDef | ast.ClassDef
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.course.config import Assignment, RubricItem, check_rubric, read_text
+from grader.course.config import Assignment, RubricItem, check_rubric
+from grader.course.text_files import read_text
 from grader.saving import save
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 
 from grader.course.cells import Notebook, as_script, code_cells
-from grader.course.config import Assignment, read_text
+from grader.course.config import Assignment
 from grader.course.notebook_stub import notebook_stub
 from grader.course.regions import TODO, gap, indent_of, regions_in
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 
 BROKEN = "this definition has a syntax error"

@@ -11,8 +11,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from grader.batch.portable_course import PortableCourse, grader_code
-from grader.course.config import Assignment, read_text
+from grader.course.config import Assignment
 from grader.course.libraries import grader_distribution, is_from_an_index, library_versions, needed_by
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 from grader.gradescope.container import SETTINGS, Container
 from grader.gradescope.results_file import not_graded

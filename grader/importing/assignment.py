@@ -13,8 +13,9 @@ from typing import NamedTuple
 from grader.authoring.build import build
 from grader.authoring.lint import missing_libraries, unguarded_imports
 from grader.course.cells import Notebook, as_python, notebook_text, read_cells
-from grader.course.config import SHEET, Assignment, Course, as_toml, find_course, read_text
+from grader.course.config import SHEET, Assignment, Course, find_course
 from grader.course.notebook_stub import without_solutions
+from grader.course.text_files import as_toml, read_text
 from grader.errors import GraderError
 from grader.importing.files import Files, files_of
 from grader.importing.model import Conversion

@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from grader.authoring.secret_markers import as_text, find_markers, searchable
 from grader.course.cells import as_python
-from grader.course.config import HIDDEN_TESTS, MEGABYTE, MISTAKES, PUBLIC_TESTS, SHEET, script_name
+from grader.course.config import HIDDEN_TESTS, MEGABYTE, MISTAKES, PUBLIC_TESTS, SHEET
+from grader.course.module_names import script_name
 from grader.course.notebook_stub import without_solutions
 from grader.course.sources import files_in, name_from
 from grader.errors import GraderError

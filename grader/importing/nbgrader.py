@@ -9,8 +9,8 @@ import msgspec
 
 from grader.authoring.secret_markers import find_markers
 from grader.course.cells import ANSWER, BEGIN_HIDDEN, END_HIDDEN, LOCKED, TEST, Cell, Notebook, as_python
-from grader.course.config import read_text
 from grader.course.regions import indent_of
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 from grader.importing.model import Conversion, Points, Question, TestCell, region
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from grader.course.cells import ANSWER, TEST, Cell, Notebook
-from grader.course.config import read_text
+from grader.course.text_files import read_text
 from grader.errors import GraderError
 from grader.importing.model import Conversion, Points, Question, TestCell, region
 from grader.importing.otter_cells import read_test, settings_in, stored_output, with_regions, without_ignored

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from grader.course.cells import TEST, Cell, hidden_lines, without_magics
-from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS, as_toml
+from grader.course.config import HIDDEN_TESTS, PUBLIC_TESTS
 from grader.course.notebook_stub import without_solutions
+from grader.course.text_files import as_toml
 from grader.errors import GraderError
 from grader.importing.files import named_in, only_read
 from grader.importing.model import Conversion, Question, TestCell

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.course.config import choices
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 from grader.lms import columns
 from grader.lms.gradesheets import lms_of, student_rows
 from grader.lms.handins import Lms, Person, Receipt

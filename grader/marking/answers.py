@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from grader.course.config import SHEET, Assignment, Question, read_text
+from grader.course.config import SHEET, Assignment, Question
 from grader.course.stubs import starter_code
+from grader.course.text_files import read_text
 from grader.marking.markers import Marker, Team
 from grader.marking.work import WorkReader
 from grader.results.gradebook import Decision, DecisionKind, Gradebook

@@ -8,10 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from grader.course.config import SHEET, Assignment, read_text
+from grader.course.config import SHEET, Assignment
 from grader.course.notebook_stub import WRITE_HERE
 from grader.course.sheet import sections_of
 from grader.course.stubs import master_stub, starter_code
+from grader.course.text_files import read_text
 from grader.reports.student_writing import DOCUMENTS, Cell, StoredFile, Text, WritingReader, texts_in
 from grader.results.gradebook import Gradebook
 from grader.results.gradebook.book import digest, pack

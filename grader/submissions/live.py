@@ -12,9 +12,10 @@ from typing import Any
 import cloudpickle
 
 from grader.course.cells import TEST, from_script
-from grader.course.config import PUBLIC_TESTS, Assignment, read_text
+from grader.course.config import PUBLIC_TESTS, Assignment
 from grader.course.mistakes import bound_names
 from grader.course.stubs import stub_of
+from grader.course.text_files import read_text
 from grader.errors import UnreadableError
 from grader.sandbox.guest.handles import student_globals
 from grader.submissions.files import first_holds_work, read_submission

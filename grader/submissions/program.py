@@ -11,7 +11,7 @@ from pathlib import PurePath
 from types import CodeType
 from typing import NamedTuple
 
-from grader.course.config import module_of
+from grader.course.module_names import module_of
 from grader.course.regions import UNWRITTEN
 from grader.sandbox.guest import shell
 from grader.submissions import ipython

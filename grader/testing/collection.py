@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeGuard
 
 import pytest
 
-from grader.course.config import PUBLIC_TESTS, Assignment, choices
-from grader.errors import GraderError
+from grader.course.config import PUBLIC_TESTS, Assignment
+from grader.errors import GraderError, choices
 from grader.testing.argument_checks import asks_if_it_is_an_argument, checks_an_argument, relies_on_sharing
 from grader.testing.case_digests import case_digests
 from grader.testing.pytest_internals import fixture_modules, is_skipped

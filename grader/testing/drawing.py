@@ -11,7 +11,8 @@ import itertools
 from msgspec.structs import replace
 
 from grader.course.cells import read_cells
-from grader.course.config import Assignment, read_text
+from grader.course.config import Assignment
+from grader.course.text_files import read_text
 from grader.sandbox.failures import Stopped
 from grader.sandbox.guest import figures
 from grader.sandbox.process.launch import Launcher

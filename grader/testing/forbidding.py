@@ -9,10 +9,11 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from grader.course.config import Assignment, choices, module_of
+from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
+from grader.course.module_names import module_of
 from grader.course.stubs import starter_code
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.failures import Frames, Stopped
 from grader.sandbox.guest import use_watch

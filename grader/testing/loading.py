@@ -11,8 +11,9 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from grader.course.cells import TEST, from_script
-from grader.course.config import Assignment, module_of
+from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
+from grader.course.module_names import module_of
 from grader.course.regions import TODO, UNWRITTEN
 from grader.course.stubs import starter_code
 from grader.errors import GraderError

@@ -14,8 +14,9 @@ from typing import Any
 
 import pytest
 
-from grader.course.config import Assignment, module_of
+from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
+from grader.course.module_names import module_of
 from grader.course.stubs import stubs_of
 from grader.sandbox.boundary.conversation import Call, Conversation
 from grader.sandbox.boundary.imported import Imported, NoStudentError

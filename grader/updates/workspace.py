@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.install import digest
-from grader.course.config import SHEET, Course, read_text
+from grader.course.config import SHEET, Course
 from grader.course.releases import (
     STARTED_FROM,
     given_lines,
@@ -18,6 +18,7 @@ from grader.course.releases import (
     save_json,
 )
 from grader.course.stubs import MANIFEST, RELEASE, read_manifest
+from grader.course.text_files import read_text
 from grader.errors import GraderError, UnreadableError
 from grader.saving import save
 from grader.updates.documents import CODE, lines_in

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from grader.course.config import Assignment, Course, choices
-from grader.errors import GraderError
+from grader.course.config import Assignment, Course
+from grader.errors import GraderError, choices
 from grader.results.gradebook import Grade, Gradebook, read_grades
 from grader.results.gradebook.deadlines import untimed
 from grader.results.gradebook.renaming import without_folder

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.course.config import Assignment, Course, CourseLatePolicy, choices
-from grader.errors import GraderError
+from grader.course.config import Assignment, Course, CourseLatePolicy
+from grader.errors import GraderError, choices
 from grader.reports.exports.people import Graded
 from grader.results.course_grade import CourseGrade, Work, course_grade, exact
 from grader.results.gradebook import DecisionKind, Grade

@@ -4,8 +4,8 @@ import math
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from grader.course.config import END_OF_DAY, Assignment, LatePolicy, choices
-from grader.errors import GraderError
+from grader.course.config import END_OF_DAY, Assignment, LatePolicy
+from grader.errors import GraderError, choices
 from grader.lms.handins import Lms, Receipt
 from grader.results.gradebook.records import Decision, Grade
 

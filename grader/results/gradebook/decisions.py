@@ -6,8 +6,7 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from grader.course.config import choices
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 from grader.lms.roster import Roster
 from grader.lms.values import group_spelling
 from grader.results.gradebook.deadlines import show_time

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from grader.course.config import HIDDEN_TESTS, Assignment, Course, choices
+from grader.course.config import HIDDEN_TESTS, Assignment, Course
 from grader.course.sources import name_from
-from grader.errors import GraderError
+from grader.errors import GraderError, choices
 from grader.results.gradebook.book import Gradebook
 from grader.results.gradebook.file_hashes import FileHashes
 
