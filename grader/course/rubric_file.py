@@ -28,7 +28,7 @@ def settings_for_students(assignment: Assignment) -> str:
             if isinstance(item, Comment):
                 item.trivia.indent = item.trivia.comment = item.trivia.trail = ""
         for key in ("rubric", "deduct"):
-            table.pop(key, None)
+            document["questions"][name].pop(key, None)  # a table of dotted keys is stale after each change
     return tomlkit.dumps(document)
 
 
