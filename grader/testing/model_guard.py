@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from grader.course.config import Assignment
-from grader.course.visibility import GRADER
+from grader.course.text_files import read_text
 
 _ADVICE = "Import the answer, or use the `student` or `script` fixture. `inspect.getsource` gives their code."
 
@@ -45,6 +45,5 @@ def guard_model_answer(assignment: Assignment) -> None:
 
 
 def _is_asked_by_grader() -> bool:
-    """It reads the model answer through `course.config` alone."""
-    reader = str(GRADER / "course" / "config.py")
-    return any(frame.f_code.co_filename == reader for frame, _ in traceback.walk_stack(sys._getframe()))
+    """It reads the model answer through `read_text` alone."""
+    return any(frame.f_code is read_text.__code__ for frame, _ in traceback.walk_stack(sys._getframe()))
