@@ -24,7 +24,12 @@ MAX_SHOWN = 2 * MAX_CODE
 """Characters, for one student. Shorter files come first."""
 MAX_PROSE_BYTES = 200_000
 """A longer file that is not code is most likely data."""
-_OTHER_TOOLS_PROMPTS = {"YOUR ANSWER HERE", "_Type your answer here, replacing this text._"}
+_RELEASED_BY_OTHER_TOOLS = re.compile(
+    r"YOUR ANSWER HERE|_Type your answer here, replacing this text\._"
+    r"|## Submission\n\nMake sure you have run all cells in your notebook .*"
+    r"|(?:# Save your notebook first, .*\n)?grader\.export\(.*\)"
+)
+"""The cells that nbgrader and otter write into their own release of a notebook."""
 
 
 class Cell(msgspec.Struct):
@@ -69,7 +74,6 @@ class WritingReader:
         self._given_texts = {t.strip() for t in (*texts.values(), *sections_of(texts.get(SHEET, "")), HOW_TO)}
         if assignment.master and not assignment.course.is_handout:
             self._given_texts |= {cell.text.strip() for cell in master_stub(assignment).cells}
-            self._given_texts |= _OTHER_TOOLS_PROMPTS
         self._given_texts |= {"", other_files_cell(assignment.other_answers)}
         package = package_cell(assignment.package)
         cells = (file_cell(assignment.file), *(check_cell(assignment.name, q) for q in assignment.questions))
@@ -115,7 +119,8 @@ class WritingReader:
 
     def is_given(self, text: Text) -> bool:
         """A notebook's cells are sections of the sheet, and stretches of the stub with a block taken out."""
-        if without_borders(text.source.text) in self._given_texts:
+        plain = without_borders(text.source.text)
+        if plain in self._given_texts or (text.cell and _RELEASED_BY_OTHER_TOOLS.fullmatch(plain)):
             return True
         stretches = re.split(r"\n\n+", text.source.text.strip())
         return text.is_code and all(f"\n{stretch}\n" in self._given_code for stretch in stretches)

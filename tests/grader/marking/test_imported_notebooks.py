@@ -8,7 +8,7 @@ import pytest
 from courses import write
 from gradebooks import Term
 from marking import markers_of
-from other_tools import cell, marked, notebook, question, solved
+from other_tools import RECORDS, cell, marked, notebook, question, solved
 from PIL import Image
 
 from grader.course.config import find_course
@@ -74,6 +74,7 @@ def test_each_answer_is_shown_alone_with_its_model_answer_and_figures(tmp_path, 
 
     tested, form = RELEASES[tool]
     theirs = [cell("code", SETUP), *tested, *answers(form, "OWN cause", filled("red"), "OWN effect")]
+    theirs += json.loads((RECORDS / "hw.json").read_bytes())["released"]["cells"][-4:] * (tool == "otter")
     ours = json.loads((term.root / "assignments/stats/stats.ipynb").read_bytes())["cells"]
     for each, text in zip(ours[-5::2], ("OWN cause", "pass", "OWN bo"), strict=True):
         each["source"] = text
@@ -89,6 +90,7 @@ def test_each_answer_is_shown_alone_with_its_model_answer_and_figures(tmp_path, 
         assert not any(text in page.html for text in ("SOLUTION", "QUESTION", ASKED["effect"]))
         assert len(page.state["seen"]) == 2, "the same answer in the tool's release and in ours"
         assert re.findall(r"(?:OWN|MODEL) \w+", ida.open("bo", "effect").html) == ["OWN bo", "MODEL effect"]
+        assert ida.open("ada", "effect").answer.count('class="origin"') == 1
         for student, colour in {"ada": (255, 0, 0), "bo": (0, 0, 255)}.items():
             sources = re.findall(r'<img.*? src="(.*?)"', ida.open(student, "plot").html)
             pictures = (Image.open(io.BytesIO(ida.client.get(source).data)) for source in sources)
