@@ -174,7 +174,7 @@ class WorkReader:
             here = Part("prose", name, text.source.name.removeprefix(name).removesuffix(" (Markdown)"))
             is_open_cell = text.cell and settled is None
             if settled is not None:
-                question = settled
+                question = "" if text.is_another_tools else settled
             elif text.cell and (named := _id_of(text.cell)):
                 question = named if named in self._assignment.questions else ""
             if text.is_code:

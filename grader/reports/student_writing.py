@@ -45,6 +45,10 @@ class Text(NamedTuple):
     is_code: bool
     cell: Cell | None = None
 
+    @property
+    def is_another_tools(self) -> bool:
+        return bool(self.cell and _RELEASED_BY_OTHER_TOOLS.fullmatch(without_borders(self.source.text)))
+
 
 class Writing(NamedTuple):
     texts: list[Text]
@@ -119,8 +123,7 @@ class WritingReader:
 
     def is_given(self, text: Text) -> bool:
         """A notebook's cells are sections of the sheet, and stretches of the stub with a block taken out."""
-        plain = without_borders(text.source.text)
-        if plain in self._given_texts or (text.cell and _RELEASED_BY_OTHER_TOOLS.fullmatch(plain)):
+        if without_borders(text.source.text) in self._given_texts or text.is_another_tools:
             return True
         stretches = re.split(r"\n\n+", text.source.text.strip())
         return text.is_code and all(f"\n{stretch}\n" in self._given_code for stretch in stretches)
