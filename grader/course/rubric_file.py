@@ -5,21 +5,30 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.course.config import Assignment, RubricItem, check_rubric, read_text
+from grader.course.config import Assignment, RubricItem, check_rubric
+from grader.course.text_files import read_text
 from grader.saving import save
 
 
 def settings_for_students(assignment: Assignment) -> str:
-    """A rubric says what a right answer holds, so the students' copy of the file has none."""
+    """A rubric says what a right answer holds, so the students' copy of the file has none.
+
+    Nor has it the lines of comment in that question's table, which may say the same.
+    """
     text = read_text(assignment.folder / "assignment.toml")
     if "rubric" not in text:
         return text
     import tomlkit
+    from tomlkit.items import Comment, Table
 
     document: Any = tomlkit.parse(text)
     for name in assignment.questions:
+        table = document["questions"][name]
+        for _, item in table.value.body if "rubric" in table and isinstance(table, Table) else ():
+            if isinstance(item, Comment):
+                item.trivia.indent = item.trivia.comment = item.trivia.trail = ""
         for key in ("rubric", "deduct"):
-            document["questions"][name].pop(key, None)
+            document["questions"][name].pop(key, None)  # a table of dotted keys is stale after each change
     return tomlkit.dumps(document)
 
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from grader.course.config import SHEET, Assignment, Question, read_text
+from grader.course.config import SHEET, Assignment, Question
 from grader.course.stubs import starter_code
+from grader.course.text_files import read_text
 from grader.marking.markers import Marker, Team
 from grader.marking.work import WorkReader
 from grader.results.gradebook import Decision, DecisionKind, Gradebook
 from grader.results.gradebook.book import Revision, digest
 from grader.results.gradebook.grades import AssignmentRecords
 from grader.results.gradebook.records import StoredHandIn
-from grader.results.gradebook.rubrics import lost_items, rescored
+from grader.results.gradebook.rubrics import mark_doubts, rescored
 from grader.results.gradebook.succession import has_changed_after
 
 T = TypeVar("T")
@@ -40,7 +41,8 @@ class StudentAnswer(Struct, frozen=True):
     line_comments: tuple[Decision, ...]
     is_outdated: bool
     """The work has changed since it was marked."""
-    has_lost_items: bool
+    has_doubts: bool
+    """The question has changed in a way that the mark cannot follow."""
     latest: Decision | None
     """The last decision on this answer, even if it undid another."""
     version: str
@@ -50,7 +52,7 @@ class StudentAnswer(Struct, frozen=True):
 
     @property
     def is_due(self) -> bool:
-        return self.mark is None or self.is_outdated or self.has_lost_items
+        return self.mark is None or self.is_outdated or self.has_doubts
 
 
 class Progress(NamedTuple):
@@ -88,7 +90,7 @@ class ClassAnswers:
 
     def records(self, only: Iterable[str] | None = None) -> AssignmentRecords:
         if only is None:
-            self._whole = AssignmentRecords(self.book, self.assignment)
+            self._whole = AssignmentRecords(self.book, self.assignment, may_be_empty=True)
         return self._whole if only is None else self._whole.anew(only)
 
     def follow(self, assignment: Assignment) -> None:
@@ -118,7 +120,8 @@ class ClassAnswers:
         """By alias, and in that order, which has nothing to do with the students' names."""
         if question not in self._answers:
             self.assignment.question(question)
-            records = self.records()
+            records = AssignmentRecords(self.book, self.assignment)
+            self._whole = records
             self._numbers = {student: number for number, student in enumerate(records.hand_ins)}
             self._answers[question] = dict(sorted(self._read(records, question).items()))
         return self._answers[question]
@@ -214,7 +217,7 @@ class ClassAnswers:
             comment=comment,
             line_comments=on_lines,
             is_outdated=is_outdated,
-            has_lost_items=bool(mark and lost_items(mark, settings)),
+            has_doubts=bool(mark and any(mark_doubts(mark, settings))),
             latest=made[-1] if made else None,
             version=f"{_digest(fingerprint, hand_in.contents, hand_in.submission)}-{len(made)}",
             likeness=_digest(fingerprint, is_outdated, mark and _gist(mark, settings), said),

@@ -16,6 +16,7 @@ from grader.results.gradebook.book import digest
 from grader.submissions.files import source_text
 from grader.submissions.model import MAX_CODE, Source
 from grader.submissions.naming import code_name
+from grader.submissions.sections import without_borders
 from grader.submissions.uploads import own_names
 
 DOCUMENTS = (".pdf", ".docx", ".odt", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip")
@@ -23,6 +24,12 @@ MAX_SHOWN = 2 * MAX_CODE
 """Characters, for one student. Shorter files come first."""
 MAX_PROSE_BYTES = 200_000
 """A longer file that is not code is most likely data."""
+_RELEASED_BY_OTHER_TOOLS = re.compile(
+    r"YOUR ANSWER HERE|_Type your answer here, replacing this text\._"
+    r"|## Submission\n\nMake sure you have run all cells in your notebook .*"
+    r"|(?:# Save your notebook first, .*\n)?grader\.export\(.*\)"
+)
+"""The cells that nbgrader and otter write into their own release of a notebook."""
 
 
 class Cell(msgspec.Struct):
@@ -37,6 +44,10 @@ class Text(NamedTuple):
     source: Source
     is_code: bool
     cell: Cell | None = None
+
+    @property
+    def is_another_tools(self) -> bool:
+        return bool(self.cell and _RELEASED_BY_OTHER_TOOLS.fullmatch(without_borders(self.source.text)))
 
 
 class Writing(NamedTuple):
@@ -112,7 +123,7 @@ class WritingReader:
 
     def is_given(self, text: Text) -> bool:
         """A notebook's cells are sections of the sheet, and stretches of the stub with a block taken out."""
-        if text.source.text.strip() in self._given_texts:
+        if without_borders(text.source.text) in self._given_texts or text.is_another_tools:
             return True
         stretches = re.split(r"\n\n+", text.source.text.strip())
         return text.is_code and all(f"\n{stretch}\n" in self._given_code for stretch in stretches)
@@ -138,9 +149,10 @@ def texts_in(name: str, data: bytes) -> Iterator[Text]:
 
 
 def _prose(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    """By its byte order mark, or else in the first of these encodings that fits, whatever the text says."""
+    from bs4.dammit import UnicodeDammit
 
-    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "\0")
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def _is_notebook(name: str) -> bool:
