@@ -9,8 +9,18 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 # QuantEcon solves the small problems of the tests sooner than Numba compiles it.
 os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
-# That switch misses the vectorised samplers, which QuantEcon compiles as it is imported. No test uses them.
-importlib.import_module("numba").guvectorize = lambda *signature, **options: lambda function: function
+
+
+def guvectorize(*signature, **options):
+    """That switch misses QuantEcon's samplers, which then fail as they are imported. No test uses them."""
+    compiled = numba.np.ufunc.guvectorize(*signature, **options)
+    return lambda function: (
+        function if function.__module__.startswith("quantecon.random") else compiled(function)
+    )
+
+
+numba = importlib.import_module("numba")  # once the switch is set
+numba.guvectorize = guvectorize
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

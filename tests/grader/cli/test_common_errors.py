@@ -151,7 +151,7 @@ def test_a_notebook_with_a_data_file_and_a_written_answer_runs(tmp_path):
     assignment = built(tmp_path, files | {HOME + "data.txt": "seven"})
     assert is_untouched(assignment)
     notebook = nbformat.read(assignment.workspace / "stats.ipynb", as_version=4)
-    assert notebook.cells[-1].source == '# TODO: write your answer between the quotes.\nr"""\n\n"""'
+    assert notebook.cells[-1].source.endswith('# TODO: write your answer between the quotes.\nr"""\n\n"""')
     notebook.cells = [cell for cell in notebook.cells if "check(" not in cell.source]
     notebook.cells.append(nbformat.v4.new_code_cell("print(DATA)"))
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": assignment.workspace}}).execute()

@@ -1,6 +1,7 @@
 """Notebooks as they are generated, and as students hand them in."""
 
 import json
+import re
 
 import nbformat
 import pytest
@@ -147,5 +148,5 @@ def test_check_cells_grade_the_live_definitions_in_a_real_kernel(tmp_path):
     shown = [output.data["text/html"] for cell in made.cells for output in cell.get("outputs", [])]
     assert "0 / 4 · not started" in shown[0]
     assert "You return the median." in shown[1]
-    assert "your cell, line 2\n    return x / 0" in shown[2]
+    assert "your cell, line 2\n    return x / 0" in re.sub("<.*?>", "", shown[2])
     assert all(words in shown[3] for words in ("4 / 4 · passed", "3 / 3 · passed", "spread is not defined"))
