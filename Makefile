@@ -2,7 +2,7 @@
 PIP_OPTIONS := --constraint constraints.txt
 include grader/authoring/templates/environment.mk grader/authoring/templates/student.mk
 
-.PHONY: setup test lint demo bench
+.PHONY: setup test test-all lint demo bench
 
 setup: .venv/ready-to-test
 
@@ -12,6 +12,10 @@ setup: .venv/ready-to-test
 
 test: setup
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-all: setup
+	$(BIN)/pytest -q -n auto --dist worksteal -m ""
+	$(BIN)/grader verify
 
 lint: setup
 	$(BIN)/ruff check .

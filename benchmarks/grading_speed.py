@@ -10,11 +10,13 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 import light_course
 import psutil
@@ -99,11 +101,23 @@ def scaling(assignment: Assignment, folder: Path) -> None:
     )
 
 
+def time_to_score(assignment: Assignment) -> float:
+    """The search for the faulty line comes afterwards."""
+    start, command = time.perf_counter(), [*GRADER, "grade", assignment.name]
+    with subprocess.Popen(
+        command, cwd=assignment.course.root, stdout=PIPE, stderr=PIPE, text=True
+    ) as process:
+        next(line for line in process.stdout or () if line.startswith(("Score:", "Estimated score:")))
+        seconds = time.perf_counter() - start
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    return seconds
+
+
 def student_ratio(assignment: Assignment, code: str) -> str:
     path = assignment.workspace / assignment.file
     path.write_text(code, encoding="utf-8")
-    command = [*GRADER, "grade", assignment.name]
-    turns = [(timed(command, assignment.course.root, 2), pytest_time(assignment, path, 2)) for _ in range(3)]
+    turns = [(time_to_score(assignment), pytest_time(assignment, path, 2)) for _ in range(3)]
     ours, theirs = map(min, zip(*turns, strict=True))
     return f"{duration(ours)}, {ours / theirs:.2f}"
 

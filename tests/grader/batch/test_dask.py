@@ -44,7 +44,8 @@ CONFTEST = """
         if request.node.name == "test_single" and "DOOMED" in os.environ:
             runs = pathlib.Path(os.environ["EVENTS"]).read_text().count(f"ran {os.path.dirname(__file__)}")
             if runs == 6:
-                os.kill(psutil.Process().parent().ppid(), 9)  # tests run in a fork of Dask's child
+                own = psutil.Process()  # a fork, at some depth, of Dask's child
+                next(parent for parent in own.parents() if parent.cmdline() != own.cmdline()).kill()
 """
 PEEK = """
     import sys
@@ -149,6 +150,7 @@ def test_a_cluster_gives_the_results_of_one_machine(cluster, course, env, home):
     assert "needs Dask" in batch(course, env, "--scheduler", cluster.address, command=local, status=1)
 
 
+@pytest.mark.slow
 def test_unfit_workers_are_named_and_a_killed_one_costs_nothing(cluster, course, env, home):
     unfit = {
         "open": ("cannot confine student code", WITHOUT_LANDLOCK, {}),
@@ -169,7 +171,7 @@ def test_unfit_workers_are_named_and_a_killed_one_costs_nothing(cluster, course,
 
     assert scores(course) == expected
     assert doomed.returncode == -9
-    assert addresses["doomed"] in output  # as gone or as failed, whichever is noticed first
+    assert f"{addresses['doomed']} has left" in output
     for name, (reason, _, _) in unfit.items():
         assert reason in next(line for line in output.split("\n") if f"{addresses[name]} is left out" in line)
     assert {Path(folder).relative_to(cluster.folder).parts[0] for folder in events(home, "ran")} == {
@@ -216,6 +218,7 @@ def start_slow_batch(cluster, course, env, seconds=600):
 
 # After a kill, a worker first finishes the submission that it has.
 @pytest.mark.parametrize(("how", "sleep"), [(signal.SIGINT, 600), (signal.SIGKILL, 0.5)], ids=["^C", "kill"])
+@pytest.mark.slow
 def test_a_stopped_coordinator_leaves_nothing_on_the_workers(cluster, course, env, how, sleep):
     with start_slow_batch(cluster, course, env, sleep) as process:
         process.send_signal(how)
@@ -246,6 +249,7 @@ def with_tls(folder):
     return {f"DASK_DISTRIBUTED__COMM__{name}": value for name, value in settings.items()}
 
 
+@pytest.mark.slow
 def test_a_batch_runs_over_tls_until_its_scheduler_is_lost(course, env, tmp_path):
     env = env | with_tls(tmp_path)
     with Cluster(tmp_path / "cluster", env, "tls") as cluster:

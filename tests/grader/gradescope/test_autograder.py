@@ -267,6 +267,7 @@ def test_a_huge_submission_leaves_its_code_less_memory(assignment):
     assert allowed == [384, 238, 1024, 1024]
 
 
+@pytest.mark.slow
 def test_a_submission_that_would_outlast_the_time_out_keeps_its_other_points(root, configure):
     configure(minutes=0.3, hidden_visibility="visible")
     results = submit(root, {"stats.py": answer(spread="import time\ntime.sleep(600)")})

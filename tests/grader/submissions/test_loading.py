@@ -76,6 +76,7 @@ def test_each_statement_has_the_whole_limit(hasty):
     assert (points(hasty, found), found.notes) == (10, ())
 
 
+@pytest.mark.slow
 def test_past_the_budget_the_rest_is_named_and_the_student_flagged(hasty):
     code = "one = 1\n" + "while True: pass\n" * 500 + NEEDS_ONE
     found = attempt(hasty, code)
