@@ -133,7 +133,6 @@ REWRITES: list[tuple[Advice, Rewrites]] = [
         "a = b": {"a = a + v * (b - a)": 5, "a = max(a, b)": 5.5, "a = min(a, b)": 5.5},
         "a[b] = c": {"a[b] = a.get(b, 0) + c": 2.5},
         "a[b] += c": {"a[b] = a.get(b, 0) + c": 3},
-        "a[b]": {"a.get(b, 0)": 5},
     }),
 ]  # fmt: skip
 

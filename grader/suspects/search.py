@@ -150,7 +150,8 @@ class Search:
                     edits_within(slot, statement, scope),
                     edits_of_whole(function.node, slot, statement, scope),
                 ):
-                    yield Candidate(edit.rarity + doubt, next(numbers), edit, function, statement)
+                    if failures > 1 or not _may_fit_by_chance(edit):
+                        yield Candidate(edit.rarity + doubt, next(numbers), edit, function, statement)
 
     def _mends(self, candidate: Candidate) -> bool:
         """Every failing test that runs the function now passes, and no other test breaks."""
@@ -176,6 +177,11 @@ class Search:
         """A test that is slow with or without the edit says nothing against it."""
         trial = self._trials.run(survey.test, _CONFIRMATION, edited)
         return trial.passed or (trial.is_late and survey.is_cut_short)
+
+
+def _may_fit_by_chance(edit: Edit) -> bool:
+    """Among hundreds of odd factors and indices, some one fits a single test."""
+    return edit.rarity >= 5 and edit.advice in (Advice.FORMULA, Advice.ENDS)
 
 
 def _quickest(survey: Survey) -> int:
