@@ -40,4 +40,5 @@ def warm_up(libraries: list[str], tests: list[Test], model: Iterable[outputs.Obs
     for _ in range(10):
         np.testing.assert_allclose(np.random.default_rng(0).normal(size=2), 0, atol=10)
         outputs.fingerprint(small[:: 1 + len(small) // 20])
+        outputs.Check.of(0, np.ones(2), np.zeros(2))
     warm.use_huge_pages()
