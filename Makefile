@@ -15,6 +15,7 @@ test: setup
 
 test-all: setup
 	$(BIN)/pytest -q -n auto --dist worksteal -m ""
+	$(BIN)/pytest -q -m "" tests/installed
 	$(BIN)/grader verify
 
 lint: setup

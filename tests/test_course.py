@@ -50,7 +50,13 @@ def execute():
         yield from_an_empty_namespace
 
 
-@each_assignment
+QUICK = {"finite_horizon", "dynamic_programming", "dp_reformulations", "ilqr", "mdp_planning", "td_learning"}
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [pytest.param(a, id=a.name, marks=[] if a.name in QUICK else [pytest.mark.slow]) for a in ASSIGNMENTS],
+)
 def test_the_solved_notebook_passes_its_checks_and_draws(assignment, execute):
     text = make_notebook(assignment, sheet_of(assignment), assignment.model_answer())
     notebook = nbformat.reads(text, as_version=4)

@@ -100,6 +100,7 @@ def test_no_escape_from_an_installed_grader(environment, home, user):
             assert [name for n, name in enumerate(ESCAPES) if results[str(n)]["score"] != score] == []
 
 
+@pytest.mark.slow
 def test_from_a_git_url(environment, home):
     run(sys.executable, "-m", "pip", "--python", environment / "bin/python", "uninstall", "--yes", "irlc")
     install(environment, "--no-deps", f"git+{ROOT.as_uri()}")
