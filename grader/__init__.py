@@ -1,10 +1,11 @@
 """Grades Python assignments with hidden pytest suites. These are the names that course files import."""
 
 from grader.comparison import assert_close
+from grader.goals import Goal, assert_meets, measure
 from grader.markers import inplace, lend, mistake, once
 
 __version__ = "0.2.0"
-__all__ = ["assert_close", "check", "inplace", "lend", "mistake", "once"]
+__all__ = ["Goal", "assert_close", "assert_meets", "check", "inplace", "lend", "measure", "mistake", "once"]
 
 
 def check(assignment: str, question: str | None = None) -> None:

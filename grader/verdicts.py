@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+from grader.goals import Measure
+
 NOTHING = "it returned nothing where numbers are needed"
 
 
@@ -86,9 +88,12 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     hint: str = ""
     detail: Detail | None = None
     partial: float = 0.0
-    """The share of its points that it earns in spite of failing. Only a test cell gives any."""
+    """The share of its points that it earns in spite of failing, from a goal or a test cell."""
     needs: tuple[Need, ...] = ()
     """Those that failed their own question's tests, or whose question was not run. The earliest is first."""
+    misses_goal: bool = False
+    """The answer works, but not as well as `assert_meets` asks."""
+    measures: tuple[Measure, ...] = ()
 
     @property
     def credit(self) -> float:
@@ -100,8 +105,9 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_searchable(self) -> bool:
-        """Whether an edit of the student's code might mend it."""
-        return self.verdict in (Verdict.WRONG, Verdict.ERROR, Verdict.TIMEOUT, Verdict.LIMIT)
+        """Whether an edit of the student's code might mend it. A weak design has no faulty line."""
+        failures = (Verdict.WRONG, Verdict.ERROR, Verdict.TIMEOUT, Verdict.LIMIT)
+        return self.verdict in failures and not self.misses_goal
 
     def for_student(self) -> "CaseResult":
         """A hidden case is rebuilt from the allowed fields, so a new field stays out by default."""
@@ -109,7 +115,15 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
             return self
         case = Case("", self.case.question, True, self.case.label, self.case.weight)
         return CaseResult(
-            case, self.verdict, self.kind, self.place, self.hint, partial=self.partial, needs=self.needs
+            case,
+            self.verdict,
+            self.kind,
+            self.place,
+            self.hint,
+            partial=self.partial,
+            needs=self.needs,
+            misses_goal=self.misses_goal,
+            measures=self.measures,
         )
 
 

@@ -14,6 +14,7 @@ from grader.authoring.leaks import find_leaks
 from grader.authoring.leftovers import unedited_first_stubs
 from grader.authoring.scaffold import TEMPLATES
 from grader.course.config import Assignment, Course, settings_as_toml
+from grader.course.explanations import packed_explanations
 from grader.course.libraries import handout_requirements
 from grader.course.releases import is_released
 from grader.course.stubs import MANIFEST, stubs_of
@@ -31,7 +32,7 @@ def write_handout(course: Course, recorded: dict[str, dict[str, bytes]], folder:
     _check_target(course, folder)
     assignments = [course.assignment(name) for name in recorded]
     shared = _shared_files(course)
-    own = {a.name: student_files(a) | recorded[a.name] for a in assignments}
+    own = {a.name: student_files(a) | packed_explanations(a) | recorded[a.name] for a in assignments}
     everything = shared | {
         f"assignments/{name}/{path}": data for name in own for path, data in own[name].items()
     }

@@ -20,6 +20,9 @@ class Mutant(NamedTuple):
     question: str | None
     """The question whose tests are the likeliest to catch it."""
 
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: `{self.before}` changed to `{self.after}`"
+
 
 def mutants(assignment: Assignment) -> Iterator[Mutant]:
     for file, source in assignment.model_answers().items():

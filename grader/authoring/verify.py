@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from grader.authoring.handout import write_handout
 from grader.authoring.lint import has_test_cells, lint_assignment
-from grader.authoring.mutants import mutants
+from grader.authoring.mutants import Mutant, mutants
 from grader.authoring.plain_pytest import plain_verdicts
 from grader.course.config import PUBLIC_TESTS, Assignment, find_course
 from grader.course.mistakes import KnownMistakes
@@ -32,10 +32,18 @@ _REMEDIES = {
 }
 
 
+class Mutation(NamedTuple):
+    tried: int
+    survivors: tuple[Mutant, ...]
+    """They pass every test that gives points."""
+    only_hidden: tuple[Mutant, ...]
+    """They pass every public test, and then lose points."""
+
+
 class Verification(NamedTuple):
     faults: list[str]
     summary: str = ""
-    survivors: tuple[str, ...] = ()
+    mutation: Mutation | None = None
     remarks: tuple[str, ...] = ()
     """What may be an error, or may be intended."""
 
@@ -79,8 +87,8 @@ def verify(assignment: Assignment, seeds: int, model_only: bool, with_mutants: b
             if not model_only:
                 listed += lint_assignment(assignment)
             summary = f"tests: {len(worker.cases())}, known mistakes: {len(known.all)}, seeds: {seeds}"
-            survivors = tuple(_survivors(worker, listed)) if with_mutants and not listed else ()
-            return Verification(listed, summary, survivors, tuple(dict.fromkeys(remarks)))
+            mutation = _try_mutants(worker, listed) if with_mutants and not listed else None
+            return Verification(listed, summary, mutation, tuple(dict.fromkeys(remarks)))
     except GraderError as error:
         return Verification([str(error)])
 
@@ -214,16 +222,25 @@ def _handout_faults(assignment: Assignment, recorded: dict[str, bytes]) -> Itera
             yield f"The question {name!r} has no public test, so a handout cannot give it full marks."
 
 
-def _survivors(worker: Worker, faults: list[str]) -> Iterator[str]:
+def _try_mutants(worker: Worker, faults: list[str]) -> Mutation:
     assignment = worker.job.assignment
-    for mutant in mutants(assignment):
+    tried, survivors, only_hidden = list(mutants(assignment)), [], []
+    for mutant in tried:
         sources = assignment.model_answers() | {mutant.file: mutant.source}
         answer = Answer.of_files(sources)
-        for question in dict.fromkeys((mutant.question, None)):
-            evaluation = worker.run(Task(answer, question, diagnose=False, scoring_until_failure=True))
-            if not all(result.passed for result in evaluation.results):
-                break
-        else:
-            change = f"{mutant.file}, line {mutant.line}: `{mutant.before}` changed to `{mutant.after}`"
-            faults += _passing_only_here(worker, change, sources, evaluation)
-            yield change
+        if evaluation := _if_passing(worker, answer, mutant.question, "scoring"):
+            faults += _passing_only_here(worker, str(mutant), sources, evaluation)
+            survivors.append(mutant)
+        elif _if_passing(worker, answer, mutant.question, "public"):
+            only_hidden.append(mutant)
+    return Mutation(len(tried), tuple(survivors), tuple(only_hidden))
+
+
+def _if_passing(
+    worker: Worker, answer: Answer, likeliest: str | None, tests: Literal["scoring", "public"]
+) -> Evaluation | None:
+    for question in dict.fromkeys((likeliest, None)):
+        evaluation = worker.run(Task(answer, question, diagnose=False, until_failure=tests))
+        if not all(result.passed for result in evaluation.results):
+            return None
+    return evaluation

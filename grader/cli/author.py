@@ -10,7 +10,7 @@ from grader.cli.options import ANY_PATH, FILE, FOLDER, jobs_option
 
 if TYPE_CHECKING:
     from grader.authoring.install import FileChanges
-    from grader.authoring.verify import Verification
+    from grader.authoring.verify import Mutation, Verification
 
 
 @click.command()
@@ -114,7 +114,6 @@ def verify(
     """Prove the course sound, or say what is not."""
     from grader.authoring.verify import verify as verify_one
     from grader.course.config import find_course
-    from grader.reports.terminal import say
     from grader.workers.pool import each_in_parallel
 
     course = find_course()
@@ -126,12 +125,8 @@ def verify(
     for assignment, found in zip(chosen, findings, strict=True):
         is_sound &= not found.faults
         _show_verification(assignment.name, found)
-        if found.survivors:
-            say("  These small changes pass every scoring test. Some may be harmless.")
-        elif mutants and not found.faults:
-            say("  No small change that was tried passes every scoring test.")
-        for survivor in found.survivors:
-            say(f"    {survivor}")
+        if found.mutation:
+            _show_mutation(found.mutation)
     sys.exit(not is_sound)
 
 
@@ -201,6 +196,19 @@ def _show_verification(name: str, found: "Verification") -> None:
         say(f"  {fault}")
     for remark in found.remarks:
         say(f"  {remark}", "yellow")
+
+
+def _show_mutation(mutation: "Mutation") -> None:
+    from grader.reports.terminal import say
+
+    tried, survivors, only_hidden = mutation
+    say(f"  The scoring tests catch {tried - len(survivors)} of {tried} small changes.")
+    for heading, listed in (
+        ("These pass every scoring test. Some may be harmless.", survivors),
+        ("Only hidden tests catch these, so a student would lose points without warning.", only_hidden),
+    ):
+        for line in [heading, *(f"  {mutant}" for mutant in listed)] if listed else ():
+            say(f"  {line}")
 
 
 def _report(changes: "FileChanges") -> None:

@@ -1,12 +1,17 @@
 """The commands that a student runs."""
 
 import functools
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.options import ANY_PATH, FILE, json_option, seeded, unconfined_option
 from grader.cli.update import catch_up, update
+
+if TYPE_CHECKING:
+    from grader.course.config import Assignment, Course
 
 
 @click.command()
@@ -88,10 +93,7 @@ def hint(assignment: str | None, question: str | None) -> None:
 
     course = find_course()
     catch_up(course)
-    is_unknown = assignment and not question and assignment not in course.names()
-    if is_unknown and assignment in workspace.current(course).questions:  # as from `make hint Q=ID`
-        assignment, question = None, assignment
-    chosen = course.assignment(assignment) if assignment else workspace.current(course)
+    chosen, question = _named_or_current(course, assignment, question)
     if question is None:
         feedback = question_feedback(chosen, workspace.grade_one(chosen))
         question = next((q.name for q in feedback if q.state in ("failed", "not started")), None)
@@ -103,6 +105,18 @@ def hint(assignment: str | None, question: str | None) -> None:
     for number, text in enumerate(shown, 1):
         say(f"  Hint {number} of {total}: {text}", bold=number == len(shown))
     say("Ask again for the next." if len(shown) < total else f"There are no{' more' * bool(total)} hints.")
+
+
+@click.command()
+@click.argument("assignment", required=False)
+@click.argument("question", required=False)
+def show(assignment: str | None, question: str | None) -> None:
+    """Watch your code act: run one question's demo, or all."""
+    from grader.cli.show import show_demos
+    from grader.course.config import find_course
+
+    catch_up(course := find_course())
+    sys.exit(not show_demos(*_named_or_current(course, assignment, question)))
 
 
 @click.command()
@@ -134,4 +148,15 @@ def submit(assignment: str | None, out: Path | None) -> None:
     terminal.say(f"Upload {terminal.near(out)}. It holds {', '.join(files)}.", bold=True)
 
 
-COMMANDS = (grade, watch, hint, submit, update)
+def _named_or_current(
+    course: "Course", assignment: str | None, question: str | None
+) -> tuple["Assignment", str | None]:
+    from grader.workers import workspace
+
+    is_unknown = assignment and not question and assignment not in course.names()
+    if is_unknown and assignment in workspace.current(course).questions:  # as from `make hint Q=ID`
+        assignment, question = None, assignment
+    return course.assignment(assignment) if assignment else workspace.current(course), question
+
+
+COMMANDS = (grade, watch, hint, show, submit, update)

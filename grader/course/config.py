@@ -22,6 +22,8 @@ SHEET = "README.md"
 PUBLIC_TESTS = "test_public.py"
 HIDDEN_TESTS = "test_hidden.py"
 MISTAKES = "mistakes.py"
+SHOWN = "shown"
+"""The folder, beside a student's answer, for the figures and films of its demos."""
 RECORDED_MISTAKES = ".mistakes"
 RECORDED_EXPECTATIONS = ".expectations"
 MEGABYTE = 2**20
@@ -87,6 +89,8 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     points: Annotated[float, Meta(ge=0)]
     title: str = ""
     hints: tuple[str, ...] = ()
+    explanation: str = ""
+    """Shown once the question's tests pass."""
     manual: bool = False
     """Marked by hand: it has no tests."""
     tests: tuple[str, ...] = ()
@@ -385,7 +389,9 @@ def _check(assignment: Assignment, path: Path) -> None:
     if not math.isfinite(assignment.max_score):
         raise GraderError(f"{path}: `points` must be a finite number.")
     for name, question in assignment.questions.items():
-        check_rubric(question, f"{path}, [questions.{name}]")
+        check_rubric(question, where := f"{path}, [questions.{name}]")
+        if question.explanation and question.manual:
+            raise GraderError(f"{where}: an `explanation` is shown when tests pass, and this has none.")
     for pattern in assignment.files:
         if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
             raise GraderError(f"{path}: `files` must name files inside its own folder, not {pattern!r}.")

@@ -11,12 +11,12 @@ from grader.saving import save
 
 
 def settings_for_students(assignment: Assignment) -> str:
-    """A rubric says what a right answer holds, so the students' copy of the file has none.
+    """A rubric or an explanation says what a right answer holds, so the students' copy of the file has none.
 
     Nor has it the lines of comment in that question's table, which may say the same.
     """
     text = read_text(assignment.folder / "assignment.toml")
-    if "rubric" not in text:
+    if "rubric" not in text and "explanation" not in text:
         return text
     import tomlkit
     from tomlkit.items import Comment, Table
@@ -24,10 +24,11 @@ def settings_for_students(assignment: Assignment) -> str:
     document: Any = tomlkit.parse(text)
     for name in assignment.questions:
         table = document["questions"][name]
-        for _, item in table.value.body if "rubric" in table and isinstance(table, Table) else ():
+        is_telling = "rubric" in table or "explanation" in table
+        for _, item in table.value.body if is_telling and isinstance(table, Table) else ():
             if isinstance(item, Comment):
                 item.trivia.indent = item.trivia.comment = item.trivia.trail = ""
-        for key in ("rubric", "deduct"):
+        for key in ("rubric", "deduct", "explanation"):
             document["questions"][name].pop(key, None)  # a table of dotted keys is stale after each change
     return tomlkit.dumps(document)
 

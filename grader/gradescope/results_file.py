@@ -1,15 +1,17 @@
 """Gradescope's results.json. Whatever comes from a hidden test goes in an entry of its own."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from grader.course.config import Assignment
 from grader.reports.feedback import Failure, QuestionFeedback, question_feedback
 from grader.reports.terminal import inert
+from grader.results.measures import means
 from grader.results.scores import Result
 
 _MAX_TEXT = 20_000
+_ORDERS = {"lowest": "asc", "highest": "desc"}
 _PLAIN = dict.fromkeys(("output_format", "test_output_format", "test_name_format"), "text")
 
 
@@ -30,6 +32,8 @@ def graded(assignment: Assignment, result: Result, hidden_visibility: str) -> by
             gives_points = hidden == kinds[-1]
             lines = [f"Passed {count - len(failed)} of {count}."]
             lines += _explanation(question, hidden, gives_points) if failed else []
+            if gives_points:  # so they are hidden for as long as the score is
+                lines += filter(None, (question.measured, question.explanation))
             if not gives_points:
                 lines.append("\nThe points for this question come from hidden tests on other inputs.")
             entry: dict[str, object] = {
@@ -44,13 +48,23 @@ def graded(assignment: Assignment, result: Result, hidden_visibility: str) -> by
             tests.append(entry | points)
     notes = (f"Note: {note}" for note in result.evaluation.notes)
     output = "\n".join((f"{assignment.title}: {result.evaluation.answer} was graded.", *notes))
-    return _encode(result.score or 0, output, tests, result.status, result.evaluation.flags)
+    return _encode(
+        result.score or 0, output, tests, result.status, result.evaluation.flags, _leaderboard(result)
+    )
 
 
 def not_graded(status: str, explanation: str) -> bytes:
     """Gradescope has no way to leave a score open, so the zero says what it stands for."""
     text = f"This submission was not graded, and its score of 0 is no verdict on it.\n{explanation}"
     return _encode(0, text, [{"name": "Not graded", "status": "failed", "output": _text(text)}], status)
+
+
+def _leaderboard(result: Result) -> list[dict[str, object]]:
+    return [
+        {"name": f"{name} ({unit})" if unit else name, "value": value, "order": _ORDERS[best]}
+        for name, value, best, unit in means(result.evaluation.results if result.evaluation else ())
+        if value is not None
+    ]
 
 
 def _explanation(question: QuestionFeedback, hidden: bool, gives_points: bool) -> Iterator[str]:
@@ -73,7 +87,12 @@ def _text(text: str) -> str:
 
 
 def _encode(
-    score: float, output: str, tests: list[dict[str, object]], status: str, flags: tuple[str, ...] = ()
+    score: float,
+    output: str,
+    tests: list[dict[str, object]],
+    status: str,
+    flags: tuple[str, ...] = (),
+    leaderboard: Sequence[dict[str, object]] = (),
 ) -> bytes:
     results = {
         "score": score,
@@ -82,5 +101,5 @@ def _encode(
         "stdout_visibility": "hidden",
         "extra_data": {"status": status} | ({"flags": flags} if flags else {}),
         "tests": tests,
-    }
+    } | ({"leaderboard": leaderboard} if leaderboard else {})
     return json.dumps(results | _PLAIN, indent=1, allow_nan=False).encode()

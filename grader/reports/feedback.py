@@ -4,6 +4,8 @@ import math
 from typing import NamedTuple
 
 from grader.course.config import Assignment
+from grader.course.explanations import explanations
+from grader.results.measures import means, with_unit
 from grader.results.scores import Result
 from grader.verdicts import CaseResult, Detail, Need, Place, Verdict, scoring
 
@@ -59,14 +61,20 @@ class Failure(NamedTuple):
         detail, rows = self.result.detail, []
         if detail and self.result.verdict is not Verdict.NOT_STARTED:
             rows += [("call", call) for call in detail.calls]
-            rows += [("steps", "\n".join(detail.steps)), ("check", detail.check)]
+            rows += [
+                ("steps", "\n".join(detail.steps)),
+                ("check", "" if self.result.misses_goal else detail.check),
+            ]
             if comparison := detail.comparison:
                 rows += [("expected", comparison.expected), ("got", comparison.actual)]
                 rows.append(("differs", comparison.difference))
             rows.append(("notice", detail.pattern))
             rows += [("your code", f"{place}\n    {place.code}") for place in detail.trace]
             rows += [
-                ("error" if detail.trace else "message", detail.message),
+                (
+                    "error" if detail.trace else "goals" if self.result.misses_goal else "message",
+                    detail.message,
+                ),
                 ("printed", detail.prints.rstrip()),
             ]
         return [(heading, text) for heading, text in (*rows, ("hint", self.result.hint)) if text]
@@ -91,6 +99,9 @@ class QuestionFeedback(NamedTuple):
     unchecked: tuple[Need, ...] = ()
     """What the failed cases run of questions that were not graded this time."""
     hints: tuple[str, ...] = ()
+    measured: str = ""
+    """Its measures, such as "lap time 12.3 s"."""
+    explanation: str = ""
 
     @property
     def status(self) -> str:
@@ -142,7 +153,7 @@ def question_feedback(
     results = evaluation.results if evaluation else ()
     graded = {case.case.question for case in results}
     failing = {case.case.question for case in results if not case.passed} & assignment.questions.keys()
-    order = list(assignment.questions)
+    order, explained = list(assignment.questions), explanations(assignment)
     feedback = []
     for name, marks in result.questions.items():
         question = assignment.questions[name]
@@ -176,6 +187,8 @@ def question_feedback(
                 bool(causes) and all(causes),
                 tuple(need for need in needs if need.question not in graded),
                 question.hints if state in ("failed", "not started") else (),
+                ", ".join(f"{m.name} {with_unit(m)}" for m in means(cases) if m.value is not None),
+                explained.get(name, "") if state in ("passed", "full marks") else "",
             )
         )
     return feedback
@@ -206,6 +219,8 @@ def _experiment(result: CaseResult) -> str:
     """Something to try, where nothing more is known."""
     if result.verdict is Verdict.NOT_STARTED:
         return "Write the part that is missing: a `raise` from the stub is still there."
+    if result.misses_goal:
+        return "Change one choice at a time, and watch which of the goals gains and which loses."
     if result.verdict in (Verdict.TIMEOUT, Verdict.LIMIT):
         return "Look for a loop or a recursion that never ends, or for work that is done again and again."
     if result.verdict is not Verdict.WRONG:

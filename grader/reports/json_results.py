@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from grader.errors import GraderError
+from grader.results.measures import means
 from grader.results.scores import Result
 from grader.saving import draft_of, save
 
@@ -55,6 +56,7 @@ def _entry(result: Result) -> dict[str, object]:
     ]
     if evaluation:
         entry |= {"file": evaluation.answer, "notes": evaluation.notes, "mistakes": evaluation.mistakes}
+        entry["measures"] = {measure.name: measure.value for measure in means(evaluation.results)}
         entry["tests"] = [
             {
                 "question": r.case.question,

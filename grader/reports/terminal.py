@@ -94,7 +94,13 @@ def show_assignment(
         earned = "-" if question.state == "marked by hand" and not question.score else points(question.score)
         marks = f"{earned:>5} / {points(question.max_score):<3}"
         tally = f" ({question.tally})" if question.failures else ""
-        say(f"  {question.name:<{width}} {marks} {question.status}{tally}", _COLOURS.get(question.tone))
+        status = f"{question.status}{tally}" + f"; {question.measured}" * bool(question.measured)
+        say(f"  {question.name:<{width}} {marks} {status}", _COLOURS.get(question.tone))
+    for question in questions:
+        if question.explanation:
+            say()
+            say(f"{question.name}: why", bold=True)
+            say(click.wrap_text(question.explanation, 100, "  ", "  ", preserve_paragraphs=True))
     for question in questions:
         if question.failures:
             _show_failures(question, in_full=for_instructor or len(questions) == 1)

@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from grader.course.config import Assignment
+from grader.course.config import SHOWN, Assignment
 from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.saving import draft_of
@@ -40,6 +40,7 @@ def left_out(assignment: Assignment, packed: dict[str, bytes]) -> list[str]:
     """The student's own files and folders that are not uploaded."""
     beside = read_submission(assignment, assignment.workspace).answers[0].files
     others = beside.keys() - packed.keys() - assignment.given_files().keys()
+    others = {name for name in others if not name.startswith(f"{SHOWN}/")}
     return sorted({re.sub("/.*", "/...", name) for name in others if (assignment.workspace / name).is_file()})
 
 

@@ -65,7 +65,7 @@ class Program:
         """With the cells that an exported notebook holds as strings."""
         self.notes: list[Note] = []
         self._is_notebook = answer.name.endswith(".ipynb")
-        self._has_shell = self._is_notebook
+        self.has_shell = self._is_notebook
         self._compiler, self._translator = Compiler(), ipython.Translator()
         self._file, self.others = "", others
         self._defined: dict[str, dict[str, Statement]] = {file: {} for file in ("", *others)}
@@ -106,7 +106,7 @@ class Program:
             return statements, self._docstring(file)
 
         others = {module_of(file): (file, *module(file)) for file in self.others}
-        return marshal.dumps((module(""), others, self._has_shell, self.answer.live, None))
+        return marshal.dumps((module(""), others, self.has_shell, self.answer.live, None))
 
     @functools.cached_property
     def shell_notes(self) -> list[Note]:
@@ -139,7 +139,7 @@ class Program:
             magic = None
             if names_shell:
                 magic = ipython.cell_magic(node)
-                self._has_shell = self._has_shell or ipython.needs_shell(node)
+                self.has_shell = self.has_shell or ipython.needs_shell(node)
             if magic and not is_cell and len(self.sources) <= MAX_CELLS:
                 name, line, body = magic
                 cell = Source(f"{source.name}, cell at line {node.lineno}", f"%%{name} {line}\n{body}")

@@ -18,6 +18,7 @@ import pytest
 
 from grader.course.cells import hidden_lines
 from grader.errors import GraderError
+from grader.goals import PartialCredit
 from grader.sandbox.failures import Stopped
 from grader.testing import pytest_internals
 from grader.testing.cell_names import Names, Variables, as_module
@@ -25,12 +26,6 @@ from grader.testing.student_module import Access
 from grader.verdicts import Verdict
 
 CELL_FILE = "<test cell "
-
-
-class PartialCredit(AssertionError):
-    def __init__(self, earned: float, points: float) -> None:
-        super().__init__(f"The test gives {earned:g} of {points:g} points.")
-        self.share = earned / points
 
 
 class CellRunner:
@@ -57,7 +52,8 @@ class CellRunner:
         if earned is not None and earned > points:
             raise AssertionError(f"The cell ends in the number {earned:g}, but is worth only {points:g}.")
         if earned is not None and 0 <= earned < points:
-            self._fail_at(statements[-1], PartialCredit(earned, points))
+            message = f"The test gives {earned:g} of {points:g} points."
+            self._fail_at(statements[-1], PartialCredit(message, earned / points))
 
     def doctest(self, source: str, shows: str = "") -> None:
         """As in otter: the last statement must show `shows`, and the others nothing."""

@@ -10,17 +10,14 @@ import itertools
 
 from msgspec.structs import replace
 
-from grader.course.cells import read_cells
 from grader.course.config import Assignment
-from grader.course.text_files import read_text
 from grader.sandbox.failures import Stopped
 from grader.sandbox.guest import figures
 from grader.sandbox.process.launch import Launcher
 from grader.sandbox.process.watchdog import Watchdog
 from grader.submissions.model import Answer
-from grader.submissions.notebooks import in_cells
+from grader.submissions.placing import in_stated_cells, with_questions
 from grader.submissions.program import Program, Statement
-from grader.submissions.sections import Sections, stated_questions
 from grader.testing.student_process import LOADING, StudentProcess
 from grader.verdicts import Drawing
 
@@ -31,10 +28,10 @@ def drawn_questions(assignment: Assignment) -> set[str]:
     """Those marked by hand in whose part the model answer calls something, beyond defining it."""
     if not (manual := {name for name, question in assignment.questions.items() if question.manual}):
         return set()
-    program = Program(_in_cells(assignment, Answer.of(assignment.file, assignment.model_answer())))
+    program = Program(in_stated_cells(assignment, Answer.of(assignment.file, assignment.model_answer())))
     return manual & {
         question
-        for question, statement in _with_questions(assignment, program)
+        for question, statement in with_questions(assignment, program)
         if not isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
         and any(isinstance(node, ast.Call) for node in ast.walk(statement.node))
     }
@@ -42,7 +39,7 @@ def drawn_questions(assignment: Assignment) -> set[str]:
 
 def draw(assignment: Assignment, answer: Answer, launcher: Launcher, watchdog: Watchdog) -> Drawing:
     """Other questions' `__main__` blocks may be slow, so they run only if a name is lacking without them."""
-    answer = _in_cells(assignment, answer)
+    answer = in_stated_cells(assignment, answer)
     drawing = _draw(assignment, answer, launcher, watchdog, is_all_main=False)
     is_lacking = any("NameError" in note for note in drawing.notes)
     return _draw(assignment, answer, launcher, watchdog, is_all_main=True) if is_lacking else drawing
@@ -54,7 +51,7 @@ def _draw(
     wanted = drawn_questions(assignment)
     others = (*assignment.other_answers, *assignment.package_files)
     program = Program(replace(answer, files=answer.files | assignment.given_files()), others)
-    placed = _with_questions(assignment, program)
+    placed = with_questions(assignment, program)
     while placed and placed[-1][0] not in wanted:
         placed.pop()
     if not placed:
@@ -83,37 +80,6 @@ def _draw(
     finally:
         student.stop()
     return Drawing({name: own[: figures.MAX_FIGURES] for name, own in found.items() if own}, student.notes)
-
-
-def _in_cells(assignment: Assignment, answer: Answer) -> Answer:
-    """A master notebook's script as its cells, each with the question that the master states."""
-    if (cells := in_cells(assignment, answer)) is answer:
-        return answer
-    path = assignment.folder / assignment.master
-    stated = stated_questions(assignment, (c.metadata for c in read_cells(read_text(path), path).cells)) or ()
-    by_name = {f"{assignment.notebook}, cell {number}": name for number, name in enumerate(stated, 1)}
-    return replace(cells, sources=tuple(replace(s, question=by_name.get(s.name)) for s in cells.sources))
-
-
-def _with_questions(assignment: Assignment, program: Program) -> list[tuple[str, Statement]]:
-    """The first answer file's statements, each with its question."""
-    sections, question, starts = Sections(assignment), "", {}
-    split = sections.of_code_cell if program.answer.name == assignment.notebook else sections.of_code
-    for source in program.answer.without(assignment.other_answers).sources:
-        is_stated = source.question is not None
-        parts = (
-            sections.of_code(source.text, source.question or "")
-            if is_stated
-            else split(source.text, question)
-        )
-        starts[source.name] = list(parts)
-        question = starts[source.name][-1].question
-    placed, question = [], ""
-    for statement in (statement for statement in program.statements if not statement.file):
-        for section in starts.get(statement.source.name, ()):
-            question = section.question if section.first_line <= statement.node.lineno else question
-        placed.append((question, statement))
-    return placed
 
 
 def _order(beside: Statement, code: str) -> Statement:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.goals import Measure
 from grader.sandbox.boundary.kinds import Kind
 from grader.testing.steps import ModelStep
 from grader.verdicts import Case
@@ -18,6 +19,8 @@ class Expectation(Struct, omit_defaults=True):
     """The helpers that it lends. Those that the model answer cannot pass without are not listed."""
     steps: list[ModelStep] = []
     """The model answer's calls to the test's functions and objects."""
+    measures: tuple[Measure, ...] = ()
+    """Those that it records, without their values."""
 
     def for_handout(self) -> "Expectation":
         return replace(self, steps=[step.digested() for step in self.steps])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.comparison import NotComparable
+from grader.goals import MissedGoals
 from grader.sandbox.guest.codecs import frames, tensors
 from grader.testing import frame_differences
 from grader.testing.patterns import Tolerance, as_numbers
@@ -70,6 +71,8 @@ def read_check(error: BaseException, compared: Compared | None, returned: object
         return (
             str(error) if is_outcome else f"The result could not be checked. {type(error).__name__}: {error}"
         ), None
+    if isinstance(error, MissedGoals):
+        return str(error), None
     if isinstance(error, NotComparable):
         return str(error), _sides(error.actual, error.expected, returned, (0, 0))
     if frame := _library_check(error, "grader.comparison", "theirs", "ours"):

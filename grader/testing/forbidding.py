@@ -71,7 +71,7 @@ class Forbidding:
     def for_question(self, result: CaseResult) -> CaseResult:
         """Once all have run: a use in any of a question's tests takes the passes of the others."""
         uses = (use for case, use in self._uses.items() if case.question == result.case.question)
-        use = next(uses, None) if result.passed else None
+        use = next(uses, None) if result.credit else None
         return _failure(result.case, *use) if use else result
 
     def _counted(self, report: object) -> Iterator[tuple[str, Place | None]]:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader import goals
 from grader.course.config import Assignment
 from grader.errors import GraderError
+from grader.goals import MissedGoals, PartialCredit
 from grader.sandbox.boundary.kind_check import OWN_OBJECT, KindCheck
 from grader.sandbox.boundary.kinds import Kind, KindLearner
 from grader.sandbox.boundary.outputs import Observation, Recorder
@@ -20,7 +22,6 @@ from grader.submissions.notebooks import in_cells
 from grader.submissions.program import Program
 from grader.submissions.stepping import SteppedProgram
 from grader.testing import causes, steps
-from grader.testing.cell_tests import PartialCredit
 from grader.testing.collection import Test
 from grader.testing.definitions import Definitions
 from grader.testing.describing import Description
@@ -150,7 +151,7 @@ class CaseRunner:
                 has_changed |= outcome.has_unexpected_change  # later tests may use the same data
                 if outcome.result.passed:
                     passed.add(case.id)
-                    passes_after_change |= has_changed
+                passes_after_change |= has_changed and outcome.result.credit > 0
                 if case.id in wanted:
                     outcomes[case.id] = outcome
                     if plan.until_failure and not outcome.result.passed:
@@ -165,7 +166,7 @@ class CaseRunner:
             usages = [each.usage if result is each.result else causes.Usage() for result, each in pairs]
             results = causes.related(results, usages, self._owners, questions, self._definitions)
         return ObservedRun(
-            dict(zip(outcomes, results, strict=True)),
+            dict(zip(outcomes, map(self._with_lacking_measures, results), strict=True)),
             {case: outcome.observation for case, outcome in outcomes.items()},
             {case: outcome.expectation for case, outcome in outcomes.items() if outcome.expectation},
             student.notes,
@@ -219,6 +220,13 @@ class CaseRunner:
         self._forbidding = Forbidding(self._assignment, program, student.places, self._launcher.scratch.path)
         return student
 
+    def _with_lacking_measures(self, result: CaseResult) -> CaseResult:
+        """Or an answer would improve its mean by failing the hard cases."""
+        expected = self.expectations.get(result.case.id)
+        names = {measure.name for measure in result.measures}
+        lacking = [measure for measure in expected.measures if measure.name not in names] if expected else []
+        return replace(result, measures=(*result.measures, *lacking)) if lacking else result
+
     def _keeps_own(self, case: Case, plan: Plan, passed: set[str]) -> Callable[[str], bool]:
         if plan.is_model:
             return lambda name: not plan.probes and (case.id, name) not in plan.always_lends
@@ -237,6 +245,7 @@ class CaseRunner:
         access.probe = Probe() if plan.probes else None
         expected = self.expectations.get(test.case.id)
         learner, check = self._learner, self._check
+        goals.recorded.clear()
         learner.begin_test()
         check.begin_test(expected.kind if expected else Kind(), test.may_be_empty, test.item.fixturenames)
         conversation.follow_kinds(learner if plan.is_model else check)
@@ -273,11 +282,13 @@ class CaseRunner:
             result = CaseResult(test.case, Verdict.PASSED)
         # A test that fails on an empty result has said all there is. One that fails on a handle has not.
         is_doubtful = check.fault and (
-            result.passed or (result.verdict is Verdict.WRONG and check.fault == OWN_OBJECT)
+            result.credit > 0 or (result.verdict is Verdict.WRONG and check.fault == OWN_OBJECT)
         )
         if is_doubtful:
             detail = Detail(calls=description.detail.calls) if result.passed else result.detail
             result = CaseResult(test.case, Verdict.WRONG, check.fault, None, test.hint, detail)
+        if goals.recorded and result.credit:
+            result = replace(result, measures=tuple(goals.recorded))
         observation = conversation.recorder.observation(
             result.passed, is_random, not isinstance(error, Stopped)
         )
@@ -290,7 +301,13 @@ class CaseRunner:
         return _Outcome(
             reported,
             observation,
-            Expectation(learner.learnt(), access.uses, access.kept, steps.model_steps(conversation.steps))
+            Expectation(
+                learner.learnt(),
+                access.uses,
+                access.kept,
+                steps.model_steps(conversation.steps),
+                tuple(measure._replace(value=None) for measure in result.measures),
+            )
             if plan.is_model
             else None,
             check.fault if is_doubtful else "",
@@ -330,11 +347,17 @@ class CaseRunner:
             verdict, kind, frames = Verdict.WRONG, _kind_of_check(error), []
         trace = student.places(frames)
         detail = replace(detail, trace=trace, prints=prints[: int(self._assignment.output_kb * 1024) + 100])
-        share = error.share if isinstance(error, PartialCredit) else 0.0
-        return CaseResult(test.case, verdict, kind, trace[-1] if trace else None, test.hint, detail, share)
+        judged = (
+            None if raised else error
+        )  # an error that the student raises earns nothing, whatever its class
+        share = judged.share if isinstance(judged, PartialCredit) else 0.0
+        place, misses_goal = trace[-1] if trace else None, isinstance(judged, MissedGoals)
+        return CaseResult(test.case, verdict, kind, place, test.hint, detail, share, misses_goal=misses_goal)
 
 
 def _kind_of_check(error: BaseException) -> str:
+    if isinstance(error, MissedGoals):
+        return f"it misses the goal for {' and '.join(error.names)}"
     if isinstance(error, PartialCredit):
         return f"it earns {error.share:.0%} of this test's points"
     if isinstance(error, AssertionError) or not isinstance(error, Exception):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -45,8 +46,8 @@ class Task(Struct, frozen=True):
     is_model: bool = False
     """The worker learns from this run what to expect of every other answer."""
     diagnose: bool = True
-    scoring_until_failure: bool = False
-    """Run only the tests that give points, and stop at the first that fails."""
+    until_failure: Literal["scoring", "public", None] = None
+    """Run only the tests that give points, or only the public ones, and stop at the first that fails."""
     lent: Collection[str] | None = None
     """The helpers to lend, in place of deciding that by their tests."""
     always_lends: frozenset[tuple[str, str]] = frozenset()

@@ -178,7 +178,9 @@ class Service:
 
     def _plan(self, task: Task) -> Plan:
         tests = [test for test in self._suite.tests if task.question in (None, test.case.question)]
-        if task.scoring_until_failure:
+        if task.until_failure == "public":
+            tests = [test for test in tests if not test.case.hidden]
+        elif task.until_failure:
             counted = scoring([test.case for test in tests])
             tests = [test for test in tests if test.case in counted]
         seed = self._assignment.course.seed if task.seed is None else task.seed
@@ -190,7 +192,7 @@ class Service:
             task.always_lends,
             task.probes,
             task.overdue,
-            task.scoring_until_failure,
+            task.until_failure is not None,
             task.only_expected_changes,
             task.none_for_empty,
         )

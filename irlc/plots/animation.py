@@ -1,14 +1,9 @@
-"""Trajectories as films. Keep the result in a variable while it plays, or call its `save("swing.gif")`.
-
-Where a figure cannot move, as in a notebook, it shows the whole motion as one picture. To play it there, use
-`IPython.display.HTML(animation.to_jshtml())`.
-"""
+"""Trajectories as films, for `irlc.plots.films.play`. The last frame shows the whole motion at once."""
 
 from collections.abc import Callable, Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.animation import FuncAnimation
 from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
@@ -17,16 +12,16 @@ from irlc.models.aliases import Array
 from irlc.models.checks import require_positive
 from irlc.models.trajectory import as_trajectory
 from irlc.plots.control import Path
+from irlc.plots.films import Film, require_short
 from irlc.problems.cart_pole import CartPole
 from irlc.problems.pendulum import Pendulum
 
-MAX_FRAMES = 10_000
 POSES = 60  # in the still picture
 
 Shape = Callable[[Array], ArrayLike | Mapping[str, ArrayLike]]
 
 
-def animate(trajectory: Path, shape: Shape, fps: float = 25) -> FuncAnimation:
+def animate(trajectory: Path, shape: Shape, fps: float = 25) -> Film:
     """Any model in real time. `shape(x)` gives the points (across, up) of a line that draws the state x.
 
     For several parts, it gives a dictionary of such lines. The first line's last point leaves a trail.
@@ -34,8 +29,7 @@ def animate(trajectory: Path, shape: Shape, fps: float = 25) -> FuncAnimation:
     require_positive(fps=fps)
     xx, _, tt = as_trajectory(trajectory, np.shape(trajectory[0])[-1], np.shape(trajectory[1])[-1])
     frames = round((tt[-1] - tt[0]) * fps) + 1
-    if frames > MAX_FRAMES:
-        raise ValueError(f"the film would have {frames:,} frames, and the limit is {MAX_FRAMES:,}: lower fps")
+    require_short(frames)
     times = np.linspace(tt[0], tt[-1], frames)
     poses = [_lines(shape(x)) for x in np.column_stack([np.interp(times, tt, state) for state in xx.T])]
     if any(len(pose) != len(poses[0]) for pose in poses):
@@ -61,12 +55,7 @@ def animate(trajectory: Path, shape: Shape, fps: float = 25) -> FuncAnimation:
             part.set_data(*line.T)
         return [strobe, trail, *parts, ax.set_title(f"t = {times[k]:.2f} s", loc="left", fontsize="medium")]
 
-    draw(0)  # so that the layout leaves room for the title
-    film = FuncAnimation(figure, draw, frames=frames, interval=1000 / fps)
-    figure.canvas.draw()  # the first drawing rewinds the film, so it must come before the still picture
-    figure.set_layout_engine("none")  # the frames share one layout
-    draw(frames - 1)
-    return film
+    return Film(figure, draw, frames, fps)
 
 
 def _lines(drawing: ArrayLike | Mapping[str, ArrayLike]) -> list[Array]:
@@ -83,12 +72,12 @@ def _lines(drawing: ArrayLike | Mapping[str, ArrayLike]) -> list[Array]:
     return lines
 
 
-def animate_pendulum(trajectory: Path, model: Pendulum, fps: float = 25) -> FuncAnimation:
+def animate_pendulum(trajectory: Path, model: Pendulum, fps: float = 25) -> Film:
     """The pendulum in real time, with the trail of its tip."""
     return animate(as_trajectory(trajectory, 2, 1), lambda x: _rod(0, x[0], model.l), fps)
 
 
-def animate_cart_pole(trajectory: Path, model: CartPole, fps: float = 25) -> FuncAnimation:
+def animate_cart_pole(trajectory: Path, model: CartPole, fps: float = 25) -> Film:
     """The cart and its pole in real time, with the trail of the tip."""
 
     def shape(x: Array) -> dict[str, ArrayLike]:

@@ -11,12 +11,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
+from irlc.plots.films import Film
 from irlc.problems.grid import MOVES, grid_shape
 
 Values = ArrayLike | Mapping[int, float]
 Choice = int | Collection[int] | None
 
 BLOCKED, FINAL = "HC#", "GT"
+TRAIL = 20  # steps
 MAX_LABELLED_SIDE = 16  # beyond this, numbers and letters are too small to read
 
 
@@ -71,6 +73,50 @@ def policy_map(
     row, column, down, right = np.reshape(arrows, (-1, 4)).T
     ax.quiver(column, row, right, down, angles="xy", units="xy", scale_units="xy", scale=2.4, width=0.045)
     return ax
+
+
+def animate_walk(
+    squares: Sequence[int],
+    tiles: Sequence[str],
+    values: ArrayLike | None = None,
+    captions: Sequence[str] | None = None,
+    fps: float = 5,
+) -> Film:
+    """A walker on `squares[k]` in frame k, with `captions[k]` above the map.
+
+    `values` colours the squares: one entry per square, or such a row for each frame.
+    """
+    height, width = grid_shape(tiles)
+    frames = len(squares)
+    if not all(square in range(height * width) for square in squares):
+        raise ValueError(f"The squares of this map are 0 to {height * width - 1}, but the walk leaves them.")
+    if captions is not None and len(captions) != frames:
+        raise ValueError(f"The walk has {frames} frames, but there are {len(captions)} captions.")
+    table = np.full(height * width, np.nan) if values is None else np.asarray(values, dtype=float)
+    varies = table.shape in {(frames, height * width), (frames, height, width)}
+    grids = np.array([_as_grid(row, tiles) for row in (table if varies else [table] * frames)])
+
+    size = np.clip(0.6 * width, 4.5, 8)
+    figure, ax = plt.subplots(
+        figsize=(size, np.clip(size * height / width + 0.4, 1.6, 6)), layout="constrained"
+    )
+    _draw_ground(np.fmax.reduce(np.abs(grids), initial=0), tiles, "", ax)  # one scale for all frames
+    rows, columns = np.divmod(squares, width)
+    (trail,) = ax.plot([], [], color="C1", linewidth=3, alpha=0.5)
+    (walker,) = ax.plot(
+        [], [], "o", color="C1", markeredgecolor="k", markersize=min(18, 200 / max(height, width))
+    )
+
+    def draw(k: int) -> None:
+        recent = slice(max(k - TRAIL, 0), k + 1)
+        x, y = columns[recent].astype(float), rows[recent].astype(float)
+        jumps = 1 + np.flatnonzero(np.hypot(np.diff(x), np.diff(y)) > 1.5)  # as to the start of an episode
+        trail.set_data(np.insert(x, jumps, np.nan), np.insert(y, jumps, np.nan))
+        walker.set_data(x[-1:], y[-1:])
+        ax.images[0].set_data(grids[k])
+        ax.set_title(captions[k] if captions else f"step {k}", loc="left", fontsize="medium")
+
+    return Film(figure, draw, frames, fps)
 
 
 def _as_grid(values: Values, tiles: Sequence[str]) -> NDArray:

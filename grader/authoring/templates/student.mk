@@ -1,4 +1,4 @@
-.PHONY: grade watch hint submit update
+.PHONY: grade watch hint show submit update
 
 ifneq ($(wildcard assignments/$(word 2,$(MAKECMDGOALS))/assignment.toml),)
 $(error Write it as: make $(word 1,$(MAKECMDGOALS)) A=$(word 2,$(MAKECMDGOALS)))
@@ -12,6 +12,9 @@ watch: $(READY)
 
 hint: $(READY)
 	@$(GRADER) hint $(A) $(Q)
+
+show: $(READY)
+	@$(GRADER) show $(A) $(Q)
 
 submit: $(READY)
 	@$(GRADER) submit $(A)

@@ -15,6 +15,7 @@ from grader.lms.handins import Lms, Receipt
 from grader.reports.appeal import describe
 from grader.reports.class_report import attention, overview
 from grader.reports.class_report.folder import replacing
+from grader.reports.class_report.leaderboards import leaderboards
 from grader.reports.class_report.listings import Lister
 from grader.reports.class_report.mistakes import common_mistakes
 from grader.reports.class_report.similar import similar_sets
@@ -95,6 +96,7 @@ def write_report(
             table=table,
             scores=overview.score_summary(assignment, grades),
             rates=overview.question_rates(assignment, grades),
+            leaderboards=leaderboards(students),
             concerns=concerns,
             mistakes=mistakes,
             similar=similar,

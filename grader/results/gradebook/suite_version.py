@@ -19,11 +19,11 @@ SEED = "`seed`"
 _NO_VERDICT_DEPENDS_ON = frozenset(
     {"title", "order", "points", "hints", "deadline", "late", "timezone", "requires", "grade", "letters"}
     | {"root", "course", "name", "questions", "depends_on", "other_answers", "master"}  # covered apart
-    | {"rubric", "deduct"}
+    | {"rubric", "deduct", "explanation"}
 )
 _VERDICT_CODE = (
     "sandbox/**/*.py", "testing/**/*.py", "workers/*.py", "submissions/*.py", "course/*.py", "markers.py",
-    "verdicts.py", "comparison.py",
+    "verdicts.py", "comparison.py", "goals.py",
 )  # fmt: skip
 _OPENED = "./"
 """Before the name of a file in the course that the tests opened."""

@@ -110,7 +110,7 @@ class Loader:
             if may_stop:
                 self._announce(index)
             try:
-                code = _from_file(code, str(self._folder / source))
+                code = from_file(code, str(self._folder / source))
                 execute = functools.partial(self._shell.execute, code, namespace, in_event_loop)
                 value = self._run(index, namespace, execute)
                 if ends_cell and value is not None:
@@ -144,6 +144,6 @@ class Loader:
         self._waiting.clear()
 
 
-def _from_file(code: types.CodeType, path: str) -> types.CodeType:
-    constants = (_from_file(each, path) if type(each) is types.CodeType else each for each in code.co_consts)
+def from_file(code: types.CodeType, path: str) -> types.CodeType:
+    constants = (from_file(each, path) if type(each) is types.CodeType else each for each in code.co_consts)
     return code.replace(co_filename=path, co_consts=tuple(constants))
