@@ -138,7 +138,16 @@ def test_mutants_show_a_hole(tmp_path):
     found = verify(
         changed(tmp_path, "stats.py", "return max(numbers) - min(numbers)", guarded), 1, False, True
     )
-    assert (found.faults, found.survivors) == ([], ("stats.py, line 19: `0` changed to `1`",))
+    assert not found.faults
+    assert [(each.line, each.before, each.after) for each in found.mutation.survivors] == [(19, "0", "1")]
+    assert not found.mutation.only_hidden
+
+
+def test_mutants_show_what_only_hidden_tests_catch(tmp_path):
+    weak = changed(tmp_path, "test_public.py", "spread([2, 9, 4]) == 7", "spread([0, 7, 4]) == 7")
+    assert "max(numbers) + min(numbers)" in [
+        m.after for m in verify(weak, 1, False, True).mutation.only_hidden
+    ]
 
 
 def test_a_handout_works_by_itself_and_holds_no_secret(tmp_path):

@@ -16,7 +16,7 @@ def test_an_instructor_sees_every_command_and_a_student_their_own(tmp_path):
     course = statistics_course(tmp_path / "course").course
     run_grader("handout", "../handout", cwd=course.root)
     assert listed(course.root) == set(grader.commands)
-    assert listed(tmp_path / "handout") == {"grade", "watch", "hint", "submit", "update"}
+    assert listed(tmp_path / "handout") == {"grade", "watch", "hint", "show", "submit", "update"}
 
 
 def test_the_version_is_that_of_the_installed_package(tmp_path):
