@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from irlc.problems.crane import Crane
+
 Array = NDArray[np.floating]
 
 
@@ -84,6 +86,28 @@ def spectral_radius(A: Array, B: Array, K: Array) -> float:
     # END SOLUTION
 
 
+# %% expensive
+def radius_when_control_is_expensive(a: float) -> float:
+    """The limit of |a - K| as R grows, for x_{k+1} = a x_k + u_k with Q = 1 and its stationary gain K."""
+    # BEGIN SOLUTION
+    return abs(a) if abs(a) < 1 else 1 / abs(a)
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    prices, one = np.geomspace(0.01, 10_000, 25), np.eye(1)
+    plt.figure()
+    for a in (0.8, 1.5, -3.0):
+        gains = np.array([stationary_lqr(a * one, one, one, R * one)[0][0, 0] for R in prices])
+        (curve,) = plt.semilogx(prices, np.abs(a - gains), label=f"a = {a}")
+        plt.axhline(radius_when_control_is_expensive(a), color=curve.get_color(), linestyle=":")
+    plt.gca().set(xlabel="R", ylabel="|a - K|", title="The experiment, and your predictions (dotted)")
+    plt.legend()
+    plt.show()
+
+
 # %% tracking
 def tracking_lqr(A: Array, B: Array, d: Array, Q: Array, R: Array, reference: Array) -> tuple[Array, Array]:
     """K (N, m, n) and l (N, m) of the policy u_k = l_k - K_k x that best follows reference (N + 1, n)."""
@@ -135,17 +159,58 @@ def balancing_gain(M: float, m: float, l: float, g: float, dt: float, Q: Array, 
 
 
 if __name__ == "__main__":
+    from irlc.plots.animation import animate_cart_pole
+    from irlc.plots.films import play
+    from irlc.problems.cart_pole import CartPole
+
+    model = CartPole(cart_mass=1.0, pole_mass=0.3, l=0.5, g=9.82)
+    K = balancing_gain(1.0, 0.3, 0.5, 9.82, 0.02, np.diag([5.0, 1.0, 5.0, 1.0]), np.eye(1))
+    run = model.simulate([-1, 0, 0.4, 0], lambda x, t: -K @ x, t0=0, tF=4)
+    play(animate_cart_pole(run, model, fps=12), "cart_pole")
+
+
+# %% first_push
+def first_push(position: float, angle: float) -> str:
+    """Which way the balancing controller first pushes the cart: "left" or "right". One argument is 0."""
+    # BEGIN SOLUTION
+    return "right" if position + angle > 0 else "left"
+    # END SOLUTION
+
+
+if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
-    from irlc.plots.animation import animate_cart_pole
     from irlc.plots.control import plot_trajectories
     from irlc.problems.cart_pole import CartPole
 
     model, runs = CartPole(cart_mass=1.0, pole_mass=0.3, l=0.5, g=9.82), {}
-    for price in (1.0, 0.02):
-        K = balancing_gain(1.0, 0.3, 0.5, 9.82, 0.02, np.diag([5.0, 1.0, 5.0, 1.0]), np.array([[price]]))
-        runs[f"R = {price}"] = model.simulate([0, 0, 0.4, 0], lambda x, t: -K @ x, t0=0, tF=5)  # noqa: B023
+    K = balancing_gain(1.0, 0.3, 0.5, 9.82, 0.02, np.eye(4), np.eye(1))
+    for position, angle in [(1, 0), (0, 0.1)]:
+        name = f"p = {position}, θ = {angle}: you said {first_push(position, angle)}"
+        runs[name] = model.simulate([position, 0, angle, 0], lambda x, t: -K @ x, t0=0, tF=4)
     plot_trajectories(runs, model)
-    # A notebook shows a still. Play it there with IPython.display.HTML(film.to_jshtml()).
-    film = animate_cart_pole(runs["R = 1.0"], model)
     plt.show()
+
+
+# %% crane
+def crane_weights(crane: Crane) -> tuple[Array, Array]:
+    """Q (4, 4) and R (1, 1), for x = (p, p', q, q'), whose stationary gain meets this crane's goals."""
+    # BEGIN SOLUTION
+    speed = np.sqrt(crane.acceleration * crane.distance)
+    swing = np.array([1, 0, -1, 0]) / crane.cable
+    Q = np.diag([0, 0, 1 / crane.distance**2, 1 / speed**2]) + np.outer(swing, swing) / crane.max_swing**2
+    return Q, np.array([[1 / crane.max_force**2]])
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.crane import animate_move, plot_move
+    from irlc.plots.films import play
+
+    crane = Crane(load_mass=1000, cable=8, distance=20, max_force=3000)
+    K, _ = stationary_lqr(*crane.matrices(), *crane_weights(crane))
+    plot_move(crane, crane.move(K))
+    plt.show()
+    play(animate_move(crane, crane.move(K)), "crane")

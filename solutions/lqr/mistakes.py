@@ -1,11 +1,11 @@
 import numpy as np
-from lqr import cart_pole_matrices, lqr, riccati_step, stationary_lqr, tracking_lqr
+from lqr import cart_pole_matrices, lqr, riccati_step, rollout, stationary_lqr, tracking_lqr
 
 from grader import mistake
 
 
-@mistake("riccati", replaces="riccati_step", hint="You invert R + BᵀQB, as misprinted. It is R + BᵀP_next B.")
-def misprinted_inverse(A, B, Q, R, P_next):
+@mistake("riccati", replaces="riccati_step", hint="You invert R + BᵀQB. It is R + BᵀP_next B.")
+def stage_weight_in_the_inverse(A, B, Q, R, P_next):
     K = np.linalg.solve(R + B.T @ Q @ B, B.T @ P_next @ A)
     return K, Q + A.T @ P_next @ (A - B @ K)
 
@@ -43,6 +43,40 @@ def matrices_forwards(A, B, Q, R, QN):
 def always_terminal(A, B, Q, R, QN):
     K, P = zip(*(riccati_step(*stage, QN) for stage in zip(A, B, Q, R, strict=True)), strict=True)
     return np.array(K), np.array([*P, QN])
+
+
+@mistake("recursion", replaces="lqr", hint="Your P lacks its last entry, P[N] = QN.")
+def no_terminal_matrix(A, B, Q, R, QN):
+    K, P = lqr(A, B, Q, R, QN)
+    return K, P[:-1]
+
+
+@mistake(
+    "recursion", replaces="lqr", hint="Your P takes the type of QN, so an integer QN cuts off its decimals."
+)
+def integer_matrices(A, B, Q, R, QN):
+    K, P = np.zeros(B.mT.shape), np.array([QN] * (len(B) + 1))
+    for k in reversed(range(len(B))):
+        K[k], P[k] = riccati_step(A[k], B[k], Q[k], R[k], P[k + 1])
+    return K, P
+
+
+@mistake("rollout", replaces="rollout", hint="Your xx lacks the last state. N controls join N + 1 states.")
+def no_last_state(A, B, K, x0):
+    xx, uu = rollout(A, B, K, x0)
+    return xx[:-1], uu
+
+
+@mistake(
+    "rollout",
+    replaces="rollout",
+    hint="Your xx takes the type of x0, so an integer x0 cuts off its decimals.",
+)
+def integer_states(A, B, K, x0):
+    xx = np.array([x0] * (len(K) + 1))
+    for k in range(len(K)):
+        xx[k + 1] = A[k] @ xx[k] - B[k] @ (K[k] @ xx[k])
+    return xx, np.array([-K[k] @ xx[k] for k in range(len(K))])
 
 
 @mistake("rollout", replaces="rollout", hint="You apply u = +Kx. The policy is u = -Kx.")
@@ -136,3 +170,64 @@ def no_identity(M, m, l, g, dt, Q, R):
 def one_for_identity(M, m, l, g, dt, Q, R):
     A, B = cart_pole_matrices(M, m, l, g)
     return stationary_lqr(1 + dt * A, dt * B, Q, R)[0]
+
+
+@mistake(
+    "expensive",
+    replaces="radius_when_control_is_expensive",
+    hint="You expect no control at all. But an unstable state would then have an infinite cost.",
+)
+def never_acts(a):
+    return abs(a)
+
+
+@mistake(
+    "expensive",
+    replaces="radius_when_control_is_expensive",
+    hint="You expect a barely stable loop. Its state would linger and need control all along, at a price.",
+)
+def barely_stable(a):
+    return min(abs(a), 1)
+
+
+@mistake(
+    "first_push",
+    replaces="first_push",
+    hint="You push an upright pole's cart towards its goal. Which way does the pole then fall?",
+)
+def straight_to_the_goal(position, angle):
+    return "right" if angle > 0 or position < 0 else "left"
+
+
+@mistake(
+    "first_push",
+    replaces="first_push",
+    hint="You push against every error, like a spring. But a push to the left tips the pole to the right.",
+)
+def against_the_error(position, angle):
+    return "left" if position + angle > 0 else "right"
+
+
+@mistake(
+    "crane",
+    replaces="crane_weights",
+    hint="With Q = I and R = 1, one newton costs as much as one metre, so the motor hardly pushes.",
+)
+def unit_weights(crane):
+    return np.eye(4), np.eye(1)
+
+
+@mistake(
+    "crane",
+    replaces="crane_weights",
+    hint="You charge only for the load's position and the force. Nothing asks the load not to swing.",
+)
+def free_swing(crane):
+    return np.diag([0, 0, 1 / crane.distance**2, 0]), np.array([[1 / crane.max_force**2]])
+
+
+@mistake("crane", replaces="crane_weights", hint="Speed costs nothing in your Q, so the load overshoots.")
+def free_speed(crane):
+    swing = np.array([1, 0, -1, 0]) / (crane.cable * crane.max_swing)
+    Q = np.diag([0, 0, 1 / crane.distance**2, 0]) + np.outer(swing, swing)
+    return Q, np.array([[1 / crane.max_force**2]])
