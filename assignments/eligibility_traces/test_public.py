@@ -1,24 +1,43 @@
+from functools import partial
+from itertools import cycle
+from zlib import crc32
+
 import numpy as np
 import pytest
 
-from grader import assert_close, inplace
+import grader
+from grader import Goal, assert_meets, inplace
 from irlc.models.features import TileCoder
-from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 from irlc.problems.table_env import TableEnv
+from irlc.problems.valley import fit_valley
+
+assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.question("weights")
 @pytest.mark.parametrize(
-    ("m", "lam", "expected"),
-    [(4, 0.5, [0.5, 0.25, 0.125, 0.125]), (3, 0.0, [1, 0, 0]), (3, 1.0, [0, 0, 1]), (1, 0.9, [1])],
+    ("m", "lam", "expected"), [(4, 0.5, [0.5, 0.25, 0.125, 0.125]), (3, 0.8, [0.2, 0.16, 0.64])]
 )
 def test_weights(student, m, lam, expected):
-    """The sheet's example, the two ends of λ, and a single step."""
+    """The sheet's example, and one in which λ and 1 - λ differ."""
     assert_close(student.lambda_weights(m, lam), expected)
+
+
+@pytest.mark.question("weights")
+def test_weights_at_the_ends(student):
+    """A single step, and λ = 0 and λ = 1 as floats and as integers."""
+    assert_close(student.lambda_weights(1, 0.9), [1])
+    for number in (float, int):
+        assert_close(student.lambda_weights(3, number(0)), [1, 0, 0])
+        assert_close(student.lambda_weights(3, number(1)), [0, 0, 1])
 
 
 def example(terminated, lam=0.5):
     return np.array([8.0, 16.0, 32.0]), [0, 1, 0, 2], [1.0, 2.0, 4.0], terminated, 0.5, lam
+
+
+# A truncated episode in which γ and λ differ, and whose rewards are integers.
+UNEVEN = np.array([1.5, -2.0, 0.5, 3.0]), [2, 0, 2, 1, 3], [1, -2, 3, 2], False, 0.8, 0.25
 
 
 @pytest.mark.question("lambda_returns")
@@ -29,10 +48,17 @@ def test_lambda_returns(student, terminated, expected):
 
 
 @pytest.mark.question("lambda_returns")
-@pytest.mark.parametrize(("lam", "expected"), [(0.0, [9, 6, 4]), (1.0, [3, 4, 4])])
-def test_lambda_at_its_ends(student, lam, expected):
-    """λ = 0 gives the TD(0) targets, and λ = 1 the returns."""
-    assert_close(student.lambda_returns(*example(True, lam)), expected)
+def test_uneven_returns(student):
+    """An episode in which γ and λ differ, and whose rewards are integers."""
+    assert_close(student.lambda_returns(*UNEVEN), [1.6672, -1.164, 2.68, 4.4])
+
+
+@pytest.mark.question("lambda_returns")
+def test_returns_at_the_ends(student):
+    """λ = 0 gives the TD(0) targets, and λ = 1 the returns. A single step has only one target."""
+    assert_close(student.lambda_returns(*example(True, 0.0)), [9, 6, 4])
+    assert_close(student.lambda_returns(*example(True, 1.0)), [3, 4, 4])
+    assert_close(student.lambda_returns(np.array([1.0, 2.5]), [0, 1], [3], False, 1, 0.5), [5.5])
 
 
 def check_pure(function):
@@ -51,16 +77,17 @@ def test_returns_are_pure(student):
 @pytest.mark.parametrize(("replacing", "expected"), [(False, [1.5, 0.25, 0]), (True, [1, 0.25, 0])])
 def test_traces(student, replacing, expected):
     """The sheet's example, accumulating and replacing."""
-    z = np.array([2.0, 1.0, 0.0])
-    assert_close(student.next_trace(inplace(z), np.array([1.0, 0.0, 0.0]), 0.5, 0.5, replacing), expected)
-    assert np.array_equal(z, [2, 1, 0]), "The traces that were passed in have been changed."
+    z, x = np.array([2.0, 1.0, 0.0]), np.array([1.0, 0.0, 0.0])
+    assert_close(student.next_trace(inplace(z), inplace(x), 0.5, 0.5, replacing), expected)
+    assert np.array_equal([z, x], [[2, 1, 0], [1, 0, 0]]), "The arrays that were passed in have been changed."
 
 
 @pytest.mark.question("traces")
 def test_matrix_of_traces(student):
-    """Replacing traces in a matrix, with two marks."""
-    z, x = np.array([[1.0, 0.5], [0.0, 1.0]]), np.array([[0.0, 0.0], [1.0, 1.0]])
-    assert_close(student.next_trace(z, x, 1.0, 0.8, True), [[0.8, 0.4], [1, 1]])
+    """Both kinds of trace in a matrix, with two marks that are integers."""
+    z, x = np.array([[1.0, 0.5, 0.25], [0.0, 1.0, 0.75]]), np.array([[0, 0, 0], [1, 1, 0]])
+    assert_close(student.next_trace(z, x, 0.5, 0.8, False), [[0.4, 0.2, 0.1], [1, 1.4, 0.3]])
+    assert_close(student.next_trace(z, x, 0.5, 0.8, True), [[0.4, 0.2, 0.1], [1, 1, 0.3]])
 
 
 @pytest.mark.question("views")
@@ -76,10 +103,12 @@ def test_backward_view(student):
 
 
 @pytest.mark.question("views")
-def test_views_agree(student):
-    """If that episode was truncated, the columns of both views add up to (11.25, -7, 0)."""
-    assert_close(np.sum(student.forward_view(*example(False)), axis=0), [11.25, -7, 0])
-    assert_close(np.sum(student.backward_view(*example(False)), axis=0), [11.25, -7, 0])
+def test_uneven_views(student):
+    """Both views of a truncated episode in which γ and λ differ, and whose rewards are integers."""
+    forward = [[0, 0, 1.1672, 0], [-2.664, 0, 0, 0], [0, 0, 2.18, 0], [0, 6.4, 0, 0]]
+    backward = [[0, 0, 1.7, 0], [-3.1, 0, -0.62, 0], [0.18, 0, 0.936, 0], [0.256, 6.4, 1.3312, 0]]
+    assert_close(student.forward_view(*UNEVEN), forward)
+    assert_close(student.backward_view(*UNEVEN), backward)
 
 
 @pytest.mark.question("views")
@@ -103,10 +132,18 @@ def corridor(time_limit=None):
     return UnseededEnv({s: {0: [(1.0, min(s + 1, 2), 1.0, s >= 1)]} for s in range(3)}, [1, 0, 0], time_limit)
 
 
+def ring(time_limit):
+    """Three states, from state 1 on. Action a leads 1 + a states further round, and pays 1 + s - 2a."""
+    P = {s: {a: [(1.0, (s + 1 + a) % 3, 1 + s - 2 * a, False)] for a in range(3)} for s in range(3)}
+    return UnseededEnv(P, [0, 1, 0], time_limit)
+
+
 @pytest.mark.question("td_lambda")
-@pytest.mark.parametrize(("time_limit", "expected"), [(None, [2.125, 2.5, 8]), (1, [2.5, 4, 8])])
+@pytest.mark.parametrize(
+    ("time_limit", "expected"), [(None, [2.125, 2.5, 8]), (1, [2.5, 4, 8]), (2, [2.125, 2.5, 8])]
+)
 def test_td_lambda(student, time_limit, expected):
-    """The sheet's corridor, whole and with a time limit of one step."""
+    """The sheet's corridor: whole, cut short after one step, and terminated right at a time limit."""
     V = np.array([2.0, 4.0, 8.0])
     actual = student.td_lambda_episode(corridor(time_limit), lambda s: 0, inplace(V), 0.5, 0.5, 0.5)
     assert_close(actual, expected)
@@ -115,9 +152,26 @@ def test_td_lambda(student, time_limit, expected):
 
 @pytest.mark.question("td_lambda")
 def test_traces_accumulate(student):
-    """Two steps in a single state that pays 4: the TD errors are 4 and 3, and the traces 1 and 1.25."""
-    env = TableEnv({0: {0: [(1.0, 0, 4.0, False)]}}, [1], time_limit=2)
-    assert_close(student.td_lambda_episode(env, lambda s: 0, np.zeros(1), 0.5, 0.5, 0.5), [3.875])
+    """Five steps between the states 1, 0, 1, 0, 1, 0, which pay 0, 1, 0, 1, 0. α, γ and λ all differ."""
+    V = student.td_lambda_episode(ring(5), lambda s: s % 2, np.array([1.5, -2.0, 0.5]), 0.1, 0.8, 0.25)
+    assert_close(V, [1.26409, -1.20713, 0.5])
+
+
+# The experiments' results, as checksums of their first three digits, so that you cannot read them here.
+STAYS = {
+    (1, 0.9, 0.8): 2212294583,
+    (2, 0.9, 0.5): 900027690,
+    (4, 1, 0.9): 1599810536,
+    (9, 0.8, 0.95): 1103783581,
+}
+
+
+@pytest.mark.question("overshoot")
+def test_largest_step(student):
+    """The prediction agrees with TD(λ), for stays of 1, 2, 4 and 9 steps."""
+    predictions = {stay: float(student.largest_step(*stay)) for stay in STAYS}
+    wrong = {stay: x for stay, x in predictions.items() if crc32(f"{x:.3g}".encode()) != STAYS[stay]}
+    assert not wrong, f"The experiment disagrees with these predictions for (n, γ, λ): {wrong}"
 
 
 @pytest.mark.question("sarsa_lambda")
@@ -142,6 +196,15 @@ def test_first_step(student):
     assert_close(w, [[1.5, 1, 1.5], [1, 1, 1]])
 
 
+@pytest.mark.question("sarsa_lambda")
+def test_uneven_step(student):
+    """A step in which α, γ and λ all differ, and whose features and target are integers."""
+    w, z = np.array([[0.5, -1, 2], [1.5, 0.25, -3]]), np.array([[0.5, 0, 1], [0.25, 1, 0.75]])
+    w, z = student.sarsa_lambda_step(w, z, np.array([1, 1, 0]), 1, 4, 0.1, 0.8, 0.25)
+    assert_close(z, [[0.1, 0, 0.2], [1, 1, 0.15]])
+    assert_close(w, [[0.5225, -1, 2.045], [1.725, 0.475, -2.96625]])
+
+
 # A single grid with one tile for each of the states 0, 1 and 2.
 ONE_PER_STATE = TileCoder(0, 2, tiles=2, tilings=1)
 
@@ -149,10 +212,10 @@ ONE_PER_STATE = TileCoder(0, 2, tiles=2, tilings=1)
 @pytest.mark.question("mountain_car")
 @pytest.mark.parametrize(
     ("time_limit", "expected", "lengths"),
-    [(None, [2.125, 2.5, 8], [2]), (None, [2, 1.75, 8], [2, 2]), (1, [2.5, 4, 8], [1])],
+    [(2, [2.125, 2.5, 8], [2]), (None, [2, 1.75, 8], [2, 2]), (1, [2.5, 4, 8], [1])],
 )
 def test_corridor(student, time_limit, expected, lengths):
-    """The sheet's corridor: one episode, two, and one with a time limit of one step."""
+    """The sheet's corridor: one episode that terminates at a time limit, two, and one that is cut short."""
     w = np.array([[2.0, 4.0, 8.0]])
     new_w, actual_lengths = student.sarsa_lambda(
         corridor(time_limit), ONE_PER_STATE, lambda q: 0, inplace(w), len(lengths), 0.5, 0.5, 0.5
@@ -164,21 +227,35 @@ def test_corridor(student, time_limit, expected, lengths):
 
 @pytest.mark.question("mountain_car")
 def test_next_action_is_taken(student):
-    """Two steps in a single state that pays -4, with `choose` returning 0, 1 and 0."""
-    env = TableEnv({0: {a: [(1.0, 0, -4.0, False)] for a in (0, 1)}}, [1], time_limit=2)
-    actions = iter([0, 1])
-    w = np.array([[2.0, 0.0, 0.0], [4.0, 0.0, 0.0]])
-    w, _ = student.sarsa_lambda(env, ONE_PER_STATE, lambda q: next(actions, 0), w, 1, 0.5, 0.5, 0.5)
-    assert_close(w, [[-1, 0, 0], [0, 0, 0]])
+    """Two steps in a single state that pays -4, with `choose` returning 0, 1 and 2."""
+    env = TableEnv({0: {a: [(1.0, 0, -4.0, False)] for a in range(3)}}, [1], time_limit=2)
+    actions = cycle([0, 1, 2])
+    w = np.array([[2.0, 0.0, 0.0], [4.0, 0.0, 0.0], [8.0, 0.0, 0.0]])
+    w, _ = student.sarsa_lambda(env, ONE_PER_STATE, lambda q: next(actions), w, 1, 0.5, 0.5, 0.5)
+    assert_close(w, [[-0.5, 0, 0], [2, 0, 0], [8, 0, 0]])
 
 
 @pytest.mark.question("mountain_car")
-@pytest.mark.stochastic
-def test_climbs(student, rng):
-    """After ten episodes the car typically reaches the goal in under 350 steps."""
-    car, coder = mountain_car(time_limit=1000), TileCoder(CAR_LOW, CAR_HIGH)
-    car.reset(seed=int(rng.integers(2**32)))
-    w = np.zeros((3, coder.size))
-    _, lengths = student.sarsa_lambda(car, coder, lambda q: int(np.argmax(q)), w, 21, 0.5 / 8, 1.0, 0.9)
-    # This median is 158 ± 16 for a right answer, and was at most 250 in 10,000 runs.
-    assert np.median(lengths[10:]) < 350
+def test_two_grids(student):
+    """Two truncated episodes with two grids of tiles: the values that `choose` is given, and the weights."""
+    actions, shown = cycle([1, 2, 0, 1, 0, 2, 1, 0]), []
+
+    def choose(q):
+        shown.append(q)
+        return next(actions)
+
+    coder, w = TileCoder(0, 2, 1, 2), np.array([[0.5, -1, 2, 1], [1.5, 0, -3, 2], [1, 2, -1, 0.5]])
+    w, lengths = student.sarsa_lambda(ring(3), coder, choose, w, 2, 0.1, 0.8, 0.25)
+    assert_close(shown[:4], [[1.5, 3.5, 1.5], [2.5, -1.5, 0], [2.5, -1.85, 0], [1.5, 2.76, 1.4]])
+    assert_close(shown[4], [1.5708, 2.76566, 1.41416])
+    assert_close(w[0], [0.77361, -1, 2.0708, 1.20281])
+    assert_close(w[1:], [[1.13283, 0.09423, -3, 1.72706], [0.91416, 1.79947, -1.08584, 0.29947]])
+    assert list(lengths) == [3, 3]
+
+
+@pytest.mark.question("features")
+@pytest.mark.parametrize(("gravity", "share"), [(0.002, 0.04), (0.002, 0.07), (0.02, 0.04), (0.02, 0.07)])
+def test_features(student, gravity, share):
+    """The learned values are close to the true ones, in the gentlest and the steepest valley."""
+    error = fit_valley(student.features, gravity, share * gravity).error
+    assert_meets(Goal("error", error, full=0.12, zero=0.45))

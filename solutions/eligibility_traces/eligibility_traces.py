@@ -78,18 +78,11 @@ def backward_view(
 if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
+    from irlc.plots.traces import plot_views
+
     path = [3, 2, 1, 2, 3, 4, 3, 4, 5, 6]
     episode = (np.array([0, 0.3, 0.2, 0.4, 0.3, 0.5, 0]), path, [0.0] * 8 + [1.0], True, 1.0, 0.8)
-    _, axes = plt.subplots(1, 3, figsize=(11, 3.5), layout="constrained")
-    for ax, view, style in zip(axes, (forward_view, backward_view), ("o", "x"), strict=False):
-        changes = view(*episode)
-        image = ax.imshow(changes.T, cmap="RdBu", vmin=-0.7, vmax=0.7, origin="lower", aspect="auto")
-        ax.plot(path, "k.-", linewidth=0.5)
-        ax.set(title=view.__name__, xlabel="Step", ylabel="State")
-        axes[2].plot(changes.sum(axis=0), style, markersize=9, label=view.__name__)
-    plt.colorbar(image, ax=axes[1], label="Change")
-    axes[2].set(title="Summed over the episode", xlabel="State")
-    axes[2].legend()
+    plot_views(path, forward_view(*episode), backward_view(*episode))
     plt.show()
 
 # %% td_lambda
@@ -122,14 +115,43 @@ if __name__ == "__main__":
     walk, curves = RandomWalk(19, left_reward=-1), {}
     for lam, alpha in [(0.0, 0.4), (0.8, 0.2), (1.0, 0.02)]:
         walk.reset(seed=0)
-        errors = np.zeros((20, 20))
-        for run in range(20):
+        errors = np.zeros((10, 20))
+        for run in range(10):
             values = np.zeros(21)
             for k in range(20):
                 values = td_lambda_episode(walk, lambda s: 0, values, alpha, 1.0, lam)
                 errors[run, k] = np.sqrt(np.mean((values - walk.true_values)[1:-1] ** 2))
         curves[f"λ = {lam}, α = {alpha}"] = errors
-    plot_learning_curves(curves, ylabel="RMS error on the 19-state walk, 20 runs")
+    plot_learning_curves(curves, ylabel="RMS error on the 19-state walk, 10 runs")
+    plt.show()
+
+# %% overshoot
+
+
+def largest_step(n: int, gamma: float, lam: float) -> float:
+    """The largest α at which an episode of n steps in one state leaves its value at most 1."""
+    # BEGIN SOLUTION
+    return 1 / sum((gamma * lam) ** k for k in range(n))
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.table_env import TableEnv
+
+    def value_after(n: int, alpha: float) -> float:
+        """A corridor of n steps, whose states all look like state 0."""
+        steps = {k: {0: [(1.0, min(k + 1, n), float(k == n - 1), k >= n - 1)]} for k in range(n + 1)}
+        env = gym.wrappers.TransformObservation(TableEnv(steps, np.eye(n + 1)[0]), lambda k: 0, None)
+        return td_lambda_episode(env, lambda s: 0, np.zeros(1), alpha, 0.95, 0.9)[0]
+
+    ns = range(1, 21)
+    plt.plot(ns, [value_after(n, 0.5) for n in ns], "o", label="α = 0.5")
+    plt.plot(ns, [value_after(n, largest_step(n, 0.95, 0.9)) for n in ns], "o", label="Your α")
+    plt.axhline(1, color="black", linestyle="--", label="The reward")
+    plt.gca().set(xlabel="Steps n", ylabel="V after one episode, γ = 0.95, λ = 0.9", xticks=ns[::2])
+    plt.legend()
     plt.show()
 
 # %% sarsa_lambda
@@ -190,24 +212,55 @@ if __name__ == "__main__":
     from irlc.plots.learning_curves import plot_learning_curves
     from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 
-    car, coder = mountain_car(time_limit=2000), TileCoder(CAR_LOW, CAR_HIGH)
+    car, coder = mountain_car(time_limit=1000), TileCoder(CAR_LOW, CAR_HIGH)
     car.reset(seed=0)
-    zeros, steps = np.zeros((3, coder.size)), {}
+    zeros, lengths = np.zeros((3, coder.size)), {}
     for lam in (0.0, 0.9):
-        runs = [
-            sarsa_lambda(car, coder, lambda q: int(q.argmax()), zeros, 25, 0.5 / 8, 1.0, lam)
-            for _ in range(4)
-        ]
-        steps[f"λ = {lam}"] = [lengths for _, lengths in runs]
-    _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-    plot_learning_curves(steps, ylabel="Steps to the goal, 4 runs", ax=left).set_ylim(0, 1200)
+        _, lengths[f"λ = {lam}"] = sarsa_lambda(car, coder, np.argmax, zeros, 30, 0.5 / 8, 1.0, lam)
+    plot_learning_curves(lengths, ylabel="Steps to the goal, at most 1,000")
+    plt.show()
 
-    drive = [car.reset()[0]]
-    while len(drive) < 500 and drive[-1][0] < 0.5:
-        drive.append(car.step(int((runs[0][0] @ coder.vector(drive[-1])).argmax()))[0])
-    right.plot(*np.transpose(drive), ".-")
-    right.axvline(0.5, color="black", linestyle="--")
-    right.set(
-        xlabel="Position", ylabel="Velocity", title=f"A drive of {len(drive) - 1} steps, learned with λ = 0.9"
-    )
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.hills import animate_drives
+    from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
+
+    car, coder, drives = mountain_car(time_limit=1000), TileCoder(CAR_LOW, CAR_HIGH), {}
+    for lam in (0.0, 0.9):
+        car.reset(seed=0)
+        w, _ = sarsa_lambda(car, coder, np.argmax, np.zeros((3, coder.size)), 12, 0.5 / 8, 1.0, lam)
+        drive = [car.reset(seed=0)[0]]
+        while len(drive) <= 200 and drive[-1][0] < 0.5:
+            drive.append(car.step(np.argmax(w @ coder.vector(drive[-1])))[0])
+        drives[f"λ = {lam}, after 12 episodes"] = drive
+    play(animate_drives(drives), "mountain_car")
+
+# %% exploration
+
+# BEGIN SOLUTION
+"""Every step pays -1, so all true action values are negative, and the first estimates, 0, are too high.
+Whatever the agent tries falls in value, below the actions and places that it has not tried, and the greedy
+choice then turns to those. With first estimates below the true values, the first action tried would rise
+instead. The agent would keep to it, and would need ε-greedy or some other source of exploration."""
+# END SOLUTION
+
+# %% features
+
+
+def features(p: np.ndarray, v: np.ndarray, gravity: float) -> np.ndarray:
+    """Shape (n, at most 6): a row of features for each of the n states (p[k], v[k])."""
+    # BEGIN SOLUTION
+    energy = v**2 / (2 * gravity) + 1 - np.cos(p)
+    # Each swing adds about the same to the amplitude, which grows like the root of the energy.
+    return np.column_stack([np.ones(len(p)), np.sqrt(energy), energy])
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.hills import plot_valley_fit
+    from irlc.problems.valley import fit_valley
+
+    plot_valley_fit(fit_valley(features, gravity=0.005, engine=0.0003))
     plt.show()

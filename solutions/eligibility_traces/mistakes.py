@@ -151,10 +151,10 @@ def updates_one_row(w, z, x, a, target, alpha, gamma, lam):
     return np.where((np.arange(len(w)) == a)[:, None], new, w), z
 
 
-def run(env, coder, choose, w, episodes, alpha, gamma, lam, *, keep=False, again=False, greedy=False):
+def run(env, coder, choose, w, episodes, alpha, gamma, lam, slip):
     z, lengths = np.zeros(w.shape), []
     for _ in range(episodes):
-        x, z, over = coder.vector(env.reset()[0]), z * keep, False
+        x, z, over = coder.vector(env.reset()[0]), z * (slip == "keeps traces"), False
         a = choose(w @ x)
         lengths.append(0)
         while not over:
@@ -162,9 +162,12 @@ def run(env, coder, choose, w, episodes, alpha, gamma, lam, *, keep=False, again
             x_next, over = coder.vector(s_next), terminated or truncated
             q = w @ x_next
             a_next = choose(q)
-            target = r if terminated else r + gamma * (q.max() if greedy else q[a_next])
+            q_next = q.max() if slip == "greedy" else q[a_next]
+            target = r if terminated or (over and slip == "done") else r + gamma * q_next
             w, z = sarsa_lambda_step(w, z, x, a, target, alpha, gamma, lam)
-            x, a = x_next, choose(w @ x_next) if again and not over else a_next
+            if slip == "chooses twice" and not over:
+                a_next = choose(w @ x_next)
+            x, a = x_next, a if slip == "keeps action" else a_next
             lengths[-1] += 1
     return w, lengths
 
@@ -175,7 +178,7 @@ def run(env, coder, choose, w, episodes, alpha, gamma, lam, *, keep=False, again
     hint="Your traces last into the next episode, which blames the old one's steps. Set them to zero.",
 )
 def keeps_traces(env, coder, choose, w, episodes, alpha, gamma, lam):
-    return run(env, coder, choose, w, episodes, alpha, gamma, lam, keep=True)
+    return run(env, coder, choose, w, episodes, alpha, gamma, lam, "keeps traces")
 
 
 @mistake(
@@ -184,7 +187,7 @@ def keeps_traces(env, coder, choose, w, episodes, alpha, gamma, lam):
     hint="You choose a' for the target and then choose again. Sarsa takes the action that its target used.",
 )
 def chooses_twice(env, coder, choose, w, episodes, alpha, gamma, lam):
-    return run(env, coder, choose, w, episodes, alpha, gamma, lam, again=True)
+    return run(env, coder, choose, w, episodes, alpha, gamma, lam, "chooses twice")
 
 
 @mistake(
@@ -193,4 +196,76 @@ def chooses_twice(env, coder, choose, w, episodes, alpha, gamma, lam):
     hint="Your target uses the best next action, as in Q-learning. Use the one that `choose` returned.",
 )
 def greedy_target(env, coder, choose, w, episodes, alpha, gamma, lam):
-    return run(env, coder, choose, w, episodes, alpha, gamma, lam, greedy=True)
+    return run(env, coder, choose, w, episodes, alpha, gamma, lam, "greedy")
+
+
+@mistake(
+    "mountain_car",
+    replaces="sarsa_lambda",
+    hint="You take the episode's first action at every step. After each update, a' becomes the new a.",
+)
+def keeps_action(env, coder, choose, w, episodes, alpha, gamma, lam):
+    return run(env, coder, choose, w, episodes, alpha, gamma, lam, "keeps action")
+
+
+@mistake(
+    "mountain_car",
+    replaces="sarsa_lambda",
+    hint="You treat a time limit as a terminal state. Stop there, but keep γQ(s', a') in the target.",
+)
+def time_limit_as_terminal(env, coder, choose, w, episodes, alpha, gamma, lam):
+    return run(env, coder, choose, w, episodes, alpha, gamma, lam, "done")
+
+
+@mistake(
+    "overshoot",
+    replaces="largest_step",
+    hint="That holds for a trace of at most 1. An accumulating trace grows with each visit.",
+)
+def one_is_safe(n, gamma, lam):
+    return 1.0
+
+
+@mistake(
+    "overshoot",
+    replaces="largest_step",
+    hint="You count every visit in full. The earlier ones have faded by the time that the reward comes.",
+)
+def no_fading(n, gamma, lam):
+    return 1 / n
+
+
+@mistake(
+    "overshoot",
+    replaces="largest_step",
+    hint="That is the limit for an endless stay. After n steps the trace is smaller, so α may be larger.",
+)
+def endless_stay(n, gamma, lam):
+    return 1 - gamma * lam
+
+
+@mistake(
+    "overshoot",
+    replaces="largest_step",
+    hint="You count one visit too many. After a single step the trace is 1.",
+)
+def extra_visit(n, gamma, lam):
+    return (1 - gamma * lam) / (1 - (gamma * lam) ** (n + 1))
+
+
+@mistake(
+    "features",
+    replaces="features",
+    hint="Position and velocity repeat in every swing, so no weights on them can tell early from late.",
+)
+def raw_state(p, v, gravity):
+    return np.column_stack([np.ones(len(p)), p, v])
+
+
+@mistake(
+    "features",
+    replaces="features",
+    hint="Squares see the swings grow, but grow slowly at first and fast later. The value grows evenly.",
+)
+def quadratic(p, v, gravity):
+    return np.column_stack([np.ones(len(p)), p, v, p**2, p * v, v**2])
