@@ -22,15 +22,15 @@ def best_responses(U: np.ndarray, q: np.ndarray) -> list[int]:
     raise NotImplementedError("TODO: best_responses")
 
 
-# %% dilemma
+# %% dominance
 
 
-def prisoners_dilemma(
-    both_silent: float, both_testify: float, betrayer: float, betrayed: float
+def price_war(
+    row_prices: np.ndarray, column_prices: np.ndarray, customers: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The payoff matrices (A, B), from the years in prison. Action 0 stays silent and action 1 testifies."""
+    """The shops' takings (A, B). The cheaper shop gets all customers. At equal prices each gets half."""
     # TODO: replace the next line with your code.
-    raise NotImplementedError("TODO: prisoners_dilemma")
+    raise NotImplementedError("TODO: price_war")
 
 
 def dominant_action(U: np.ndarray) -> int | None:
@@ -40,9 +40,11 @@ def dominant_action(U: np.ndarray) -> int | None:
 
 
 if __name__ == "__main__":
-    A, B = prisoners_dilemma(both_silent=1, both_testify=2, betrayer=0, betrayed=3)
+    prices = np.array([4, 3])
+    A, B = price_war(prices, prices, customers=5)
     i, j = dominant_action(A), dominant_action(B.T)
-    print(f"The dominant actions {i} and {j} pay {A[i][j]} each. Silence would pay {A[0][0]} each.")
+    print(f"The dominant prices are {prices[i]} and {prices[j]}, and the shops take {A[i][j]} and {B[i][j]}.")
+    print(f"At the price {prices[0]} they would take {A[0][0]} and {B[0][0]}.")
 
 # %% nash
 
@@ -90,6 +92,58 @@ if __name__ == "__main__":
     plot_action_payoffs(B.T, ["stay in", "patrol"], "Probability that the driver does not pay", x[1], right)
     plt.show()
 
+# %% fine
+
+
+def predict_fine(cheating: float, patrolling: float, factor: float) -> tuple[float, float]:
+    """The probabilities of not paying and of patrolling, once the fine is `factor` times as high."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: predict_fine")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.games import plot_action_payoffs
+
+    # The fine is now 20. Each player is indifferent where their two lines cross.
+    A, B = np.array([[-2, -2], [0, -20]]), np.array([[0, -1], [-2, 1]])
+    cheating, patrolling = predict_fine(cheating=0.25, patrolling=0.2, factor=2)
+    _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
+    plot_action_payoffs(A, ["pay", "do not pay"], "Probability of a patrol", patrolling, left, "you predict")
+    plot_action_payoffs(
+        B.T, ["stay in", "patrol"], "Probability of not paying", cheating, right, "you predict"
+    )
+    plt.show()
+
+# %% truce
+
+
+def truce_strategy(T: float, R: float, P: float, S: float, noise: float) -> list[float]:
+    """Your probabilities of cooperating after the outcomes CC, CD, DC and DD, with your own move first."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: truce_strategy")
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.matches import animate_matches
+    from irlc.problems.memory_one import judge_truce, sample_match
+
+    dilemma, noise = (4, 2, 0, -2), 0.02
+    yours, tit_for_tat = truce_strategy(*dilemma, noise), [1, 0, 1, 0]
+    truce = judge_truce(yours, *dilemma, noise)
+    print(f"Peace: {truce.peace:.1%}. The best reply is {truce.best_reply}, and gains {truce.gain:.1%}.")
+    pairs = {
+        "You against yourself": (yours, yours),
+        "You (above) against a constant defector": (yours, [0, 0, 0, 0]),
+        "Tit for tat against itself": (tit_for_tat, tit_for_tat),
+    }
+    matches = {
+        name: sample_match(*pair, noise, 150, np.random.default_rng(1)) for name, pair in pairs.items()
+    }
+    play(animate_matches(matches), "truce")
+
 # %% zero_sum
 
 
@@ -112,6 +166,21 @@ def minimax(game: TurnBasedGame, state: Hashable) -> tuple[float, Hashable]:
     # TODO: replace the next line with your code.
     raise NotImplementedError("TODO: minimax")
 
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.tic_tac_toe import animate_games, random_player
+    from irlc.problems.turn_games import TicTacToe
+
+    # X moves at random, and your minimax is O.
+    x = random_player(np.random.default_rng(0))
+    play(animate_games(x, lambda board: minimax(TicTacToe(), board)[1]), "tic_tac_toe")
+
+if __name__ == "__main__":
+    from irlc.plots.tic_tac_toe import play_against
+    from irlc.problems.turn_games import TicTacToe
+
+    play_against(lambda board: minimax(TicTacToe(), board)[1])
 
 # %% alpha_beta
 

@@ -9,7 +9,12 @@ from numpy.typing import ArrayLike
 
 
 def plot_action_payoffs(
-    U: ArrayLike, actions: Sequence[str], xlabel: str, mark: float | None = None, ax: Axes | None = None
+    U: ArrayLike,
+    actions: Sequence[str],
+    xlabel: str,
+    mark: float | None = None,
+    ax: Axes | None = None,
+    mark_name: str = "equilibrium",
 ) -> Axes:
     """One line per row of U: its expected payoff, against the probability of the second of two columns."""
     payoffs = np.asarray(U, dtype=float)
@@ -19,7 +24,7 @@ def plot_action_payoffs(
     for name, ends in zip(actions, payoffs, strict=True):
         ax.plot([0, 1], ends, label=name)
     if mark is not None:
-        ax.axvline(mark, color="black", linestyle=":", label=f"equilibrium: {mark:.3g}")
+        ax.axvline(mark, color="black", linestyle=":", label=f"{mark_name}: {mark:.3g}")
     ax.set(xlabel=xlabel, ylabel="Expected payoff", xlim=(0, 1))
     ax.legend()
     return ax

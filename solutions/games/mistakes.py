@@ -1,7 +1,7 @@
 from itertools import combinations, product
 
 import numpy as np
-from games import dominant_action, indifferent_mix, is_nash, prisoners_dilemma, solve_zero_sum
+from games import dominant_action, indifferent_mix, is_nash, price_war, solve_zero_sum
 from scipy.optimize import linprog
 
 from grader import mistake
@@ -32,24 +32,37 @@ def minimises(U, q):
     return [a for a, payoff in enumerate(payoffs) if payoff <= payoffs.min() + 1e-9]
 
 
-@mistake("dilemma", replaces="prisoners_dilemma", hint="You return the years. A payoff is minus the years.")
-def years_as_payoffs(both_silent, both_testify, betrayer, betrayed):
-    A, B = prisoners_dilemma(both_silent, both_testify, betrayer, betrayed)
-    return -A, -B
-
-
 @mistake(
-    "dilemma",
-    replaces="prisoners_dilemma",
-    hint="Your B equals A. B is indexed [row, column] too, so B[0, 1] is the betrayer's payoff.",
+    "dominance",
+    replaces="price_war",
+    hint="Your matrices hold integers, which cuts off the halves at equal prices. Use floats, and / for //.",
 )
-def same_matrix_twice(both_silent, both_testify, betrayer, betrayed):
-    A, _ = prisoners_dilemma(both_silent, both_testify, betrayer, betrayed)
-    return A, A
+def whole_takings(row_prices, column_prices, customers):
+    return np.array(price_war(row_prices, column_prices, customers)).astype(row_prices.dtype)
 
 
 @mistake(
-    "dilemma",
+    "dominance",
+    replaces="price_war",
+    hint="Your B is A transposed. That holds only if both shops have the same list of prices.",
+)
+def assumes_symmetry(row_prices, column_prices, customers):
+    A, _ = price_war(row_prices, column_prices, customers)
+    return A, A.T
+
+
+@mistake(
+    "dominance",
+    replaces="price_war",
+    hint="Your B has a row for each of the column shop's prices. B is indexed [row, column], like A.",
+)
+def b_transposed(row_prices, column_prices, customers):
+    A, B = price_war(row_prices, column_prices, customers)
+    return A, B.T
+
+
+@mistake(
+    "dominance",
     replaces="dominant_action",
     hint="You accept an action that only ties in some column. It must pay strictly more in each.",
 )
@@ -58,7 +71,7 @@ def weakly_dominant(U):
 
 
 @mistake(
-    "dilemma",
+    "dominance",
     replaces="dominant_action",
     hint="You never find a dominant action. Do you compare a row with itself, which it cannot beat?",
 )
@@ -83,6 +96,15 @@ def argmax_only(A, B):
 )
 def axes_swapped(A, B):
     return [(i, j) for i, j in np.ndindex(A.shape) if A[i, j] == A[i].max() and B[i, j] == B[:, j].max()]
+
+
+@mistake(
+    "nash",
+    replaces="pure_equilibria",
+    hint="Your column player looks down a column of B. They choose the column, so look along row i.",
+)
+def column_player_changes_row(A, B):
+    return [(i, j) for i, j in np.ndindex(A.shape) if A[i, j] == A[:, j].max() and B[i, j] == B[:, j].max()]
 
 
 @mistake("nash", replaces="is_nash", hint="You check only the row player. The column player may deviate too.")
@@ -146,6 +168,60 @@ def no_pure_equilibria(A, B):
 )
 def transposed(U):
     return indifferent_mix(U.T)
+
+
+@mistake(
+    "fine",
+    replaces="predict_fine",
+    hint="If fewer drivers cheated, patrols would not pay and would stop. Would drivers then keep paying?",
+)
+def only_drivers_react(cheating, patrolling, factor):
+    return cheating / factor, patrolling
+
+
+@mistake(
+    "fine",
+    replaces="predict_fine",
+    hint="With fewer cheats the warden would rather stay in. Have the warden's own payoffs changed?",
+)
+def both_react(cheating, patrolling, factor):
+    return cheating / factor, patrolling / factor
+
+
+@mistake(
+    "fine",
+    replaces="predict_fine",
+    hint="With as many patrols and a higher fine, every driver would rather pay. Something must change.",
+)
+def nobody_reacts(cheating, patrolling, factor):
+    return cheating, patrolling
+
+
+@mistake(
+    "truce",
+    replaces="truce_strategy",
+    hint="Tit for tat never forgives, so each slip starts a feud. All four outcomes become equally common.",
+)
+def tit_for_tat(T, R, P, S, noise):
+    return [1, 0, 1, 0]
+
+
+@mistake(
+    "truce",
+    replaces="truce_strategy",
+    hint="You always cooperate after DD, so a constant defector earns T every other round. That can beat R.",
+)
+def win_stay_lose_shift(T, R, P, S, noise):
+    return [1, 0, 0, 1]
+
+
+@mistake(
+    "truce",
+    replaces="truce_strategy",
+    hint="You forgive one defection in three, whatever it pays. The more it pays, the less you may forgive.",
+)
+def fixed_generosity(T, R, P, S, noise):
+    return [1, 1 / 3, 1, 1 / 3]
 
 
 @mistake(
