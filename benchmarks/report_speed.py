@@ -20,7 +20,7 @@ from timing import best_times, duration, print_rows
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from demo.scenery import NAME
+from demo import NAME
 from demo.story import play
 from demo.students import choose_styles, fill_in
 from demo.styles import STYLES

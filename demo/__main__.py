@@ -1,7 +1,7 @@
 import sys
 from pathlib import Path
 
-from demo.scenery import ROOT
+from demo import ROOT
 from demo.story import play
 
 folder = ROOT / ".grader" / "demo"

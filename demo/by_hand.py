@@ -30,12 +30,12 @@ rubric = [
 ]
 """
 SHEET = r"""
-## 8. Why Euler's method gains energy (`explanation`, 3 points)
+## 10. Why Euler's method gains energy (`explanation`, 3 points)
 
 Show by what factor one Euler step multiplies the spring's energy, for $z = \Delta\sqrt{k/m}$.
 Can a smaller step cure this?
 
-## 9. A phase portrait (`portrait`, 2 points)
+## 11. A phase portrait (`portrait`, 2 points)
 
 Plot the spring's velocity against its position, for Euler's method and for RK4.
 """
@@ -167,7 +167,7 @@ def with_saved_figure(notebook: str) -> str:
 def derivation_as_pdf() -> bytes:
     figure, file = Figure((8.3, 3.2)), io.BytesIO()
     lines = (
-        "Question 8",
+        "Question 10",
         r"Let $w = x + iv/\omega$. One Euler step gives $w_{n+1} = (1 - iz)\,w_n$.",
         r"The energy is $\frac{k}{2}|w|^2$, so it is multiplied by $1 + z^2 > 1$.",
     )

@@ -6,13 +6,11 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from demo import by_hand
+from demo import NAME, ROOT, by_hand
 from demo.students import DEADLINE, FULL_MARKS, PERCENT_PER_DAY, Student
 from grader.course.config import SHEET, Assignment, find_course
 from grader.course.text_files import read_text
 
-ROOT = Path(__file__).resolve().parents[1]
-NAME = "simulation"
 DOWNLOAD, GRADES = "download.zip", "lms-grades.csv"
 
 
@@ -46,7 +44,7 @@ def write_download(assignment: Assignment, students: list[Student]) -> None:
 
 
 def write_grade_export(assignment: Assignment, students: list[Student]) -> None:
-    column = f"{assignment.title} Points Grade <Numeric MaxPoints:{FULL_MARKS + by_hand.POINTS}>"
+    column = f"{assignment.title} Points Grade <Numeric MaxPoints:{FULL_MARKS + by_hand.POINTS:g}>"
     with (assignment.course.root / GRADES).open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
         table.writerow(["Username", "First Name", "Last Name", column, "End-of-Line Indicator"])

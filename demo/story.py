@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from demo.scenery import DOWNLOAD, GRADES, NAME, copy_course, write_download, write_grade_export
+from demo import NAME
+from demo.scenery import DOWNLOAD, GRADES, copy_course, write_download, write_grade_export
 from demo.students import Student, generate_class
 from grader.course.config import Assignment
 from grader.reports.terminal import near, say

@@ -4,33 +4,34 @@ import ast
 import itertools
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from textwrap import dedent, indent
 from typing import NamedTuple
 
-from demo import by_hand
+from demo import NAME, ROOT, by_hand
 from demo.by_hand import BLANK, EXPLANATIONS, PORTRAITS, Written
 from demo.styles import STYLES, UNKNOWN_MISTAKE, UNUSUAL
 from grader.authoring.notebook import make_notebook
-from grader.course.config import SHEET, Assignment
+from grader.course.config import SHEET, Assignment, find_course
 from grader.course.mistakes import KnownMistakes
 from grader.course.stubs import stub_of
 from grader.course.text_files import read_text
 
 DEADLINE = datetime(2026, 2, 9, 23, 59)
 PERCENT_PER_DAY = 10
-FULL_MARKS = 20
+POINTS = {name: question.points for name, question in find_course(ROOT).assignment(NAME).questions.items()}
+FULL_MARKS = sum(POINTS.values())
 """From the tests."""
 
-# The points that each known mistake costs: its question's, times the share of the hidden tests that it fails.
+# The points that each known mistake costs: its question's, times the share of the weights that it fails.
 COSTS = {
-    "frozen_control": 4 * 3 / 5,
-    "frozen_time": 4,
-    "hanging_at_zero": 3,
-    "with_gravity": 2 * 2 / 3,
-    "truncated": 3 * 1 / 4,
-    "slope_for_order": 2 * 2 / 4,
+    "frozen_control": POINTS["simulate"] * 9 / 14,
+    "frozen_time": POINTS["rk4"],
+    "hanging_at_zero": POINTS["elastic"] * 9 / 10,
+    "with_gravity": POINTS["holding_torque"] * 4 / 7,
+    "truncated": POINTS["energy"] * 3 / 10,
+    "slope_for_order": POINTS["order"] * 2 / 4,
 }
 # How many students make which.
 MISTAKES = [
@@ -133,7 +134,7 @@ def _with_written_answers(assignment: Assignment, number: int, hand_in: HandIn) 
 def _hand_ins(assignment: Assignment, rng: random.Random) -> Iterator[HandIn]:
     stub, file = stub_of(assignment), assignment.file
 
-    def code(bodies: dict[str, str] | None = None, unwritten: tuple[str, ...] = ()) -> str:
+    def code(bodies: dict[str, str] | None = None, unwritten: Sequence[str] = ()) -> str:
         chosen = choose_styles(rng) | (bodies or {})
         return fill_in(stub, {name: body for name, body in chosen.items() if name not in unwritten})
 
@@ -150,21 +151,26 @@ def _hand_ins(assignment: Assignment, rng: random.Random) -> Iterator[HandIn]:
         for _ in range(count):
             yield HandIn("known mistakes", score, {file: code(dict(wrong[name] for name in names))})
     for _ in range(5):
-        yield HandIn("a shared mistake that is not known", FULL_MARKS - 4, {file: code(UNKNOWN_MISTAKE)})
+        yield HandIn(
+            "a shared mistake that is not known", FULL_MARKS - POINTS["rk4"], {file: code(UNKNOWN_MISTAKE)}
+        )
 
-    last = ("energy_drift", "euler_growth", "rk4_growth", "final_errors", "observed_order")
-    for unwritten, cost in (
-        (last, 5),
-        (last, 5),
-        (("simulate", *last), 9),
-        (("rk4_step", "simulate", *last), 13),
-    ):
-        yield HandIn("unfinished", FULL_MARKS - cost, {file: code(unwritten=unwritten)})
+    questions, functions = list(POINTS), list(STYLES)
+    for question, function in [("energy", "energy_drift")] * 2 + [
+        ("simulate", "simulate"),
+        ("rk4", "rk4_step"),
+    ]:
+        score = sum(POINTS[name] for name in questions[: questions.index(question)])
+        yield HandIn("unfinished", score, {file: code(unwritten=functions[functions.index(function) :])})
     yield HandIn(
-        "a syntax error in one function", FULL_MARKS - 2, {file: code({"euler_step": "return x + * dt"})}
+        "a syntax error in one function",
+        FULL_MARKS - POINTS["euler"],
+        {file: code({"euler_step": "return x + * dt"})},
     )
     yield HandIn(
-        "a misspelt name", FULL_MARKS - 3, {file: code({"pendulum_f": "return [x[1], sim.sin(x[0])]"})}
+        "a misspelt name",
+        FULL_MARKS - POINTS["elastic"],
+        {file: code({"elastic_f": "return [x[1], sim.sin(x[0]), x[3], 0]"})},
     )
     yield HandIn("right, with a stray input()", FULL_MARKS, {file: code() + '\ninput("Press Enter")\n'})
     yield HandIn("the untouched stub", 0, {file: stub})

@@ -1,10 +1,20 @@
 """Right answers to `simulation`, in a few styles each, from which the generated students choose."""
 
+# In the order of the sheet.
 STYLES = {
-    "pendulum_f": [
-        "theta, omega = x\nreturn [omega, g / l * sym.sin(theta) + u[0] / (m * l**2)]",
-        "return [x[1], g * sym.sin(x[0]) / l + u[0] / (m * l * l)]",
-        "inertia = m * l**2\nreturn [x[1], (m * g * l * sym.sin(x[0]) + u[0]) / inertia]",
+    "elastic_f": [
+        """
+        theta, omega, r, v = x
+        angular = (g * sym.sin(theta) - 2 * v * omega) / r + u[0] / (m * r**2)
+        radial = r * omega**2 - g * sym.cos(theta) - k / m * (r - l)
+        return [omega, angular, v, radial]
+        """,
+        """
+        theta, omega, r, v = x
+        torque = m * g * r * sym.sin(theta) + u[0]
+        force = m * r * omega**2 - m * g * sym.cos(theta) - k * (r - l)
+        return [omega, (torque - 2 * m * r * v * omega) / (m * r**2), v, force / m]
+        """,
     ],
     "holding_torque": [
         "return -m * g * l * np.sin(theta)",
@@ -82,6 +92,7 @@ STYLES = {
         "return 1 - z**6 / 72 + z**8 / 576",
         "return (1 - z**2 / 2 + z**4 / 24) ** 2 + (z - z**3 / 6) ** 2",
     ],
+    "longest_safe_steps": ["return 0.0, np.sqrt(8 * m / k)", "return 0, 2 * np.sqrt(2) / np.sqrt(k / m)"],
     "final_errors": [
         """
         ends = [simulate(step, f, x0, policy, 0, tF, N)[0][-1] for N in step_counts]
@@ -98,6 +109,20 @@ STYLES = {
     "observed_order": [
         "slope, _ = np.polyfit(np.log(step_counts), np.log(errors), 1)\nreturn -slope",
         "return -np.polyfit(np.log(step_counts), np.log(errors), deg=1)[0]",
+    ],
+    "swing_up_torque": [
+        """
+        gap = m * g * l * (1 - sym.cos(theta)) - m * (l * omega) ** 2 / 2
+        return 10 * l / g * gap * omega
+        """,
+        """
+        energy = m * l**2 * omega**2 / 2 + m * g * l * (1 + sym.cos(theta))
+        return 10 * np.sqrt(l / g) * (2 * m * g * l - energy) * sym.sign(omega)
+        """,
+        """
+        shortfall = 1 - sym.cos(theta) - l * omega**2 / (2 * g)
+        return max_torque * sym.tanh(4 * shortfall) * sym.tanh(5 * omega)
+        """,
     ],
 }
 

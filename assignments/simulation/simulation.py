@@ -13,16 +13,27 @@ Dynamics = Callable[[Array, Array, float], Array]  # f(x, u, t)
 Policy = Callable[[Array, float], Array]  # policy(x, t)
 
 
-# %% dynamics
-def pendulum_f(x: Sequence[sym.Expr], u: Sequence[sym.Expr], m: float, l: float, g: float) -> list[sym.Expr]:
-    """The two entries of x' for the state x = (θ, θ') and the torque u[0]. θ = 0 is upright."""
+# %% elastic
+def elastic_f(
+    x: Sequence[sym.Expr], u: Sequence[sym.Expr], m: float, l: float, g: float, k: float
+) -> list[sym.Expr]:
+    """The four entries of x' for the state x = (θ, θ', r, r') and the torque u[0]. θ = 0 is upright."""
     # TODO: replace the next line with your code.
-    raise NotImplementedError("TODO: pendulum_f")
+    raise NotImplementedError("TODO: elastic_f")
 
 
 if __name__ == "__main__":
-    theta, omega, torque, m, l, g = sym.symbols("theta omega u m l g")
-    print("x' =", pendulum_f([theta, omega], [torque], m, l, g))
+    from scipy.integrate import odeint
+
+    from irlc.plots.animation import animate
+    from irlc.plots.films import play
+
+    # This spring bounces twice for each swing, so the two motions trade their energy.
+    state = sym.symbols("theta omega r v")
+    slope = sym.lambdify([state, sym.Symbol("t")], elastic_f(state, [sym.S.Zero], m=1, l=1, g=10, k=30))
+    times = np.linspace(0, 6, 301)
+    path = odeint(slope, [np.pi - 0.05, 0, 1.9, 0], times), np.zeros((301, 1)), times
+    play(animate(path, lambda x: [(0, 0), (x[2] * np.sin(x[0]), x[2] * np.cos(x[0]))], fps=15), "elastic")
 
 
 # %% holding_torque
@@ -115,6 +126,31 @@ if __name__ == "__main__":
     plt.show()
 
 
+# %% safe_step
+def longest_safe_steps(k: float, m: float) -> tuple[float, float]:
+    """The longest dt at which a step does not raise the spring's energy: for Euler's method, and for RK4."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: longest_safe_steps")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    def stiff_spring(x: Array, t: float) -> Array:
+        return np.array([x[1], -4 * x[0]])  # k = 4 and m = 1
+
+    lengths, ax = np.linspace(0, 1.6, 161), plt.figure().add_subplot()
+    methods = {"Euler": euler_step, "RK4": rk4_step}
+    for (name, method), predicted in zip(methods.items(), longest_safe_steps(4, 1), strict=True):
+        p, v = np.transpose([method(stiff_spring, np.array([1.0, 0.0]), 0, dt) for dt in lengths])
+        (curve,) = ax.plot(lengths, p**2 + v**2 / 4, label=name)
+        ax.axvline(predicted, color=curve.get_color(), linestyle="--", label=f"your prediction for {name}")
+    ax.axhline(1, color="grey", linestyle=":")
+    ax.set(xlabel="step length (s)", ylabel="energy after one step / before", ylim=(0, 3))
+    ax.legend()
+    plt.show()
+
+
 # %% order
 def final_errors(
     step: Step, f: Dynamics, x0: Array, policy: Policy, tF: float, exact: Array, step_counts: Sequence[int]
@@ -146,4 +182,37 @@ if __name__ == "__main__":
         ax.loglog(counts, distances, "o-", label=f"{name}: order {observed_order(counts, distances):.2f}")
     ax.set(xlabel="steps N", ylabel="error at t = 2", title="The driven pendulum")
     ax.legend()
+    plt.show()
+
+
+# %% swing_up
+def swing_up_torque(
+    theta: sym.Expr, omega: sym.Expr, m: float, l: float, g: float, max_torque: float
+) -> sym.Expr:
+    """The torque, in terms of the symbols theta and omega, that brings the energy to 2 m g l."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: swing_up_torque")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc import ControlEnv
+    from irlc.plots.animation import animate_pendulum
+    from irlc.plots.films import play
+    from irlc.problems.pendulum import Pendulum
+
+    weak, state = Pendulum(m=2, l=0.5, g=9.82, max_torque=3), sym.symbols("theta omega")
+    deadline = 5 * weak.m * weak.g * weak.l / weak.max_torque * np.sqrt(weak.l / weak.g)
+    torque = sym.lambdify(state, swing_up_torque(*state, weak.m, weak.l, weak.g, weak.max_torque))
+    swing = ControlEnv(weak, 0.05, tF=round(1.5 * deadline, 1)).run(lambda x, t: torque(*x), [np.pi - 0.1, 0])
+    play(animate_pendulum(swing, weak, fps=15), "swing_up")
+
+    _, (upper, lower) = plt.subplots(2, sharex=True)
+    upper.semilogy(swing.tt, 100 * np.abs(weak.energy(swing.xx) / weak.energy([0, 0]) - 1))
+    upper.fill_between([deadline, swing.tt[-1]], 0.5, 1000, color="C3", alpha=0.2, label="keep out")
+    upper.set(ylabel="energy error (%)", ylim=(0.001, 1000), title="Your swing-up")
+    upper.legend()
+    lower.step(swing.tt, swing.uu, where="post")
+    lower.set(xlabel="time (s)", ylabel="torque (N m)")
     plt.show()

@@ -13,12 +13,16 @@ Dynamics = Callable[[Array, Array, float], Array]  # f(x, u, t)
 Policy = Callable[[Array, float], Array]  # policy(x, t)
 
 
-# %% dynamics
-def pendulum_f(x: Sequence[sym.Expr], u: Sequence[sym.Expr], m: float, l: float, g: float) -> list[sym.Expr]:
-    """The two entries of x' for the state x = (θ, θ') and the torque u[0]. θ = 0 is upright."""
-    theta, theta_dot = x
-    theta_ddot = g / l * sym.sin(theta) + u[0] / (m * l**2)
-    return [theta_dot, theta_ddot]
+# %% elastic
+def elastic_f(
+    x: Sequence[sym.Expr], u: Sequence[sym.Expr], m: float, l: float, g: float, k: float
+) -> list[sym.Expr]:
+    """The four entries of x' for the state x = (θ, θ', r, r') and the torque u[0]. θ = 0 is upright."""
+    theta, theta_dot, r, r_dot = x
+    torque = m * g * r * sym.sin(theta) + u[0]
+    theta_ddot = (torque - 2 * m * r * r_dot * theta_dot) / (m * r**2)
+    r_ddot = r * theta_dot**2 - g * sym.cos(theta) - k * (r - l) / m
+    return [theta_dot, theta_ddot, r_dot, r_ddot]
 
 
 # %% holding_torque
@@ -101,6 +105,13 @@ def rk4_growth(z: float) -> float:
     return abs(factor) ** 2
 
 
+# %% safe_step
+def longest_safe_steps(k: float, m: float) -> tuple[float, float]:
+    """The longest dt at which a step does not raise the spring's energy: for Euler's method, and for RK4."""
+    frequency = np.sqrt(k / m)
+    return 0, 2.83 / frequency
+
+
 # %% order
 def final_errors(
     step: Step, f: Dynamics, x0: Array, policy: Policy, tF: float, exact: Array, step_counts: Sequence[int]
@@ -117,3 +128,14 @@ def observed_order(step_counts: Sequence[int], errors: Array) -> float:
     """The p of the least-squares fit log(error) = log(C) - p log(N)."""
     line = np.polyfit(np.log(step_counts), np.log(errors), 1)
     return -line[0]
+
+
+# %% swing_up
+def swing_up_torque(
+    theta: sym.Expr, omega: sym.Expr, m: float, l: float, g: float, max_torque: float
+) -> sym.Expr:
+    """The torque, in terms of the symbols theta and omega, that brings the energy to 2 m g l."""
+    energy = m * l**2 * omega**2 / 2 + m * g * l * (1 + sym.cos(theta))
+    missing = 2 * m * g * l - energy
+    top_speed = 2 * np.sqrt(g / l)
+    return missing * sym.sign(omega) / (0.05 * top_speed)

@@ -1,30 +1,40 @@
 import numpy as np
 import sympy as sym
-from simulation import energy_drift, simulate
+from simulation import elastic_f, energy_drift, simulate
 
 from grader import mistake
 
 
-@mistake("dynamics", replaces="pendulum_f", hint="`np.sin` cannot take a symbol. Use `sym.sin`.")
-def numpy_sine(x, u, m, l, g):
-    return [x[1], g / l * np.sin(x[0]) + u[0] / (m * l**2)]
+@mistake("elastic", replaces="elastic_f", hint="`np.sin` cannot take a symbol. Use `sym.sin`.")
+def numpy_sine(x, u, m, l, g, k):
+    return [x[1], (g * np.sin(x[0]) - 2 * x[3] * x[1]) / x[2] + u[0] / (m * x[2] ** 2), x[3], 0]
 
 
-@mistake("dynamics", replaces="pendulum_f", hint="Your gravity pulls towards θ = 0, but θ = 0 is upright.")
-def hanging_at_zero(x, u, m, l, g):
-    return [x[1], -g / l * sym.sin(x[0]) + u[0] / (m * l**2)]
+@mistake("elastic", replaces="elastic_f", hint="Your gravity pulls towards θ = 0, but θ = 0 is upright.")
+def hanging_at_zero(x, u, m, l, g, k):
+    theta, omega, r, v = x
+    angular = (-g * sym.sin(theta) - 2 * v * omega) / r + u[0] / (m * r**2)
+    return [omega, angular, v, r * omega**2 + g * sym.cos(theta) - k / m * (r - l)]
 
 
 @mistake(
-    "dynamics", replaces="pendulum_f", hint="You divide the torque by m l. The moment of inertia is m l²."
+    "elastic",
+    replaces="elastic_f",
+    hint="You differentiate m r² θ' as if r were constant. Use the product rule.",
 )
-def length_not_squared(x, u, m, l, g):
-    return [x[1], g / l * sym.sin(x[0]) + u[0] / (m * l)]
+def constant_r(x, u, m, l, g, k):
+    omega, _, v, radial = elastic_f(x, u, m, l, g, k)
+    return [omega, g * sym.sin(x[0]) / x[2] + u[0] / (m * x[2] ** 2), v, radial]
 
 
-@mistake("dynamics", replaces="pendulum_f", hint="`u / m * l**2` multiplies by l². Put brackets around m l².")
-def missing_brackets(x, u, m, l, g):
-    return [x[1], g / l * sym.sin(x[0]) + u[0] / m * l**2]
+@mistake("elastic", replaces="elastic_f", hint="`u / m * r**2` multiplies by r². Put brackets around m r².")
+def missing_brackets(x, u, m, l, g, k):
+    return elastic_f(x, [u[0] * x[2] ** 4], m, l, g, k)
+
+
+@mistake("elastic", replaces="elastic_f", hint="Your spring's force is not divided by the mass.")
+def force_for_acceleration(x, u, m, l, g, k):
+    return elastic_f(x, u, m, l, g, k * m)
 
 
 @mistake(
@@ -110,6 +120,23 @@ def last_control_missing(step, f, x0, policy, t0, tF, N):
 
 
 @mistake(
+    "simulate", replaces="simulate", hint="Your arrays stop one row short of tF. N steps join N + 1 points."
+)
+def last_row_missing(step, f, x0, policy, t0, tF, N):
+    return tuple(rows[:-1] for rows in simulate(step, f, x0, policy, t0, tF, N))
+
+
+@mistake(
+    "simulate", replaces="simulate", hint="Your xx takes the type of x0, so integers cut off every state."
+)
+def integer_states(step, f, x0, policy, t0, tF, N):
+    tt, xx = np.linspace(t0, tF, N + 1), np.array([x0] * (N + 1))
+    for k in range(N):
+        xx[k + 1] = step(lambda x, t: f(x, policy(x, t), t), xx[k], tt[k], (tF - t0) / N)
+    return xx, np.array([policy(x, t) for x, t in zip(xx, tt, strict=True)]), tt
+
+
+@mistake(
     "simulate", replaces="simulate", hint="Your steps have the length tF / N, which is right only if t0 = 0."
 )
 def ignores_t0(step, f, x0, policy, t0, tF, N):
@@ -140,6 +167,33 @@ def truncated(z):
     return 1 - z**6 / 72
 
 
+@mistake(
+    "safe_step",
+    replaces="longest_safe_steps",
+    hint="A short Euler step gains little energy, but does it gain none? Look at its growth factor.",
+)
+def short_euler_step(k, m):
+    return 0.01 * np.sqrt(m / k), np.sqrt(8 * m / k)
+
+
+@mistake(
+    "safe_step",
+    replaces="longest_safe_steps",
+    hint="z = 2 is Euler's limit for a state that decays. A spring oscillates: look at its growth factor.",
+)
+def limit_for_decay(k, m):
+    return 2 * np.sqrt(m / k), np.sqrt(8 * m / k)
+
+
+@mistake(
+    "safe_step",
+    replaces="longest_safe_steps",
+    hint="You return z. A stiffer spring needs a shorter step: z = Δ √(k/m).",
+)
+def z_for_step(k, m):
+    return 0.0, np.sqrt(8)
+
+
 @mistake("order", replaces="observed_order", hint="You return the slope. The order is minus the slope.")
 def slope_for_order(step_counts, errors):
     return np.polyfit(np.log(step_counts), np.log(errors), 1)[0]
@@ -161,3 +215,31 @@ def largest_entry(step, f, x0, policy, tF, exact, step_counts):
     return np.array(
         [np.abs(simulate(step, f, x0, policy, 0, tF, N)[0][-1] - exact).max() for N in step_counts]
     )
+
+
+@mistake(
+    "swing_up",
+    replaces="swing_up_torque",
+    hint="That is the holding torque. It cancels gravity at best, and adds no swing.",
+)
+def holds_still(theta, omega, m, l, g, max_torque):
+    return -m * g * l * sym.sin(theta)
+
+
+@mistake(
+    "swing_up",
+    replaces="swing_up_torque",
+    hint="Your torque ignores the energy. It must add some below E*, and take some away above it.",
+)
+def always_pushing(theta, omega, m, l, g, max_torque):
+    return max_torque * sym.sign(omega)
+
+
+@mistake(
+    "swing_up",
+    replaces="swing_up_torque",
+    hint="Full torque for a whole period overshoots E*. Ease off as the gap closes.",
+)
+def full_torque(theta, omega, m, l, g, max_torque):
+    gap = m * g * l * (1 - sym.cos(theta)) - m * (l * omega) ** 2 / 2
+    return max_torque * sym.sign(gap * omega)

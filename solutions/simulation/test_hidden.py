@@ -1,20 +1,12 @@
-from functools import partial
-
 import numpy as np
 import pytest
 import sympy as sym
-from numpy.testing import assert_allclose
+from test_public import OMEGA, THETA, R, U, V, assert_close, check_safe_step, check_swing_up, evaluate
 
-import grader
 from grader import inplace, lend
-from irlc.control import euler_step, rk4_step, simulate_fixed_step
-from irlc.problems.oscillator import HarmonicOscillator
-from irlc.problems.pendulum import Pendulum
+from irlc.control import euler_step, rk4_step
 
 STEPS = [euler_step, rk4_step]
-
-
-assert_close = partial(grader.assert_close, rtol=1e-8, atol=1e-11)
 
 
 def heun_step(f, x, t, dt):
@@ -23,13 +15,14 @@ def heun_step(f, x, t, dt):
 
 
 def random_pendulum(rng):
-    return Pendulum(m=rng.uniform(1.5, 3), l=rng.uniform(1.3, 2.5), g=rng.uniform(3, 12), max_torque=np.inf)
+    """m, l and g."""
+    return rng.uniform([1.5, 1.3, 3], [3, 2.5, 12]).tolist()
 
 
 def random_slope(rng, n):
     """Nonlinear and time-varying, so that any slip in a stage shows."""
-    A, b = rng.normal(size=(n, n)), rng.normal(size=n)
-    return lambda x, t: np.sin(A @ x) + b * np.cos(2 * t) - 0.3 * t * np.asarray(x)
+    A, b = rng.normal(size=(n, n)) + 2 * np.eye(n), rng.uniform(1, 2, n)
+    return lambda x, t: np.sin(A @ x) + b * np.cos(2 * t) - 0.6 * t * np.asarray(x)
 
 
 def correct_simulate(step, f, x0, policy, t0, tF, N):
@@ -43,151 +36,269 @@ def lend_steps(student):
     lend(student, euler_step=euler_step, rk4_step=rk4_step)
 
 
-@pytest.mark.question("dynamics")
-@pytest.mark.parametrize("symbolic", [False, False, True])
-def test_dynamics(student, rng, symbolic):
-    """Other pendulums at other states, with m, l and g as numbers or as symbols."""
-    model = random_pendulum(rng)
-    symbols = theta, omega, u, *parameters = sym.symbols("theta omega u m l g")
-    numbers = [model.m, model.l, model.g]
-    slope = student.pendulum_f([theta, omega], [u], *(parameters if symbolic else numbers))
-    for point in rng.uniform(-4, 4, size=(3, 3)):
-        values = dict(zip(symbols, [*point, *numbers], strict=True))
-        assert_close([float(entry.subs(values)) for entry in slope], model.f(point[:2], point[2:]))
+def elastic_slopes(student, rng, is_sliding=True, is_symbolic=False):
+    """The student's x' at a random point, and what Newton's law gives in Cartesian coordinates."""
+    parameters = m, l, g, k = [*random_pendulum(rng), rng.uniform(5, 20)]
+    point = theta, omega, r, v, u = rng.uniform([2, 1, 3, 1, 2], [2.7, 2, 4, 2, 6]) * [
+        1,
+        -1,
+        1,
+        is_sliding,
+        1,
+    ]
+    outward, sideways = np.array([[np.sin(theta), np.cos(theta)], [np.cos(theta), -np.sin(theta)]])
+    acceleration = (u / r * sideways - k * (r - l) * outward) / m - [0, g]
+    expected = [
+        omega,
+        (acceleration @ sideways - 2 * v * omega) / r,
+        v,
+        acceleration @ outward + r * omega**2,
+    ]
+
+    symbols = sym.symbols("m l g k")
+    slope = student.elastic_f([THETA, OMEGA, R, V], [U], *(symbols if is_symbolic else parameters))
+    values = dict(zip((THETA, OMEGA, R, V, U, *symbols), (*point, *parameters), strict=True))
+    return np.array(evaluate(slope, values)), np.array(expected)
+
+
+def check_entries(slopes, entries):
+    actual, expected = slopes
+    assert_close(actual[entries], expected[entries], scale=np.abs(expected).max())
+
+
+@pytest.mark.question("elastic")
+def test_elastic_velocities(student, rng):
+    """The derivatives of θ and of r."""
+    check_entries(elastic_slopes(student, rng), [0, 2])
+
+
+@pytest.mark.question("elastic")
+@pytest.mark.parametrize("is_sliding", [False, pytest.param(True, marks=pytest.mark.weight(4))])
+def test_elastic_angle(student, rng, is_sliding):
+    """θ'' while r stands still, and while it changes."""
+    check_entries(elastic_slopes(student, rng, is_sliding), [1])
+
+
+@pytest.mark.question("elastic")
+@pytest.mark.weight(3)
+def test_elastic_length(student, rng):
+    """r'' for another pendulum."""
+    check_entries(elastic_slopes(student, rng), [3])
+
+
+@pytest.mark.question("elastic")
+def test_elastic_symbols(student, rng):
+    """All four entries, with m, l, g and k as symbols."""
+    assert_close(*elastic_slopes(student, rng, is_symbolic=True))
 
 
 @pytest.mark.question("holding_torque")
+@pytest.mark.weight(2)
 @pytest.mark.parametrize(("low", "high"), [(0.1, 1.4), (-3.0, -1.7)])
 def test_holding_torque(student, rng, low, high):
-    """The torque holds other pendulums still, above and below the pivot."""
-    model, theta = random_pendulum(rng), rng.uniform(low, high)
-    torque = float(student.holding_torque(theta, model.m, model.l, model.g))
-    assert_allclose(model.f([theta, 0], [torque]), [0, 0], atol=1e-8)
+    """The torque cancels gravity's on other pendulums, above and below the pivot."""
+    (m, l, g), theta = random_pendulum(rng), rng.uniform(low, high)
+    assert_close(float(student.holding_torque(theta, m, l, g)), -m * g * l * np.sin(theta))
 
 
 @pytest.mark.question("holding_torque")
+@pytest.mark.weight(2)
 def test_largest_angle(student, rng):
-    """The largest angle for other motors, from very weak to stronger than needed."""
-    model = random_pendulum(rng)
-    level_torque = model.m * model.g * model.l
-    angles = [rng.uniform(0.05, 0.5), rng.uniform(1, 1.5), np.pi / 2]
-    torques = level_torque * np.sin(angles) * [1, 1, rng.uniform(1.1, 1.9)]
-    assert_close([student.largest_angle(u, model.m, model.l, model.g) for u in torques.tolist()], angles)
+    """The largest angle for other motors, one of them with integers for all arguments."""
+    (m, l, g), angle = random_pendulum(rng), rng.uniform(1, 1.4)
+    assert_close(float(student.largest_angle(m * g * l * np.sin(angle), m, l, g)), angle)
+    torque = int(rng.integers(10, 40))
+    assert_close(float(student.largest_angle(torque, 2, 3, 9)), np.arcsin(torque / 54))
 
 
-def check_step(student_step, correct_step, rng, n):
-    f, x, t, dt = random_slope(rng, n), rng.normal(size=n), rng.uniform(0.5, 2), rng.uniform(0.1, 0.5)
-    assert_close(student_step(f, x, t, dt), correct_step(f, x, t, dt))
+@pytest.mark.question("holding_torque")
+def test_strong_motor(student, rng):
+    """A motor that is stronger than needed."""
+    m, l, g = random_pendulum(rng)
+    assert_close(float(student.largest_angle(m * g * l * rng.uniform(1.1, 1.9), m, l, g)), np.pi / 2)
 
 
-def check_keeps_x(student_step, correct_step, rng):
-    f, x = random_slope(rng, 2), rng.normal(size=2)
-    given = x.copy()
-    assert_close(student_step(f, inplace(given), 0.3, 0.2), correct_step(f, x, 0.3, 0.2))
-    assert_close(given, x)
+def check_step(student_step, correct_step, rng, x):
+    """Gives the student's x as it is afterwards."""
+    f, t, dt, given = random_slope(rng, len(x)), rng.uniform(1, 2), rng.uniform(0.6, 0.9), x.copy()
+    assert_close(student_step(f, inplace(given), t, dt), correct_step(f, x, t, dt))
+    return given
 
 
 @pytest.mark.question("euler")
-@pytest.mark.parametrize("n", [1, 2, 5])
+@pytest.mark.weight(4)
+@pytest.mark.parametrize("n", [2, 5])
 def test_euler(student, rng, n):
     """One step of a nonlinear, time-varying system."""
-    check_step(student.euler_step, euler_step, rng, n)
+    check_step(student.euler_step, euler_step, rng, rng.normal(size=n))
 
 
 @pytest.mark.question("euler")
 def test_euler_keeps_x(student, rng):
     """The step is right, and leaves x as it is."""
-    check_keeps_x(student.euler_step, euler_step, rng)
+    x = rng.normal(size=3)
+    assert_close(check_step(student.euler_step, euler_step, rng, x), x)
+
+
+@pytest.mark.question("euler")
+def test_euler_integers(student, rng):
+    """A step from an array of integers."""
+    check_step(student.euler_step, euler_step, rng, rng.integers(1, 4, size=3))
 
 
 @pytest.mark.question("rk4")
-@pytest.mark.parametrize("n", [1, 2, 5])
+@pytest.mark.weight(4)
+@pytest.mark.parametrize("n", [3, 5])
 def test_rk4(student, rng, n):
     """One step of a nonlinear, time-varying system."""
     lend(student, euler_step=euler_step)
-    check_step(student.rk4_step, rk4_step, rng, n)
+    check_step(student.rk4_step, rk4_step, rng, rng.normal(size=n))
 
 
 @pytest.mark.question("rk4")
 def test_rk4_keeps_x(student, rng):
     """The step is right, and leaves x as it is."""
     lend(student, euler_step=euler_step)
-    check_keeps_x(student.rk4_step, rk4_step, rng)
+    x = rng.normal(size=3)
+    assert_close(check_step(student.rk4_step, rk4_step, rng, x), x)
+
+
+@pytest.mark.question("rk4")
+def test_rk4_integers(student, rng):
+    """A step from an array of integers."""
+    lend(student, euler_step=euler_step)
+    check_step(student.rk4_step, rk4_step, rng, rng.integers(1, 4, size=3))
+
+
+def simulate_both(student, rng, step, x0, d, t0=0, N=3):
+    """The student's (xx, uu, tt) and the right ones, for d controls and a policy of both state and time."""
+    lend_steps(student)
+    drift, B, K = random_slope(rng, len(x0)), rng.uniform(0.5, 1, (len(x0), d)), rng.normal(size=(d, len(x0)))
+    problem = lambda x, u, t: drift(x, t) + B @ u, x0, lambda x, t: np.tanh(K @ x) + 2 * t, t0, t0 + 1.3, N
+    return student.simulate(step, *problem), correct_simulate(step, *problem)
+
+
+def check_inner_rows(actual, expected):
+    """The ends and the shapes have a test of their own, so that a slip there costs only that one."""
+    actual, expected = (np.reshape(rows, (len(rows), -1)) for rows in (actual, expected))
+    lacks_start = len(actual) < len(expected) and not np.allclose(actual[0], expected[0], atol=1e-4)
+    assert_close(
+        actual[0 if lacks_start else 1 :][: len(expected) - 2], expected[1:-1], np.abs(expected).max()
+    )
 
 
 @pytest.mark.question("simulate")
-@pytest.mark.parametrize("step", STEPS)
-def test_simulate_pendulum(student, rng, step):
-    """A pendulum under a policy of both state and time, starting after t = 0."""
-    lend_steps(student)
-    model, x0, t0, N = random_pendulum(rng), rng.normal(size=2), rng.uniform(0.5, 1), int(rng.integers(8, 15))
-
-    def policy(x, t):
-        return np.array([15 * np.sin(2 * t) - 2 * x[1]])
-
-    expected = simulate_fixed_step(model, x0, policy, t0, t0 + 1.5, N, step)
-    actual = student.simulate(step, model.f, x0, policy, t0, t0 + 1.5, N)
-    for actual_part, expected_part in zip(actual, expected, strict=True):
-        assert_close(actual_part, expected_part)
+@pytest.mark.weight(4)
+@pytest.mark.parametrize(("step", "n", "d"), [(rk4_step, 2, 1), (heun_step, 3, 2)])
+def test_simulate_states(student, rng, step, n, d):
+    """The states along the way, with methods that ask the policy within a step."""
+    (xx, _, _), (expected, _, _) = simulate_both(student, rng, step, rng.normal(size=n), d)
+    check_inner_rows(xx, expected)
 
 
 @pytest.mark.question("simulate")
-@pytest.mark.parametrize(("step", "N"), [(euler_step, 1), (rk4_step, 7), (heun_step, 6)])
-def test_simulate_shapes(student, rng, step, N):
-    """Three states, two controls, time-varying dynamics and an x0 of integers, with three methods."""
-    lend_steps(student)
-    drift, B, K = random_slope(rng, 3), rng.normal(size=(3, 2)), rng.normal(size=(2, 3))
-    problem = (
-        lambda x, u, t: drift(x, t) + B @ u,
-        rng.integers(1, 4, size=3),
-        lambda x, t: np.tanh(K @ x) + t,
-    )
-    actual, expected = (
-        student.simulate(step, *problem, 0, 1.0, N),
-        correct_simulate(step, *problem, 0, 1.0, N),
-    )
-    for actual_part, expected_part in zip(actual, expected, strict=True):
-        assert_close(actual_part, expected_part)
+@pytest.mark.weight(2)
+def test_simulate_controls(student, rng):
+    """The controls along the way, with Euler's method."""
+    (_, uu, _), (_, expected, _) = simulate_both(student, rng, euler_step, rng.normal(size=3), 2)
+    check_inner_rows(uu, expected)
 
 
-@pytest.mark.question("energy")
-@pytest.mark.parametrize("step", STEPS)
-def test_energy_drift(student, rng, step):
-    """The energy of other springs, step by step."""
+@pytest.mark.question("simulate")
+def test_simulate_late_start(student, rng):
+    """The states and the times along the way, starting after t = 0."""
+    actual, expected = simulate_both(student, rng, euler_step, rng.normal(size=2), 1, t0=rng.uniform(0.5, 1))
+    check_inner_rows(actual[0], expected[0])
+    check_inner_rows(actual[2], expected[2])
+
+
+@pytest.mark.question("simulate")
+def test_simulate_integers(student, rng):
+    """The states along the way, from an x0 of integers."""
+    (xx, _, _), (expected, _, _) = simulate_both(student, rng, heun_step, rng.integers(1, 4, size=2), 1)
+    check_inner_rows(xx, expected)
+
+
+@pytest.mark.question("simulate")
+@pytest.mark.weight(2)
+def test_simulate_ends(student, rng):
+    """All three arrays in full, with their first and last rows and their shapes."""
+    for d, N in ((1, 1), (2, 2)):
+        actual, expected = simulate_both(student, rng, euler_step, rng.normal(size=3), d, N=N)
+        for actual_part, expected_part in zip(actual, expected, strict=True):
+            assert_close(actual_part, expected_part)
+
+
+def growth(step, z):
+    return abs(step(lambda w, t: 1j * w, 1.0, 0.0, z)) ** 2
+
+
+def drift_both(student, step, k, m, tF, N):
     lend_steps(student)
     lend(student, simulate=correct_simulate)
-    model, tF = HarmonicOscillator(k=rng.uniform(3, 5), m=rng.uniform(1.2, 2)), rng.uniform(4, 6)
-    energy = model.energy(simulate_fixed_step(model, [1, 0], lambda x, t: [0], 0, tF, 12, step).xx)
-    assert_close(student.energy_drift(step, model.k, model.m, tF, 12), energy / energy[0])
+    return student.energy_drift(step, k, m, tF, N), growth(step, tF / N * np.sqrt(k / m)) ** np.arange(N + 1)
 
 
 @pytest.mark.question("energy")
-@pytest.mark.parametrize(("name", "step"), [("euler_growth", euler_step), ("rk4_growth", rk4_step)])
+@pytest.mark.weight(2)
+@pytest.mark.parametrize("step", STEPS)
+def test_energy_drift(student, rng, step):
+    """The energy of other springs along the way."""
+    check_inner_rows(*drift_both(student, step, *rng.uniform([3, 1.2, 3], [5, 2, 4]).tolist(), N=4))
+
+
+@pytest.mark.question("energy")
+def test_energy_ends(student, rng):
+    """All N + 1 ratios, with integers for all arguments."""
+    assert_close(*drift_both(student, euler_step, int(rng.integers(4, 9)), 3, 2, N=5))
+
+
+@pytest.mark.question("energy")
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        pytest.param("euler_growth", euler_step, marks=pytest.mark.weight(2)),
+        pytest.param("rk4_growth", rk4_step, marks=pytest.mark.weight(3)),
+    ],
+)
 def test_growth(student, rng, name, step):
     """Each method's growth factor, for short and long steps."""
     lend_steps(student)
     lend(student, simulate=correct_simulate)
-    zz = rng.uniform([0.1, 1.1, 2.9], [0.9, 2.5, 4]).tolist()
-    expected = [abs(step(lambda w, t: 1j * w, 1.0, 0.0, z)) ** 2 for z in zz]
-    # A factor found as w times its conjugate is complex in type, though real in value.
-    assert [complex(getattr(student, name)(z)) for z in zz] == pytest.approx(expected, rel=1e-8)
+    for z in (rng.uniform(0.1, 0.9), 2, rng.uniform(2.9, 4)):
+        # A factor found as w times its conjugate is complex in type, though real in value.
+        assert_close(complex(getattr(student, name)(z)), growth(step, z))
+
+
+@pytest.mark.question("safe_step")
+@pytest.mark.parametrize(("index", "step"), list(enumerate(STEPS)))
+def test_safe_step(student, rng, index, step):
+    """Each method begins to gain energy where you predict, for other springs."""
+    lend_steps(student)
+    lend(student, simulate=correct_simulate)
+    lend(student, euler_growth=lambda z: growth(euler_step, z), rk4_growth=lambda z: growth(rk4_step, z))
+    for k, m in ((int(rng.integers(10, 40)), 2), rng.uniform([0.3, 1.5], [0.8, 3]).tolist()):
+        check_safe_step(step, float(student.longest_safe_steps(k, m)[index]), k, m)
 
 
 @pytest.mark.question("order")
-@pytest.mark.parametrize("step", STEPS)
-def test_final_errors(student, rng, step):
-    """The errors on another driven pendulum."""
+@pytest.mark.parametrize(("step", "step_counts"), [(euler_step, [1, 2, 4]), (heun_step, [1, 2])])
+def test_final_errors(student, rng, step, step_counts):
+    """The errors on a driven pendulum, from an x0 of integers or not."""
     lend_steps(student)
     lend(student, simulate=correct_simulate)
-    model, x0, tF, step_counts = random_pendulum(rng), rng.normal(size=2), rng.uniform(1.2, 2), [3, 5, 12]
-
-    def policy(x, t):
-        return np.array([4 * np.cos(3 * t)])
-
-    exact = model.simulate(x0, policy, 0, tF, N=10).xx[-1]
-    ends = np.array([simulate_fixed_step(model, x0, policy, 0, tF, N, step).xx[-1] for N in step_counts])
-    errors = student.final_errors(step, model.f, x0, policy, tF, exact, step_counts)
-    assert_close(errors, np.linalg.norm(ends - exact, axis=1))
+    x0 = rng.integers(1, 4, size=2) if step is euler_step else rng.normal(size=2)
+    problem = (
+        lambda x, u, t: np.array([x[1], 4 * np.sin(x[0]) + u[0]]),
+        x0,
+        lambda x, t: np.array([np.cos(3 * t)]),
+    )
+    tF = rng.uniform(1.5, 2)
+    exact = correct_simulate(rk4_step, *problem, 0, tF, 20)[0][-1]
+    ends = np.array([correct_simulate(step, *problem, 0, tF, N)[0][-1] for N in step_counts])
+    assert_close(
+        student.final_errors(step, *problem, tF, exact, step_counts), np.linalg.norm(ends - exact, axis=1)
+    )
 
 
 @pytest.mark.question("order")
@@ -197,4 +308,28 @@ def test_observed_order(student, rng, order, step_counts):
     errors = rng.uniform(1, 3, len(step_counts)) / np.array(step_counts) ** order
     log_N, log_error = np.log(step_counts), np.log(errors)
     slope = np.cov(log_N, log_error)[0, 1] / np.var(log_N, ddof=1)
-    assert student.observed_order(step_counts, errors) == pytest.approx(-slope)
+    assert_close(float(student.observed_order(step_counts, errors)), -slope)
+
+
+# A policy fails first at the ends of the sheet's ranges. Staying a little inside the public tests' pendulums
+# keeps the score from depending on the seed.
+LIGHT, HEAVY = (0.6, 0.8), (4, 4.5)
+SHORT, LONG = (0.22, 0.26), (4, 4.5)
+WEAK, STRONG = (0.16, 0.18), (0.35, 0.38)
+
+
+@pytest.mark.question("swing_up")
+@pytest.mark.hint("From the deadline on, the energy must stay within 0.5% of E*.")
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        (LIGHT, SHORT, WEAK),
+        (HEAVY, SHORT, STRONG),
+        (HEAVY, LONG, WEAK),
+        (LIGHT, LONG, STRONG),
+        ((1, 3), (0.6, 2), (0.2, 0.3)),
+    ],
+)
+def test_swing_up(student, rng, ranges):
+    """Short and long pendulums, with weak and strong motors, and one in between."""
+    check_swing_up(student, *(rng.uniform(*ends) for ends in ranges))
