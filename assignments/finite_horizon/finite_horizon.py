@@ -82,7 +82,7 @@ def rollout(
     model: DecisionModel[State, Action, Noise],
     policy: Callable[[State, int], Action],
     x0: State,
-    r: Sequence[float],
+    r: Sequence[float] | np.ndarray,
 ) -> tuple[list[State], list[Action], float]:
     """Play u_k = policy(x_k, k), picking w_k with r[k]. Return the states, the actions and the total cost."""
     # TODO: replace the next line with your code.
@@ -90,16 +90,13 @@ def rollout(
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
+    from irlc.plots.films import play
+    from irlc.plots.taxi import animate_shift
 
-    for luck in np.random.default_rng(0).random((4, 12)):
-        battery, _, total = rollout(Taxi(), lambda x, k: "drive" if x > 0 else "charge", 10, luck)
-        plt.plot(battery, marker="o", label=f"total cost {total:.0f}")
-    plt.title("Four shifts of a driver who charges only when empty")
-    plt.xlabel("hour")
-    plt.ylabel("units in the battery")
-    plt.legend()
-    plt.show()
+    # A driver who charges only when the battery is empty. Run it again for another shift.
+    shift, luck = Taxi(), np.random.default_rng().random(12)
+    battery, doings, total = rollout(shift, lambda x, k: "drive" if x > 0 else "charge", 10, luck)
+    play(animate_shift(shift.demand, shift.prices, 10, battery, doings, f"Total cost {total:.1f}"), "rollout")
 
 
 # %% estimate
@@ -162,3 +159,65 @@ if __name__ == "__main__":
     right.set(xlabel="hour", ylabel="units in the battery", title=f"The battery under level {best}")
     plt.colorbar(image, label="probability", extend="max")
     plt.show()
+
+
+# %% safe_level
+def safe_level(trips: dict[int, float], demand: float) -> int:
+    """Predict the lowest level whose policy is never towed. trips[w] of the customers want length w."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: safe_level")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    class AirportTaxi(Taxi):
+        """One customer in twenty goes to the airport, 6 units away. Only tows cost anything, 1 each."""
+
+        def P(self, x: int, u: str, k: int) -> dict[int, float]:
+            return {0: 0.2, 1: 0.6, 2: 0.16, 6: 0.04} if u == "drive" else super().P(x, u, k)
+
+        def g(self, x: int, u: str, w: int, k: int) -> float:
+            return float(u == "drive" and w > x)
+
+        def gN(self, x: int) -> float:
+            return 0.0
+
+    predicted = safe_level({1: 0.75, 2: 0.2, 6: 0.05}, demand=0.8)
+    tows = [policy_cost(AirportTaxi(), threshold_policy(n), 10) for n in range(10)]
+    plt.bar_label(plt.bar(range(10), tows), fmt="{:.2g}")
+    plt.plot(predicted, 0.05, "kv", label="your lowest safe level")
+    plt.xticks(range(10))
+    plt.title("Trips of length 1, 2 and, rarely, 6")
+    plt.xlabel("level")
+    plt.ylabel("expected tows in a shift")
+    plt.legend()
+    plt.show()
+
+
+# %% schedule
+def charging_levels(demand: Sequence[float], prices: Sequence[float], capacity: int) -> list[int]:
+    """A level for each hour, from 0 to capacity - 1. In hour k the taxi charges if x <= levels[k]."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: charging_levels")
+
+
+def schedule_cost(taxi: Taxi, levels: Sequence[int]) -> float:
+    """The expected cost of a shift that starts with a full battery, and has a level for each hour."""
+    return policy_cost(taxi, lambda x, k: "charge" if x <= levels[k] else "drive", taxi.capacity)
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.taxi import animate_shift
+
+    shift, luck = Taxi(), np.random.default_rng().random(12)
+    plan = charging_levels(shift.demand, shift.prices, shift.capacity)
+    print("Your levels:", *plan)
+    print(
+        f"They cost {schedule_cost(shift, plan):.1f}, and level 2 costs {schedule_cost(shift, [2] * 12):.1f}."
+    )
+    battery, doings, total = rollout(shift, lambda x, k: "charge" if x <= plan[k] else "drive", 10, luck)
+    play(
+        animate_shift(shift.demand, shift.prices, 10, battery, doings, f"Total cost {total:.1f}"), "schedule"
+    )

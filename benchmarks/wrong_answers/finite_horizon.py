@@ -218,3 +218,26 @@ def best_threshold(taxi: Taxi, x0: int) -> tuple[int, float]:
             best_level = level
             best_cost = cost
     return best_level, best_cost
+
+
+# %% safe_level
+def safe_level(trips: dict[int, float], demand: float) -> int:
+    """Predict the lowest level whose policy is never towed. trips[w] of the customers want length w."""
+    longest = max(trips.keys())
+    return longest - 1
+
+
+# %% schedule
+def charging_levels(demand: Sequence[float], prices: Sequence[float], capacity: int) -> list[int]:
+    """A level for each hour, from 0 to capacity - 1. In hour k the taxi charges if x <= levels[k]."""
+    dearness = 16.7 * np.array(demand) + 3.5 * np.array(prices)
+    schedule = [2] * len(demand)
+    for hour in range(len(demand) - 2):
+        saving = dearness[hour + 1 : hour + 6].mean() - dearness[hour]
+        schedule[hour] = int(np.clip(round(3 + 0.6 * saving), 2, capacity - 3))
+    return schedule
+
+
+def schedule_cost(taxi: Taxi, levels: Sequence[int]) -> float:
+    """The expected cost of a shift that starts with a full battery, and has a level for each hour."""
+    return policy_cost(taxi, lambda x, k: "charge" if x <= levels[k] else "drive", taxi.capacity)

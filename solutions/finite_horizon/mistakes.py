@@ -173,3 +173,37 @@ def greatest_cost(taxi, x0):
 def skips_level_zero(taxi, x0):
     costs = {level: policy_cost(taxi, threshold_policy(level), x0) for level in range(1, taxi.capacity)}
     return min(costs, key=costs.get), min(costs.values())
+
+
+@mistake(
+    "safe_level",
+    replaces="safe_level",
+    hint="Your level is safe, but not the lowest. At the level itself the policy still charges.",
+)
+def one_too_careful(trips, demand):
+    return max(trips)
+
+
+@mistake(
+    "safe_level", replaces="safe_level", hint="You plan for the average trip. A rare long one tows you too."
+)
+def average_trip(trips, demand):
+    return round(sum(w * share for w, share in trips.items()))
+
+
+@mistake(
+    "schedule",
+    replaces="charging_levels",
+    hint="You use one level for all hours. Charge more readily in the hours that are bargains.",
+)
+def ignores_the_clock(demand, prices, capacity):
+    return [2] * len(demand)
+
+
+@mistake(
+    "schedule",
+    replaces="charging_levels",
+    hint="You look only at the price. An hour at the charger also loses that hour's fares.",
+)
+def chases_low_prices(demand, prices, capacity):
+    return [capacity - 3 if price < np.mean(prices) else 2 for price in prices]

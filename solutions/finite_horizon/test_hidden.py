@@ -1,94 +1,113 @@
-from itertools import product
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pytest import approx
+from test_public import approx, checked_levels, judge_schedule, possible
 
-from grader import lend
+from grader import lend, once
 from irlc import dp
 from irlc.models.decision import DecisionModel
+from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.random_decision import RandomModel
 
 OUTCOMES = {"wait": [0], "charge": [2, 4], "drive": [0, 1, 2, 3]}
 
 
+def correct_actions(x, capacity):
+    return sorted(set(OUTCOMES) - {{0: "drive", capacity: "charge"}.get(x)})
+
+
+def correct_charge(x, u, w, capacity):
+    return min(capacity, max(0, x - (w or 1) if u == "drive" else x + w))
+
+
+def correct_cost(x, u, w, capacity, price, fare, tow):
+    if u == "drive":
+        return tow if w > x else -fare * w
+    return price * (correct_charge(x, u, w, capacity) - x)
+
+
+def correct_refill(x, capacity, night_price):
+    return night_price * (capacity - x)
+
+
+@cache
+def correct_disturbance(u, demand):
+    weights = {"wait": [1], "charge": [1, 3], "drive": [6 - 6 * demand, 3 * demand, 2 * demand, demand]}[u]
+    return {w: weight / sum(weights) for w, weight in zip(OUTCOMES[u], weights, strict=True)}
+
+
 class CorrectTaxi(DecisionModel):
-    exposed = ("N", "demand", "prices", "capacity")
-
-    def __init__(self, demand, prices, capacity, fare=10.0, tow=60.0):
+    def __init__(self, demand, prices, capacity):
         super().__init__(len(demand))
-        self.demand, self.prices, self.capacity, self.fare, self.tow = demand, prices, capacity, fare, tow
-
-    def S(self, k):
-        return range(self.capacity + 1)
+        self.demand, self.prices, self.capacity = demand, prices, capacity
+        self.actions = [correct_actions(x, capacity) for x in range(capacity + 1)]
 
     def A(self, x, k):
-        return sorted(set(OUTCOMES) - {{0: "drive", self.capacity: "charge"}.get(x)})
+        return self.actions[x]
 
     def P(self, x, u, k):
-        weights = {
-            "wait": [1],
-            "charge": [1, 3],
-            "drive": [6 - 6 * self.demand[k], *self.demand[k] * np.r_[3, 2, 1]],
-        }[u]
-        return {w: float(weight / sum(weights)) for w, weight in zip(OUTCOMES[u], weights, strict=True)}
+        return correct_disturbance(u, self.demand[k])
 
     def f(self, x, u, w, k):
-        return min(self.capacity, max(0, x - (w or 1) if u == "drive" else x + w))
+        return correct_charge(x, u, w, self.capacity)
 
     def g(self, x, u, w, k):
-        if u == "drive":
-            return self.tow if w > x else -self.fare * w
-        return self.prices[k] * (self.f(x, u, w, k) - x)
+        return correct_cost(x, u, w, self.capacity, self.prices[k], 10, 60)
 
     def gN(self, x):
-        return 1.5 * (self.capacity - x)
+        return correct_refill(x, self.capacity, 1.5)
 
 
 @pytest.fixture
-def taxi(rng):
-    price, fare, tow = rng.uniform(1, 50, size=3).tolist()
-    return CorrectTaxi([0.5], [price], int(rng.integers(5, 9)), fare, tow)
+def capacity(rng):
+    return int(rng.integers(7, 10))
 
 
-def hours(taxi, u):
-    return [(x, u, w) for x, w in product(taxi.S(0), OUTCOMES[u]) if u in taxi.A(x, 0)]
-
-
-def possible(distribution):
-    return {outcome: p for outcome, p in distribution.items() if p != 0}
-
-
-@pytest.mark.question("dynamics")
-def test_actions(student, taxi):
-    """The actions at every charge, for another capacity."""
-    assert [sorted(student.available_actions(x, taxi.capacity)) for x in taxi.S(0)] == [
-        taxi.A(x, 0) for x in taxi.S(0)
-    ]
+# Each action in the middle of the battery's range, and then at the end where it meets a limit.
+SITUATIONS = {
+    "usual charge": lambda full: [(3, "wait", 0), (0, "wait", 0), (0, "charge", 2), (2, "charge", 4)],
+    "nearly full": lambda full: [(full - room, "charge", w) for room, w in ((1, 2), (3, 4), (4, 4))],
+    "usual trip": lambda full: [(full, "drive", 1), (4, "drive", 2), (5, "drive", 3)],
+    "no customer": lambda full: [(full, "drive", 0), (1, "drive", 0)],
+    "nearly empty": lambda full: [(x, "drive", w) for x, w in ((1, 1), (1, 2), (2, 3), (3, 3))],
+}
+each_situation = pytest.mark.parametrize(
+    "situation",
+    [pytest.param(name, marks=pytest.mark.weight(3 if "usual" in name else 1)) for name in SITUATIONS],
+)
 
 
 @pytest.mark.question("dynamics")
-@pytest.mark.parametrize("actions", [("wait", "charge"), ("drive",)])
-def test_next_charge(student, taxi, actions):
-    """The next charge in every situation: first waiting and charging, then driving."""
-    cases = [hour for u in actions for hour in hours(taxi, u)]
-    assert [student.next_charge(*hour, taxi.capacity) for hour in cases] == [
-        taxi.f(*hour, 0) for hour in cases
-    ]
+@pytest.mark.weight(3)
+def test_actions(student, capacity):
+    """The actions from empty to full, for another capacity."""
+    charges = (0, 1, 4, capacity - 1, capacity)
+    actual = [sorted(student.available_actions(x, capacity)) for x in charges]
+    assert actual == [correct_actions(x, capacity) for x in charges]
+
+
+@pytest.mark.question("dynamics")
+@each_situation
+def test_next_charge(student, capacity, situation):
+    """The next charge: waiting and charging, nearly full, on a trip, without a customer, nearly empty."""
+    hours = [(*hour, capacity) for hour in SITUATIONS[situation](capacity)]
+    assert [student.next_charge(*hour) for hour in hours] == [correct_charge(*hour) for hour in hours]
 
 
 @pytest.mark.question("costs")
-@pytest.mark.parametrize("actions", [("wait", "charge"), ("drive",)])
-def test_hour_cost(student, taxi, actions):
-    """The cost of every situation at other prices: first waiting and charging, then driving."""
-    cases = [hour for u in actions for hour in hours(taxi, u)]
-    actual = [student.hour_cost(*hour, taxi.capacity, taxi.prices[0], taxi.fare, taxi.tow) for hour in cases]
-    assert actual == approx([taxi.g(*hour, 0) for hour in cases])
+@each_situation
+def test_hour_cost(student, rng, capacity, situation):
+    """The cost at other prices: waiting and charging, nearly full, on a trip, cruising, nearly empty."""
+    prices = rng.uniform(1, 50, size=3).tolist()
+    hours = [(*hour, capacity, *prices) for hour in SITUATIONS[situation](capacity)]
+    assert [student.hour_cost(*hour) for hour in hours] == approx([correct_cost(*hour) for hour in hours])
 
 
 @pytest.mark.question("costs")
+@pytest.mark.weight(2)
 def test_refill_cost(student, rng):
     """The terminal cost at every charge, for another capacity and price."""
     price = rng.uniform(1, 5)
@@ -98,19 +117,27 @@ def test_refill_cost(student, rng):
 
 
 @pytest.mark.question("noise")
-@pytest.mark.parametrize(("low", "high"), [(0.05, 0.45), (0.55, 0.95), (1, 1)])
-def test_disturbance(student, rng, low, high):
-    """The distribution for each action, when customers are rare, common and certain."""
-    taxi = CorrectTaxi([rng.uniform(low, high)], [1], 5)
-    actual = [possible(student.disturbance(u, taxi.demand[0])) for u in OUTCOMES]
-    assert actual == [approx(possible(taxi.P(1, u, 0))) for u in OUTCOMES]
+@pytest.mark.parametrize("u", ["wait", pytest.param("charge", marks=pytest.mark.weight(2))])
+def test_standing_still(student, rng, u):
+    """The distribution when waiting, and when charging."""
+    assert possible(student.disturbance(u, rng.random())) == approx(correct_disturbance(u, 0))
 
 
-def random_problem(rng, N):
+@pytest.mark.question("noise")
+@pytest.mark.parametrize("certain", [pytest.param(False, marks=pytest.mark.weight(5)), True])
+def test_driving(student, rng, certain):
+    """The distribution when driving, at a random demand and at the integer 1."""
+    demand = 1 if certain else rng.uniform(0.05, 0.45)
+    assert possible(student.disturbance("drive", demand)) == approx(
+        possible(correct_disturbance("drive", demand))
+    )
+
+
+def random_problem(rng, N, states=4):
     """A model, a policy that depends on the state and the stage, and a start."""
-    model = RandomModel(N, rng)
+    model = RandomModel(N, rng, states)
     mu = [{x: model.A(x, k)[rng.integers(len(model.A(x, k)))] for x in model.S(k)} for k in range(N)]
-    return model, lambda x, k: mu[k][x], (0, int(rng.integers(4)))
+    return model, lambda x, k: mu[k][x], (0, int(rng.integers(states)))
 
 
 def correct_rollout(model, policy, x0, r):
@@ -119,10 +146,11 @@ def correct_rollout(model, policy, x0, r):
 
 
 @pytest.mark.question("rollout")
+@pytest.mark.weight(4)
 def test_pick(student, rng):
     """Picking from a random distribution whose keys are not in order."""
     outcomes, p = [7, 2, 9, 4, 0], rng.dirichlet([3] * 5)
-    r = rng.random(25)
+    r = rng.permutation(p.cumsum() - p * rng.uniform(0.05, 0.95, size=(2, 5)), axis=1).ravel()
     P = dict(zip(outcomes, p.tolist(), strict=True))
     assert [student.pick(P, r_i) for r_i in r.tolist()] == [outcomes[i] for i in p.cumsum().searchsorted(r)]
 
@@ -134,67 +162,132 @@ def test_pick_at_the_edges(student):
     assert [student.pick(P, r) for r in (0.0, 0.5, 0.75, 1 - 1e-13)] == ["y", "w", "v", "v"]
 
 
+def correct_pick(P, r):
+    P = possible(P)
+    return list(P)[np.cumsum(list(P.values()))[:-1].searchsorted(r, "right")]
+
+
+def rollouts(student, rng, problem):
+    """The student's rollout, and the correct one."""
+    lend(student, pick=correct_pick)
+    r = rng.random(problem[0].N).tolist()
+    return student.rollout(*problem, r), correct_rollout(*problem, r)
+
+
 @pytest.mark.question("rollout")
-@pytest.mark.parametrize("N", [1, 6, 15])
-def test_rollout(student, rng, N):
-    """The states, actions and total cost on a random problem."""
-    problem, r = random_problem(rng, N), rng.random(N).tolist()
-    states, actions, cost = student.rollout(*problem, r)
-    expected_states, expected_actions, expected_cost = correct_rollout(*problem, r)
-    assert list(states) == expected_states
+@pytest.mark.weight(3)
+def test_path(student, rng):
+    """The states before the last, and the actions, on a random problem."""
+    (states, actions, _), (expected_states, expected_actions, _) = rollouts(
+        student, rng, random_problem(rng, 12)
+    )
+    assert list(states)[:12] == expected_states[:12]
     assert list(actions) == expected_actions
-    assert cost == approx(expected_cost)
+
+
+@pytest.mark.question("rollout")
+@pytest.mark.weight(4)
+def test_stage_costs(student, rng):
+    """The total cost of a problem with integer costs and no terminal cost."""
+    actual, expected = rollouts(student, rng, (Inventory(12, 9, {1: 0.5, 3: 0.5}), lambda x, k: 8 - x, 2))
+    assert actual[2] == approx(expected[2])
+
+
+@pytest.mark.question("rollout")
+@pytest.mark.weight(3)
+def test_total_cost(student, rng):
+    """The total cost on a random problem, with its terminal cost."""
+    for N in (3, 5):
+        actual, expected = rollouts(student, rng, random_problem(rng, N, states=25))
+        assert actual[2] == approx(expected[2])
+
+
+@pytest.mark.question("rollout")
+def test_last_state(student, rng):
+    """One stage gives two states."""
+    actual, expected = rollouts(student, rng, random_problem(rng, 1))
+    assert list(actual[0]) == expected[0]
+
+
+def estimates(student, rng, problem, runs):
+    """The student's estimate, and the costs of the rollouts."""
+    R = rng.random((runs, problem[0].N))
+    # The student's model and policy would come back as handles, so the lent rollout uses this side's.
+    lend(
+        student, rollout=lambda model, policy, x0, r: correct_rollout(*problem[:2], x0, r), pick=correct_pick
+    )
+    return student.estimate_cost(*problem, R), [correct_rollout(*problem, r)[2] for r in R]
 
 
 @pytest.mark.question("estimate")
-@pytest.mark.parametrize("runs", [5, 12])
-def test_estimate(student, rng, runs):
-    """The mean and its standard error on a random problem."""
-    problem, R = random_problem(rng, 4), rng.random((runs, 4))
-    # The student's model and policy would come back as handles, so the lent rollout uses this side's.
-    lend(student, rollout=lambda model, policy, x0, r: correct_rollout(*problem[:2], x0, r))
-    costs = [correct_rollout(*problem, r)[2] for r in R]
-    assert tuple(student.estimate_cost(*problem, R)) == approx(
-        (np.mean(costs), np.sqrt(np.cov(costs) / runs))
-    )
+@pytest.mark.parametrize("whole", [False, True])
+def test_mean(student, rng, whole):
+    """The mean cost on a random problem, and on one whose costs are integers."""
+    problem = (Inventory(2, 9, {1: 0.5, 4: 0.5}), lambda x, k: 8 - x, 2) if whole else random_problem(rng, 3)
+    (mean, _), costs = estimates(student, rng, problem, 7)
+    assert mean == approx(np.mean(costs))
+
+
+@pytest.mark.question("estimate")
+@pytest.mark.weight(2)
+def test_standard_error(student, rng):
+    """The standard error on a random problem."""
+    (_, error), costs = estimates(student, rng, random_problem(rng, 4), 6)
+    assert error == approx(np.sqrt(np.cov(costs) / 6))
 
 
 def correct_distributions(model, policy, x0):
     """Products of the policy's transition matrices."""
-    row = np.array([x == x0 for x in model.S(0)], dtype=float)
-    rows = [row]
+    states = [list(model.S(k)) for k in range(model.N + 1)]
+    rows = [np.array([x == x0 for x in states[0]], dtype=float)]
     for k in range(model.N):
-        matrix = np.zeros((len(row), len(row)))
-        for x in model.S(k):
-            for w, p in model.P(x, policy(x, k), k).items():
-                matrix[x[1], model.f(x, policy(x, k), w, k)[1]] += p
-        rows.append(rows[-1] @ matrix)
-    return [possible(dict(zip(model.S(k), row.tolist(), strict=True))) for k, row in enumerate(rows)]
+        matrix = np.zeros((len(states[k]), len(states[k + 1])))
+        for i in np.flatnonzero(rows[k]):
+            x = states[k][i]
+            u = policy(x, k)
+            for w, p in model.P(x, u, k).items():
+                matrix[i, states[k + 1].index(model.f(x, u, w, k))] += p
+        rows.append(rows[k] @ matrix)
+    return [
+        possible(dict(zip(S_k, row.tolist(), strict=True))) for S_k, row in zip(states, rows, strict=True)
+    ]
 
 
 @pytest.mark.question("exact")
-@pytest.mark.parametrize("N", [3, 8])
-def test_distributions(student, rng, N):
-    """The distribution of the state at every stage of a random problem."""
-    problem = random_problem(rng, N)
+@pytest.mark.weight(4)
+def test_distributions(student, rng):
+    """The distribution of the state at the stages before the last, on a random problem."""
+    problem = random_problem(rng, 8)
+    d = student.state_distributions(*problem)
+    assert [possible(d_k) for d_k in d][:8] == [approx(d_k) for d_k in correct_distributions(*problem)[:8]]
+
+
+@pytest.mark.question("exact")
+def test_last_distribution(student, rng):
+    """Two stages give three distributions."""
+    problem = random_problem(rng, 2)
     d = student.state_distributions(*problem)
     assert [possible(d_k) for d_k in d] == [approx(d_k) for d_k in correct_distributions(*problem)]
 
 
+def check_policy_cost(student, model, policy, x0):
+    assert student.policy_cost(model, policy, x0) == approx(dp.evaluate_policy(model, policy, x0)[0][x0])
+
+
 @pytest.mark.question("exact")
-@pytest.mark.parametrize("N", [2, 40])
-def test_policy_cost(student, rng, N):
+@pytest.mark.weight(2)
+def test_cost_without_terminal_cost(student, rng):
+    """The expected cost on a lake, where slides can end on one square, and in a shop with integer costs."""
+    lake = FrozenLake(4, ["SFH", "FFG"], step_cost=rng.uniform(0.01, 0.1))
+    check_policy_cost(student, lake, lambda x, k: 1 + (x + k) % 2, 0)
+    check_policy_cost(student, Inventory(2, 3, {0: 0.3, 2: 0.7}), lambda x, k: 3 - x, 1)
+
+
+@pytest.mark.question("exact")
+@pytest.mark.parametrize(("N", "states"), [(3, 4), (40, 2)])
+def test_policy_cost(student, rng, N, states):
     """The expected cost on a random problem, over few stages and over many."""
-    model, policy, x0 = random_problem(rng, N)
-    assert student.policy_cost(model, policy, x0) == approx(dp.evaluate_policy(model, policy)[0][x0])
-
-
-@pytest.mark.question("exact")
-def test_policy_cost_on_the_lake(student):
-    """The expected cost on a small frozen lake, where several slides end on the same square."""
-    lake = FrozenLake(6, ["SFH", "FFG"], step_cost=0.01)
-    policy = dp.solve(lake).policy
-    assert student.policy_cost(lake, policy, 0) == approx(dp.evaluate_policy(lake, policy)[0][0])
+    check_policy_cost(student, *random_problem(rng, N, states))
 
 
 def correct_threshold_policy(level):
@@ -202,35 +295,113 @@ def correct_threshold_policy(level):
 
 
 def correct_policy_cost(model, policy, x0):
-    return dp.evaluate_policy(model, policy, x0)[0][x0]
+    taxi = CorrectTaxi(model.demand, model.prices, model.capacity)
+    return dp.evaluate_policy(taxi, policy, x0)[0][x0]
+
+
+def lend_the_taxi(student):
+    lend(
+        student,
+        available_actions=correct_actions,
+        next_charge=correct_charge,
+        hour_cost=correct_cost,
+        refill_cost=correct_refill,
+        disturbance=correct_disturbance,
+        state_distributions=correct_distributions,
+        policy_cost=correct_policy_cost,
+    )
 
 
 @pytest.mark.question("tuning")
+@pytest.mark.weight(2)
 def test_threshold_policy(student):
     """Three policies, made first and used afterwards, at several charges and hours."""
     levels = (0, 3, 5)
     policies = [student.threshold_policy(level) for level in levels]
-    cases = list(product(range(7), (0, 4)))
+    cases = list(zip(range(7), range(7, 0, -1), strict=True))
     actual = [[policy(*case) for case in cases] for policy in policies]
     assert actual == [[correct_threshold_policy(level)(*case) for case in cases] for level in levels]
 
 
 @pytest.mark.question("tuning")
 @pytest.mark.parametrize(
-    ("N", "capacity", "busy", "price", "tow", "x0"),
+    ("N", "capacity", "busy", "price", "x0"),
     [
-        (5, 6, 1, 1, 60.0, 4),
-        (1, 4, 1, 15, 0.0, 1),  # level 0 is best
-        (5, 3, 1, 1, 500.0, 2),  # the highest level is best
-        (3, 4, 0.02, 1, 60.0, 4),  # never to drive would be better still, but no level does that
+        pytest.param(5, 6, 1, 1, 4, marks=pytest.mark.weight(3)),
+        (1, 4, 0.02, 15, 1),  # level 0 is best
+        (2, 3, 1, 1, 2),  # the highest level is best
+        (3, 4, 0.02, 1, 4),  # never to drive would be better still, but no level does that
     ],
 )
-def test_best_threshold(student, rng, N, capacity, busy, price, tow, x0):
-    """The best level for other taxis, where a tow is dear, free or ruinous, or customers are rare."""
-    demand, prices = busy * rng.uniform(0.7, 1, size=N), price + rng.uniform(0, 2, size=N)
-    taxi = CorrectTaxi(demand.tolist(), prices.tolist(), capacity, tow=tow)
-    lend(student, policy_cost=correct_policy_cost)
-    level, cost = student.best_threshold(taxi, x0)
-    costs = {n: correct_policy_cost(taxi, correct_threshold_policy(n), x0) for n in range(capacity)}
-    assert level in dp.best_actions(costs, 1e-9)
+def test_best_threshold(student, rng, N, capacity, busy, price, x0):
+    """The best level for other taxis, where electricity is cheap or dear, and customers are many or few."""
+    shift = (
+        (busy * rng.uniform(0.7, 1, size=N)).tolist(),
+        (price + rng.uniform(0, 1, size=N)).tolist(),
+        capacity,
+    )
+    lend_the_taxi(student)
+    lend(student, threshold_policy=correct_threshold_policy)
+    level, cost = student.best_threshold(student.Taxi(*shift), x0)
+    costs = {
+        n: correct_policy_cost(CorrectTaxi(*shift), correct_threshold_policy(n), x0) for n in range(capacity)
+    }
+    assert costs.get(level) == approx(min(costs.values()))
     assert cost == approx(min(costs.values()))
+
+
+class TowCounter(CorrectTaxi):
+    def __init__(self, trips, demand):
+        super().__init__([demand] * 14, [0] * 14, 12)
+        self.drive = {0: 1 - demand} | {w: demand * share for w, share in trips}
+
+    def P(self, x, u, k):
+        return self.drive if u == "drive" else super().P(x, u, k)
+
+    def g(self, x, u, w, k):
+        return u == "drive" and w > x
+
+    def gN(self, x):
+        return 0
+
+
+@once
+def lowest_safe_level(trips, demand):
+    taxi = TowCounter(trips, demand)
+    return next(n for n in range(12) if dp.evaluate_policy(taxi, correct_threshold_policy(n), 12)[0][12] == 0)
+
+
+@pytest.mark.question("safe_level")
+def test_prediction(student, rng):
+    """Your prediction against the experiment, in three other towns."""
+    for longest in rng.choice(range(4, 10), size=3, replace=False).tolist():
+        trips, demand = ((1, 0.6), (longest, 0.05), (longest // 2, 0.35)), rng.uniform(0.1, 0.9)
+        assert student.safe_level(dict(trips), demand) == lowest_safe_level(trips, demand)
+
+
+def schedule_cost(shift, levels):
+    return correct_policy_cost(
+        CorrectTaxi(*shift), lambda x, k: "drive" if x > levels[k] else "charge", shift[2]
+    )
+
+
+@once
+def shifts_and_baselines():
+    """The same shifts serve under every seed, so that luck plays no part."""
+    rng = np.random.default_rng(0)
+    shifts = [
+        ((rng.integers(2, 11, 12) / 10).tolist(), rng.integers(1, 6, 12).tolist(), int(rng.integers(8, 13)))
+        for _ in range(32)
+    ]
+    best_levels = [min(schedule_cost(shift, [n] * 12) for n in range(shift[2])) for shift in shifts]
+    least = [dp.solve(CorrectTaxi(*shift), shift[2]).J[0][shift[2]] for shift in shifts]
+    return shifts, np.mean(best_levels), np.mean(least)
+
+
+@pytest.mark.question("schedule")
+def test_schedule(student):
+    """The gain on 32 shifts."""
+    shifts, best_level_cost, least_cost = shifts_and_baselines()
+    lend_the_taxi(student)
+    costs = [schedule_cost(shift, checked_levels(student, *shift)) for shift in shifts]
+    judge_schedule(np.mean(costs), best_level_cost, least_cost)
