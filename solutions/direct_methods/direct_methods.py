@@ -8,6 +8,7 @@ from scipy.optimize import Bounds, minimize
 
 from irlc.models.control import ControlModel
 from irlc.problems.mars import MarsLander
+from irlc.problems.sky_crane import SkyCrane
 
 Array = NDArray[np.float64]
 Trajectory = tuple[Array, Array, Array]  # xx (N + 1, n), uu (N + 1, d), tt (N + 1,)
@@ -176,15 +177,57 @@ def fly(model: ControlModel, xx: Array, uu: Array, tt: Array) -> Trajectory:
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
-
-    from irlc.plots.control import plot_landing, plot_trajectories
+    from irlc.plots.films import play
+    from irlc.plots.landing import animate_landing
 
     lander = MarsLander()
-    plan = solve(lander, *landing_guess(lander, 12))
-    flight = fly(lander, *plan)
-    end = flight[0][-1]
-    print(f"The flight ends {np.hypot(*end[:2]):.1f} m from the pad, at {np.hypot(*end[2:4]):.2f} m/s.")
-    plot_landing(flight, lander)
-    plot_trajectories({"plan": plan, "flight": flight}, lander)
+    flight = fly(lander, *solve(lander, *landing_guess(lander, 12)))
+    play(animate_landing(flight, lander), "landing")
+
+
+# %% fuel
+def fuel_burnt(lander: MarsLander, seconds: float, lateness: float) -> float:
+    """Your prediction: the kilograms of fuel that a vertical landing of this duration burns."""
+    # BEGIN SOLUTION
+    *_, velocity, fuel = lander.x0
+    delta_v = lander.g * seconds - velocity
+    return (lander.dry_mass + fuel) * (1 - np.exp(-delta_v / lander.exhaust_speed))
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+
+    def land(seconds: float, lateness: float) -> str:
+        lander = MarsLander(max_thrust=20000, x0=(0, 60 * seconds * (3 + lateness) / 6, 0, -60, 400))
+        predicted = fuel_burnt(lander, seconds, lateness)
+
+        def pilot(x: Array, t: float) -> list[float]:
+            braking = 60 / seconds * (1 + lateness * (2 * t / seconds - 1))
+            return [(lander.dry_mass + x[4]) * (lander.g + braking), 0]
+
+        burnt = 400 - lander.simulate(lander.x0, pilot, 0, seconds).xx[-1, 4]
+        return f"you predict {predicted:.1f} kg, and it burns {burnt:.1f} kg"
+
+    for seconds, lateness in [(40, -0.5), (40, 0.5), (25, -0.5), (25, 0.5)]:
+        print(f"{seconds} s, lateness {lateness:+}: {land(seconds, lateness)}")
+
+
+# %% mesh
+def hover_mesh(crane: SkyCrane) -> Array:
+    """Your design: at most 41 increasing times from 0 to crane.tF, on which the crane's flight is planned."""
+    # BEGIN SOLUTION
+    # From each end to the middle, every interval is longer than the last by the same factor.
+    offset = 1.5 * crane.tau
+    half = np.geomspace(offset, offset + crane.tF / 2, 21) - offset
+    return np.concatenate([half[:-1], crane.tF - half[::-1]])
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.sky_crane import plot_mesh
+
+    crane = SkyCrane(start=-20, end=15, tau=0.5, tF=60)
+    plot_mesh(crane, hover_mesh(crane))
     plt.show()

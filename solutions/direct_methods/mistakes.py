@@ -1,6 +1,7 @@
 import numpy as np
 from direct_methods import (
     broken_bounds,
+    hermite_simpson_defects,
     landing_guess,
     pack,
     solve,
@@ -87,6 +88,15 @@ def flipped(f, xx, uu, tt):
     return -trapezoid_defects(f, xx, uu, tt)
 
 
+@mistake(
+    "trapezoid",
+    replaces="trapezoid_defects",
+    hint="Your defects lose their decimals when xx holds integers. Make the result an array of floats.",
+)
+def truncated_defects(f, xx, uu, tt):
+    return trapezoid_defects(f, xx, uu, tt).astype(xx.dtype)
+
+
 def simpson_defects(f, xx, uu, tt, bulge, t_middle):
     h, ff = np.diff(tt)[:, None], f(xx, uu, tt)
     x_middle = (xx[:-1] + xx[1:]) / 2 + bulge * h * (ff[:-1] - ff[1:])
@@ -118,6 +128,15 @@ def bulges_inwards(f, xx, uu, tt):
 )
 def left_time(f, xx, uu, tt):
     return simpson_defects(f, xx, uu, tt, 1 / 8, tt[:-1])
+
+
+@mistake(
+    "hermite_simpson",
+    replaces="hermite_simpson_defects",
+    hint="Your defects lose their decimals when xx holds integers. Make the result an array of floats.",
+)
+def truncated_simpson_defects(f, xx, uu, tt):
+    return hermite_simpson_defects(f, xx, uu, tt).astype(xx.dtype)
 
 
 @mistake(
@@ -196,3 +215,48 @@ def one_knot_short(lander, N):
 )
 def held_controls(model, xx, uu, tt):
     return model.simulate(xx[0], lambda x, t: uu[np.searchsorted(tt, t, side="right") - 1], tt[0], tt[-1])
+
+
+@mistake(
+    "fuel",
+    replaces="fuel_burnt",
+    hint="You pay for the braking only. The engine also carries the lander's weight for the whole time.",
+)
+def no_gravity(lander, seconds, lateness):
+    return (lander.dry_mass + lander.x0[4]) * (1 - np.exp(lander.x0[3] / lander.exhaust_speed))
+
+
+@mistake(
+    "fuel",
+    replaces="fuel_burnt",
+    hint="You pay for hovering only. The engine must also take away the starting velocity.",
+)
+def no_braking(lander, seconds, lateness):
+    return (lander.dry_mass + lander.x0[4]) * (1 - np.exp(-lander.g * seconds / lander.exhaust_speed))
+
+
+@mistake(
+    "fuel",
+    replaces="fuel_burnt",
+    hint="You keep the mass at its starting value. The lander grows lighter, and then needs less thrust.",
+)
+def constant_mass(lander, seconds, lateness):
+    return (lander.dry_mass + lander.x0[4]) * (lander.g * seconds - lander.x0[3]) / lander.exhaust_speed
+
+
+@mistake(
+    "mesh",
+    replaces="hover_mesh",
+    hint="Even knots leave only two or three for each move, and spend the rest where the crane hovers.",
+)
+def even_mesh(crane):
+    return np.linspace(0, crane.tF, 41)
+
+
+@mistake(
+    "mesh",
+    replaces="hover_mesh",
+    hint="Cosine spacing stretches with tF, but a move takes a few τ however long the flight is.",
+)
+def cosine_mesh(crane):
+    return crane.tF * (1 - np.cos(np.linspace(0, np.pi, 41))) / 2

@@ -1,25 +1,34 @@
-from functools import partial
-from itertools import product
-
 import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
 import grader
-from grader import lend
-from irlc import Box
+from grader import Goal, assert_meets, lend, measure, once
+from irlc import Box, Trajectory
 from irlc.control import violations
 from irlc.problems.car import Car
 from irlc.problems.double_integrator import DoubleIntegrator
 from irlc.problems.mars import MarsLander
 from irlc.problems.oscillator import HarmonicOscillator
+from irlc.problems.sky_crane import SkyCrane
 
-assert_close = partial(grader.assert_close, rtol=1e-8)
+
+def assert_close(actual, expected):
+    largest = np.max(np.abs(expected), where=np.isfinite(expected), initial=1)
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * largest)
 
 
-def random_path(rng, N, n, d):
-    """On uneven times that do not start at zero."""
-    return rng.normal(size=(N + 1, n)), rng.normal(size=(N + 1, d)), rng.uniform(0.2, 1, N + 1).cumsum()
+def weighing(weight, *values):
+    return pytest.param(*values, marks=pytest.mark.weight(weight))
+
+
+def random_path(rng, N, n, d, kind="uneven"):
+    """On times that do not start at zero, and are "even" or "uneven". Or all in uneven "integers"."""
+    if kind == "integers":
+        tt = (1 + np.arange(N + 1)).cumsum()
+        return rng.integers(-3, 4, (N + 1, n)), rng.integers(-3, 4, (N + 1, d)), tt
+    lengths = rng.permutation(np.linspace(0.3, 1.2, N + 1)) if kind == "uneven" else np.full(N + 1, 0.8)
+    return rng.normal(size=(N + 1, n)), rng.normal(size=(N + 1, d)), rng.uniform(0.2, 1) + lengths.cumsum()
 
 
 def random_dynamics(rng, n, d):
@@ -38,6 +47,10 @@ class LooseCar(Car):
         # At each end and on each side, x_bound is the tighter one for some states and the looser for others.
         self._low[1:] *= [[0.5, 2, 0.5, 2], [2, 0.5, 0.5, 2]]
         self._high[1:] *= [[2, 0.5, 0.5, 2], [0.5, 2, 2, 0.5]]
+        self._bounds = super().bounds()
+
+    def bounds(self):
+        return dict(self._bounds)
 
     def x_bound(self):
         return Box(self._low[0], self._high[0])
@@ -50,6 +63,17 @@ class LooseCar(Car):
 
     def tF_bound(self):
         return Box(3, 9)
+
+
+class StandStill(Car):
+    """Its simulator only notes the controls, and like the real one it asks for them out of order."""
+
+    exposed = ("state_size", "control_size")
+
+    def simulate(self, x0, policy, t0, tF, N=500, tolerance=None):
+        tt = np.linspace(t0, tF, 9)
+        uu = [policy(np.array(x0, dtype=float), t) for t in tt[::-1]][::-1]
+        return Trajectory(np.tile(x0, (9, 1)), np.array(uu), tt)
 
 
 def correct_cost(c, cF, xx, uu, tt):
@@ -94,36 +118,85 @@ def lend_all_but_solve(student):
 
 
 @pytest.mark.question("cost")
-@pytest.mark.parametrize(("N", "n", "d"), [(1, 2, 1), (6, 3, 2), (9, 1, 1)])
-def test_cost(student, rng, N, n, d):
-    """Both terms, depending on all their arguments, on uneven times."""
-    path, (a, b), w = random_path(rng, N, n, d), rng.normal(size=(2, n)), rng.normal(size=d)
+@pytest.mark.parametrize(
+    ("N", "kind", "lagrange", "mayer"),
+    [
+        weighing(3, 5, "even", 1, 0),
+        weighing(1, 9, "uneven", 1, 0),
+        weighing(2, 4, "uneven", 0, 1),
+        weighing(2, 1, "even", 1, 1),
+        weighing(1, 6, "uneven", 1, 1),
+    ],
+)
+def test_cost(student, rng, N, kind, lagrange, mayer):
+    """Each term alone and both together, on even and on uneven times."""
+    path, (a, b), w = random_path(rng, N, 3, 2, kind), rng.normal(size=(2, 3)), rng.normal(size=2)
 
     def c(x, u, t):
-        return (x @ a) ** 2 + t * (u @ w)
+        return lagrange * ((x @ a) ** 2 + t * (u @ w))
 
     def cF(t0, tF, x0, xF):
-        return 2 * tF - t0**2 + x0 @ a + (xF @ b) ** 2
+        return mayer * (2 * tF - t0**2 + x0 @ a + (xF @ b) ** 2)
 
-    assert student.trajectory_cost(c, cF, *path) == pytest.approx(correct_cost(c, cF, *path))
+    assert_close(student.trajectory_cost(c, cF, *path), correct_cost(c, cF, *path))
+
+
+@pytest.mark.question("cost")
+def test_cost_of_integers(student, rng):
+    """A trajectory typed as integers."""
+    path = random_path(rng, 3, 1, 1, "integers")
+    terms = lambda x, u, t: np.sin(x[..., 0] + u[..., 0] + t), lambda t0, tF, x0, xF: tF / 7
+    assert_close(student.trajectory_cost(*terms, *path), correct_cost(*terms, *path))
+
+
+def check_one_entry(student, rng, model, name, side, row, excess, tolerance):
+    """One entry in this row of those under the bound `name` is put `excess` beyond it."""
+    xx, uu, tt = rng.uniform(-0.9, 0.9, (3, 4)), rng.uniform(-0.2, 0.2, (3, 2)), np.array([0.0, 1.5, 6])
+    limit = getattr(model.bounds()[name], side) + (excess if side == "high" else -excess)
+    rows = {"x": xx, "u": uu, "x0": xx[:1], "xF": xx[-1:], "t0": tt[:1, None], "tF": tt[-1:, None]}[name]
+    column = rng.integers(len(limit)) if name in ("x", "u") else np.argmin(np.abs(limit))  # inside "x"
+    rows[row % len(rows), column] = limit[column]
+    expected = set(violations(model, (xx, uu, tt), tolerance))
+    assert set(student.broken_bounds(model, xx, uu, tt, tolerance)) == expected
 
 
 @pytest.mark.question("admissible")
-@pytest.mark.parametrize("names", [("x", "x0"), ("u", "xF"), ("t0", "tF")])
-def test_broken_bounds(student, rng, names):
-    """Single entries that pass a bound, above or below, by a little more or less than the tolerance."""
+@pytest.mark.parametrize("names", [weighing(3, ("x", "u")), weighing(2, ("x0", "xF")), ("t0", "tF")])
+@pytest.mark.parametrize("side", ["low", "high"])
+def test_broken_bounds(student, rng, names, side):
+    """Single entries that pass a bound by a little more than the tolerance."""
     model, tolerance = LooseCar(rng), rng.uniform(0.01, 0.1)
-    for name, side, excess in product(names, ("low", "high"), (0.5, 1.5)):
-        xx, uu, tt = rng.uniform(-0.9, 0.9, (4, 4)), rng.uniform(-0.2, 0.2, (4, 2)), np.linspace(0, 6, 4)
-        limit = getattr(model.bounds()[name], side) + excess * tolerance * (1 if side == "high" else -1)
-        rows = {"x": xx, "u": uu, "x0": xx[:1], "xF": xx[-1:], "t0": tt[:1, None], "tF": tt[-1:, None]}[name]
-        # Only the last row, or only the first, is moved, since those are the easiest to overlook.
-        column = rng.integers(len(limit))
-        rows[-1 if side == "high" else 0, column] = limit[column]
-        tt[1:3] = np.linspace(tt[0], tt[-1], 4)[1:3]
-        assert set(student.broken_bounds(model, xx, uu, tt, tolerance)) == set(
-            violations(model, (xx, uu, tt), tolerance)
-        )
+    for name in names:
+        check_one_entry(student, rng, model, name, side, 1, 1.5 * tolerance, tolerance)
+
+
+@pytest.mark.question("admissible")
+@pytest.mark.weight(2)
+def test_first_and_last_knots(student, rng):
+    """The bounds "x" and "u" hold at the first and the last knot too."""
+    model = LooseCar(rng)
+    for name in ("x", "u"):
+        check_one_entry(student, rng, model, name, "low", 0, 0.15, 0.1)
+        check_one_entry(student, rng, model, name, "high", -1, 0.15, 0.1)
+
+
+@pytest.mark.question("admissible")
+@pytest.mark.weight(2)
+@pytest.mark.parametrize("side", ["low", "high"])
+def test_within_the_tolerance(student, rng, side):
+    """All six bounds are passed, but by less than the tolerance."""
+    model, tolerance = LooseCar(rng), rng.uniform(0.01, 0.1)
+    excess, inner = (0.7 * tolerance, np.minimum) if side == "high" else (-0.7 * tolerance, np.maximum)
+    x, u, x0, xF, t0, tF = (getattr(box, side) + excess for box in model.bounds().values())
+    path = np.array([inner(x, x0), x, inner(x, xF)]), np.array([u] * 3), np.r_[t0, 1.5, tF]
+    assert set(student.broken_bounds(model, *path, tolerance)) == set()
+
+
+@pytest.mark.question("admissible")
+def test_exactly_on_the_bounds(student):
+    """A trajectory of integers that touches its bounds does not break them, even with no tolerance."""
+    path = np.array([[2, 0], [1, -2], [0, 0]]), np.array([[-3], [0], [3]]), np.arange(3)
+    assert set(student.broken_bounds(DoubleIntegrator((2, 0), 3, 2), *path, 0)) == set()
 
 
 @pytest.mark.question("admissible")
@@ -135,57 +208,86 @@ def test_many_broken_bounds(student, rng):
     assert set(student.broken_bounds(model, xx, uu, np.linspace(0, 120, 6), 1e-6)) == {"x", "u", "tF"}
 
 
-SHAPES = [(1, 2, 1), (3, 3, 2), (6, 2, 3)]  # N = n in one, where lengths can meet the wrong axis unnoticed
+# N = n in one, where the lengths can meet the wrong axis unnoticed.
+PATHS = [
+    weighing(2, 1, 2, 1, "even"),
+    weighing(4, 5, 3, 2, "even"),
+    (3, 3, 2, "uneven"),
+    weighing(2, 6, 2, 3, "uneven"),
+    (3, 2, 1, "integers"),
+]
 
 
 @pytest.mark.question("trapezoid")
-@pytest.mark.parametrize(("N", "n", "d"), SHAPES)
-def test_trapezoid(student, rng, N, n, d):
-    """Nonlinear, time-varying dynamics on uneven times."""
-    f, path = random_dynamics(rng, n, d), random_path(rng, N, n, d)
+@pytest.mark.parametrize(("N", "n", "d", "kind"), PATHS)
+def test_trapezoid(student, rng, N, n, d, kind):
+    """Nonlinear, time-varying dynamics: on even times, on uneven ones, and typed as integers."""
+    f, path = random_dynamics(rng, n, d), random_path(rng, N, n, d, kind)
     assert_close(student.trapezoid_defects(f, *path), correct_defects(f, *path))
 
 
-@pytest.mark.question("hermite_simpson")
-@pytest.mark.parametrize(("N", "n", "d"), SHAPES)
-def test_hermite_simpson(student, rng, N, n, d):
-    """Nonlinear, time-varying dynamics on uneven times."""
+def check_simpson(student, f, xx, uu, tt):
     lend(student, trapezoid_defects=correct_defects)
-    f, (xx, uu, tt) = random_dynamics(rng, n, d), random_path(rng, N, n, d)
     state, control = CubicHermiteSpline(tt, xx, f(xx, uu, tt)), make_interp_spline(tt, uu, k=1)
     times = np.linspace(tt[:-1], tt[1:], 3)
-    integrals = np.diff(tt)[:, None] * np.average(
-        f(state(times), control(times), times), axis=0, weights=[1, 4, 1]
-    )
-    assert_close(student.hermite_simpson_defects(f, xx, uu, tt), np.diff(xx, axis=0) - integrals)
+    mean_slopes = np.average(f(state(times), control(times), times), axis=0, weights=[1, 4, 1])
+    expected = np.diff(xx, axis=0) - np.diff(tt)[:, None] * mean_slopes
+    assert_close(student.hermite_simpson_defects(f, xx, uu, tt), expected)
+
+
+@pytest.mark.question("hermite_simpson")
+@pytest.mark.parametrize(("N", "n", "d", "kind"), PATHS)
+def test_hermite_simpson(student, rng, N, n, d, kind):
+    """Nonlinear dynamics: on even times, on uneven ones, and typed as integers."""
+    f = random_dynamics(rng, n, d)
+    check_simpson(student, lambda x, u, t: f(x, u, 0.0), *random_path(rng, N, n, d, kind))
+
+
+@pytest.mark.question("hermite_simpson")
+@pytest.mark.parametrize("kind", [weighing(2, "even"), weighing(0.5, "integers")])
+def test_time_in_the_middle(student, rng, kind):
+    """Dynamics that depend on the time."""
+    check_simpson(student, random_dynamics(rng, 3, 1), *random_path(rng, 4, 3, 1, kind))
 
 
 @pytest.mark.question("unknowns")
-def test_pack(student, rng):
-    """Packing three states and two controls."""
-    xx, uu, tt = random_path(rng, 4, 3, 2)
-    assert_close(student.pack(xx, uu, tt[-1]), correct_pack(xx, uu, tt[-1]))
+@pytest.mark.parametrize("kind", [weighing(4, "even"), "integers"])
+def test_pack(student, rng, kind):
+    """Packing three states and two controls, as floats and as integers."""
+    (xx, uu, _), tF = random_path(rng, 4, 3, 2, kind), rng.uniform(2.1, 2.9)
+    assert_close(student.pack(xx, uu, tF), correct_pack(xx, uu, tF))
 
 
 @pytest.mark.question("unknowns")
+@pytest.mark.weight(4)
 def test_unpack(student, rng):
-    """Unpacking vectors of several sizes."""
+    """The states and the controls in vectors of several sizes."""
     for N, n, d in [(1, 1, 1), (4, 3, 2), (2, 2, 3)]:
         xx, uu, tt = random_path(rng, N, n, d)
-        actual = student.unpack(correct_pack(xx, uu, tt[-1]), n, d)
-        for actual_part, expected_part in zip(actual, (xx, uu, np.linspace(0, tt[-1], N + 1)), strict=True):
-            assert_close(actual_part, expected_part)
+        actual_xx, actual_uu, _ = student.unpack(correct_pack(xx, uu, tt[-1]), n, d)
+        assert_close(actual_xx, xx)
+        assert_close(actual_uu, uu)
 
 
 @pytest.mark.question("unknowns")
-@pytest.mark.parametrize("overlapping", [True, False])
-def test_z_bounds(student, rng, overlapping):
-    """The bounds on z when those on the states overlap, and when the final time is free."""
-    model = (
-        LooseCar(rng)
-        if overlapping
-        else DoubleIntegrator(tuple(rng.uniform(-1, 1, 2)), 2.5, rng.uniform(2, 3))
-    )
+@pytest.mark.parametrize("kind", [weighing(2, "even"), "integers"])
+def test_unpack_times(student, rng, kind):
+    """The times in a vector of floats, and in one of integers."""
+    xx, uu, tt = random_path(rng, 4, 3, 2, kind)
+    assert_close(student.unpack(correct_pack(xx, uu, tt[-1]), 3, 2)[2], np.linspace(0, tt[-1], 5))
+
+
+@pytest.mark.question("unknowns")
+@pytest.mark.parametrize("case", [weighing(4, "plain"), weighing(2, "overlapping"), "free time"])
+def test_z_bounds(student, rng, case):
+    """The bounds on z: plain ones, those that overlap at the ends, and a final time that is free."""
+    lend(student, pack=correct_pack)
+    if case == "plain":
+        model = Car(max_steering=rng.uniform(0.3, 0.7), target=tuple(rng.uniform(1, 9, 4)))
+    elif case == "overlapping":
+        model = LooseCar(rng)
+    else:
+        model = DoubleIntegrator(tuple(rng.uniform(-1, 1, 2)), 2.5, rng.uniform(2, 3))
     assert_close(student.z_bounds(model, 3), correct_z_bounds(model, 3))
 
 
@@ -193,28 +295,31 @@ def test_z_bounds(student, rng, overlapping):
 # reasonable units and tolerance. The optimal costs are those of `direct_collocation` with the same rule.
 # Each holds the model, N, the guess's last state, its control and its tF, and the optimal cost.
 PROBLEMS = {
-    "block": (DoubleIntegrator((-3, 0), 2), 7, [0, 0], [0], 6.0, 2.474874),
-    "speed limit": (DoubleIntegrator((-1, 0), 1, 0.6), 6, [0, 0], [0], 4.0, 2.339466),
-    "spring": (HarmonicOscillator(2, 1.5, 0.4, 3), 6, [0, 0], [0], 3.0, 2.660588),
+    "block": (DoubleIntegrator((-3, 0), 2), 3, [0, 0], [0], 6.0, 2.598076),
+    "speed limit": (DoubleIntegrator((-1, 0), 1, 0.6), 4, [0, 0], [0], 4.0, 2.618895),
+    "spring": (HarmonicOscillator(2, 1.5, 0.4, 3), 4, [0, 0], [0], 3.0, 2.723598),
     "lander": (
         MarsLander(1400, x0=(600, 1800, -10, -50, 350)),
-        4,
+        3,
         [0, 0, 0, 0, 175],
         [6000, 0],
         40.0,
-        147.4052,
+        148.5900,
     ),
 }
+# Compiled once here, and not again for each submission.
+FUNCTIONS = {name: (model.f, model.c, model.cF) for name, (model, *_) in PROBLEMS.items()}
 
 
-@pytest.mark.question("minimum_time")
-@pytest.mark.parametrize("name", PROBLEMS)
-def test_solve(student, name):
-    """The optimum of other problems: minimum time, a quadratic cost over a fixed time, and minimum fuel."""
+def check_solve(student, name, dtype=float):
     lend_all_but_solve(student)
     model, N, end, control, tF, optimum = PROBLEMS[name]
-    guess = np.linspace(model.x0_bound().low, end, N + 1), np.tile(np.array(control, dtype=float), (N + 1, 1))
-    xx, uu, tt = (np.asarray(part, dtype=float) for part in student.solve(model, *guess, tF))
+    f, c, cF = FUNCTIONS[name]
+    guess = (
+        np.linspace(model.x0_bound().low, end, N + 1).astype(dtype),
+        np.full((N + 1, len(control)), control, dtype),
+    )
+    xx, uu, tt = (np.asarray(part, dtype=float) for part in student.solve(model, *guess, dtype(tF)))
     assert (xx.shape, uu.shape) == (guess[0].shape, guess[1].shape)
     assert_close(tt, np.linspace(0, tt[-1], N + 1))
 
@@ -222,15 +327,29 @@ def test_solve(student, name):
     slack = 1e-4 * correct_pack([x_unit] * (N + 1), [u_unit] * (N + 1), tF)
     z, (low, high) = correct_pack(xx, uu, tt[-1]), correct_z_bounds(model, N)
     assert np.all((low - slack <= z) & (z <= high + slack)), "the trajectory is not admissible"
-    assert np.all(np.abs(correct_defects(model.f, xx, uu, tt)) <= 1e-4 * x_unit), "the defects are not zero"
-    assert correct_cost(model.c, model.cF, xx, uu, tt) == pytest.approx(optimum, rel=0.005)
+    assert np.all(np.abs(correct_defects(f, xx, uu, tt)) <= 1e-4 * x_unit), "the defects are not zero"
+    assert correct_cost(c, cF, xx, uu, tt) == pytest.approx(optimum, rel=0.005)
+
+
+@pytest.mark.question("minimum_time")
+@pytest.mark.weight(2)
+@pytest.mark.parametrize("name", ["speed limit", "spring", "lander"])
+def test_solve(student, name):
+    """The optimum of other problems: minimum time, a quadratic cost over a fixed time, and minimum fuel."""
+    check_solve(student, name)
+
+
+@pytest.mark.question("minimum_time")
+def test_solve_from_integers(student):
+    """A guess that is typed as integers."""
+    check_solve(student, "block", int)
 
 
 @pytest.mark.question("minimum_time")
 def test_impossible(student):
     """A lander whose engine is too weak raises a RuntimeError, and a problem that can be solved does not."""
     lend_all_but_solve(student)
-    student.solve(DoubleIntegrator((-3, 0), 2), np.linspace([-3, 0], [0, 0], 8), np.zeros((8, 1)), 6.0)
+    student.solve(DoubleIntegrator((-3, 0), 2), np.linspace([-3, 0], [0, 0], 3), np.zeros((3, 1)), 6.0)
     lander = MarsLander(max_thrust=4500)
     with pytest.raises(RuntimeError):
         student.solve(
@@ -238,36 +357,88 @@ def test_impossible(student):
         )
 
 
-def random_lander(rng):
-    x0 = rng.uniform([-1000, 1200, -30, -60, 300], [1000, 2000, 30, -30, 380])
-    return MarsLander(dry_mass=rng.uniform(1200, 1450), g=rng.uniform(3, 3.6), x0=tuple(x0.tolist()))
+def random_lander(rng, dtype=float):
+    x0 = rng.uniform([-1000, 1200, -30, -60, 300], [1000, 2000, 30, -30, 380]).astype(dtype)
+    return MarsLander(dry_mass=dtype(rng.uniform(1200, 1450)), g=rng.uniform(3, 3.6), x0=tuple(x0.tolist()))
 
 
 @pytest.mark.question("mars")
-@pytest.mark.parametrize("N", [3, 10])
-def test_guess(student, rng, N):
-    """The guess for another lander."""
+@pytest.mark.parametrize(("N", "dtype"), [weighing(3, 3, float), (7, int)])
+def test_guessed_states(student, rng, N, dtype):
+    """The states and the duration of the guess for other landers, of which one is typed as integers."""
+    lander = random_lander(rng, dtype)
+    xx, _, tF = student.landing_guess(lander, N)
+    assert_close(xx, np.linspace(lander.x0, [0, 0, 0, 0, lander.x0[-1] / 2], N + 1))
+    assert_close(tF, 40)
+
+
+@pytest.mark.question("mars")
+@pytest.mark.weight(2)
+def test_guessed_controls(student, rng):
+    """At each knot of the guess, another lander hovers."""
     lander = random_lander(rng)
-    xx, uu, tF = student.landing_guess(lander, N)
-    line = make_interp_spline([0, N], [lander.x0, [0, 0, 0, 0, lander.x0[-1] / 2]], k=1)(np.arange(N + 1))
-    assert_close(xx, line)
-    assert np.shape(uu) == (N + 1, 2)
-    assert_close(lander.f(line, uu)[:, 2:4], np.zeros((N + 1, 2)))  # it hovers
-    assert_close(np.asarray(uu)[:, 1], np.zeros(N + 1))
-    assert tF == pytest.approx(40)
+    xx, uu, _ = student.landing_guess(lander, 10)
+    thrust, tilt = np.transpose(uu)
+    assert_close(thrust, (lander.dry_mass + np.linspace(1, 0.5, len(xx)) * lander.x0[-1]) * lander.g)
+    assert_close(tilt, np.zeros(len(xx)))
 
 
 @pytest.mark.question("mars")
-@pytest.mark.parametrize("on_mars", [True, False])
-def test_fly(student, rng, on_mars):
-    """Flying a plan with uneven times, for another lander and for a spring."""
-    model = random_lander(rng) if on_mars else HarmonicOscillator(k=rng.uniform(1, 3))
-    xx, uu, tt = random_path(rng, 4, model.state_size, model.control_size)
-    if on_mars:
-        xx, uu = xx + model.x0, rng.uniform([5000, -0.5], [12000, 0.5], uu.shape)
-    flown_xx, _, flown_tt = student.fly(model, xx, uu, tt)
+@pytest.mark.weight(2)
+def test_fly(student, rng):
+    """A block under a steady push, from a time that is not zero."""
+    (xx, _, tt), push = random_path(rng, 3, 2, 1), rng.uniform(0.3, 1)
+    flown_xx, _, flown_tt = student.fly(DoubleIntegrator(), xx, np.full((4, 1), push), tt)
     assert_close([flown_tt[0], flown_tt[-1]], tt[[0, -1]])
-    expected = model.simulate(
-        xx[0], lambda x, t: [np.interp(t, tt, column) for column in uu.T], tt[0], tt[-1], N=len(flown_tt) - 1
-    )
-    assert_close(flown_xx, expected.xx, atol=1e-4)
+    (p, v), t = xx[0], np.asarray(flown_tt) - tt[0]
+    assert_close(flown_xx, np.column_stack([p + v * t + push * t**2 / 2, v + push * t]))
+
+
+@pytest.mark.question("mars")
+@pytest.mark.parametrize("kind", [weighing(2, "even"), "uneven", "integers"])
+def test_controls_between_the_knots(student, rng, kind):
+    """Two controls follow straight lines: on even times, on uneven ones, and typed as integers."""
+    xx, uu, tt = random_path(rng, 3, 4, 2, kind)
+    uu = uu if kind == "integers" else np.tanh(uu)
+    uu[:, 0] = np.sign(uu[:, 0])  # within the limits, so that to clip the controls does no harm
+    flown_xx, flown_uu, _ = student.fly(StandStill(max_steering=1), xx, uu, tt)
+    assert_close(flown_xx[0], xx[0])
+    assert_close(flown_uu, make_interp_spline(tt, uu, k=1)(np.linspace(tt[0], tt[-1], 9)))
+
+
+def vertical_lander(dry_mass, fuel, g, exhaust_speed, velocity, seconds, lateness):
+    x0 = (0, -velocity * seconds * (3 + lateness) / 6, 0, velocity, fuel)
+    return MarsLander(dry_mass, 0, 50000, exhaust_speed=exhaust_speed, g=g, x0=x0)
+
+
+@once
+def fuel_in_the_experiment(dry_mass, fuel, g, exhaust_speed, velocity, seconds, lateness):
+    def pilot(x, t):
+        braking = -velocity / seconds * (1 + lateness * (2 * t / seconds - 1))
+        return [(dry_mass + x[4]) * (g + braking), 0]
+
+    lander = vertical_lander(dry_mass, fuel, g, exhaust_speed, velocity, seconds, lateness)
+    return fuel - lander.simulate(lander.x0, pilot, 0, seconds, N=10).xx[-1, 4]
+
+
+@pytest.mark.question("fuel")
+@pytest.mark.parametrize("lateness", [-0.8, 0.6])
+def test_fuel(student, rng, lateness):
+    """The prediction for other landers is within 1% of a simulated landing."""
+    setup = *rng.uniform([800, 600, 2.5, 1500, -120, 40], [2000, 900, 3.71, 2500, -60, 80]).tolist(), lateness
+    predicted = student.fuel_burnt(vertical_lander(*setup), *setup[-2:])
+    grader.assert_close(predicted, fuel_in_the_experiment(*setup), rtol=0.01)
+
+
+@pytest.mark.question("mesh")
+@pytest.mark.parametrize(("length", "pace"), list(enumerate([3, 0, 5, 2, 4, 1])))
+def test_mesh(student, rng, length, pace):
+    """The flight keeps close to the true optimum, for cranes from each sixth of the ranges."""
+    tau = 0.2 * 15 ** ((pace + rng.random()) / 6)
+    ends = rng.permutation([20, rng.uniform(5, 20)]) * [1, (-1) ** length] * rng.choice([-1, 1])
+    crane = SkyCrane(*ends.tolist(), tau, tau * (50 + 100 * (length + rng.random()) / 6))
+    tt = student.hover_mesh(crane)
+    assert np.size(tt) <= 41, f"The mesh has {np.size(tt)} knots, and there is room for 41."
+    error = 100 * crane.mesh_error(tt)
+    measure("error of the mesh", error, best="lowest", unit="%")
+    assert_meets(Goal("the error", error, full=2, zero=4, unit="%"))
