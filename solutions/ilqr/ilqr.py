@@ -133,10 +133,9 @@ def swing_up(m: float, l: float, dt: float, N: int, weights: Weights, iterations
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
-
     from irlc.plots.animation import animate_pendulum
     from irlc.plots.control import plot_trajectories
+    from irlc.plots.films import play
     from irlc.problems.pendulum import Pendulum
 
     N, dt = 100, 0.05
@@ -153,6 +152,56 @@ if __name__ == "__main__":
     tt = np.linspace(0, N * dt, N + 1)
     runs = {name: (x, np.vstack([u, u[-1]]), tt) for name, (x, u) in paths.items()}
     plot_trajectories(runs, Pendulum(m=1.0, max_torque=np.inf))
-    # A notebook shows a still. Play it there with IPython.display.HTML(film.to_jshtml()).
-    film = animate_pendulum(runs["10% heavier, with feedback"], Pendulum(m=1.1))
+    play(animate_pendulum(runs["10% heavier, with feedback"], Pendulum(m=1.1), fps=20), "swing-up")
+
+
+# %% swings
+def swings(mass: float, states: float, torque: float) -> str:
+    """Your prediction: "fewer", "same" or "more", when these factors multiply m, both Q and QN, and R."""
+    # BEGIN SOLUTION
+    price_of_acceleration = torque * mass**2
+    if price_of_acceleration == states:
+        return "same"
+    return "more" if price_of_acceleration > states else "fewer"
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    _, axes = plt.subplots(2, 2, sharex=True, sharey=True, figsize=(9, 5.5), layout="constrained")
+    for ax, factors in zip(axes.flat, [(1, 1, 1), (1, 1, 1 / 16), (4, 1, 1), (1, 16, 16)], strict=True):
+        mass, states, torque = factors
+        title = f"mass × {mass:g}, states × {states:g}, torque × {torque:g}\nyou predict: {swings(*factors)}"
+        weights = 3 * states * np.eye(2), torque * np.eye(1), 1e4 * states * np.eye(2)
+        ax.plot(0.1 * np.arange(51), swing_up(mass, 1.0, 0.1, 50, weights, 30)[0][:, 0])
+        ax.set(title=title, xlabel="time (s)", ylabel="angle θ (rad)")
+        ax.label_outer()
     plt.show()
+
+
+# %% tuning
+def tune(m: float, l: float, max_torque: float) -> tuple[float, Weights]:
+    """Your design: the duration of the swing-up in seconds, and the weights (Q, R, QN)."""
+    # BEGIN SOLUTION
+    time_unit = np.sqrt(l / 9.82)
+    duration = 6.5 * time_unit * m * 9.82 * l / max_torque
+    # Only the end matters. Its weight is that of 250 stages of full torque, for one radian of error.
+    QN = 250 * max_torque**2 * np.diag([1, time_unit**2])
+    return duration, (np.zeros((2, 2)), np.eye(1), QN)
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    from irlc.plots.animation import animate_pendulum
+    from irlc.plots.control import plot_trajectories
+    from irlc.plots.films import play
+    from irlc.problems.pendulum import Pendulum
+
+    rig = Pendulum(m=2.0, l=0.8, max_torque=10.0)
+    duration, weights = tune(rig.m, rig.l, rig.max_torque)
+    xx, uu, K = swing_up(rig.m, rig.l, duration / 30, 30, weights, 10)
+    print(f"The largest torque is {np.abs(uu).max():.1f} N m, and the motor has {rig.max_torque:g}.")
+    run = xx, np.vstack([uu, uu[-1]]), np.linspace(0, duration, 31)
+    plot_trajectories(run, rig)
+    play(animate_pendulum(run, rig, fps=min(20, 100 / duration)), "tuned-swing-up")

@@ -18,6 +18,18 @@ def no_first_state(f, x0, uu):
     return rollout(f, x0, uu)[1:]
 
 
+@mistake(
+    "rollout",
+    replaces="rollout",
+    hint="Your states lose their decimals when x0 holds integers. Make the array one of floats.",
+)
+def truncated_states(f, x0, uu):
+    xx = np.tile(x0, (len(uu) + 1, 1))
+    for k, u in enumerate(uu):
+        xx[k + 1] = f(xx[k], u)
+    return xx
+
+
 @mistake("rollout", replaces="total_cost", hint="You charge the last state with both Q and QN.")
 def last_state_twice(weights, xx, uu):
     return total_cost(weights, xx, uu) + xx[-1] @ weights[0] @ xx[-1]
@@ -93,6 +105,19 @@ def no_feedback(f, xx, uu, K, l, alpha):
     return forward_pass(f, xx, uu, 0 * K, l, alpha)
 
 
+@mistake(
+    "forward",
+    replaces="forward_pass",
+    hint="Your new path loses its decimals when the old one holds integers. Make its arrays of floats.",
+)
+def truncated_path(f, xx, uu, K, l, alpha):
+    new_xx, new_uu = xx.copy(), uu.copy()
+    for k in range(len(uu)):
+        new_uu[k] = uu[k] + alpha * l[k] - K[k] @ (new_xx[k] - xx[k])
+        new_xx[k + 1] = f(new_xx[k], new_uu[k])
+    return new_xx, new_uu
+
+
 @mistake("line_search", replaces="line_search", hint="You accept an equal cost. It must be strictly lower.")
 def accepts_a_tie(f, weights, xx, uu, K, l):
     paths = (forward_pass(f, xx, uu, K, l, 0.5**i) for i in range(10))
@@ -157,3 +182,54 @@ def regularised_gains(m, l, dt, N, weights, iterations):
     xx, uu, _ = swing_up(m, l, dt, N, weights, iterations)
     A, B = linearise(lambda x, u: pendulum_step(x, u, m, l, dt), xx, uu)
     return xx, uu, backward_pass(A, B, weights, xx, uu, 1.0)[0]
+
+
+def verdict(ratio):
+    return "same" if ratio == 1 else "more" if ratio > 1 else "fewer"
+
+
+@mistake("swings", replaces="swings", hint="The mass matters too: it sets the torque that a path needs.")
+def mass_ignored(mass, states, torque):
+    return verdict(torque / states)
+
+
+@mistake(
+    "swings",
+    replaces="swings",
+    hint="Four times the mass needs four times the torque, but J does not charge for torque in proportion.",
+)
+def mass_not_squared(mass, states, torque):
+    return verdict(torque * mass / states)
+
+
+@mistake("swings", replaces="swings", hint="Torque is dear only beside the states. Their weights matter too.")
+def states_ignored(mass, states, torque):
+    return verdict(torque * mass**2)
+
+
+@mistake(
+    "swings",
+    replaces="swings",
+    hint="You have it backwards. Pumping is a way to save torque, so it pays when torque is dear.",
+)
+def backwards(mass, states, torque):
+    return verdict(states / (torque * mass**2))
+
+
+@mistake(
+    "tuning",
+    replaces="tune",
+    hint="Fixed weights cannot suit torques from 0.06 to 1500 N m. Scale yours with max_torque.",
+)
+def weights_of_the_demo(m, l, max_torque):
+    return 7 * m * 9.82 * l / max_torque * np.sqrt(l / 9.82), (0.1 * np.eye(2), np.eye(1), 1000 * np.eye(2))
+
+
+@mistake(
+    "tuning",
+    replaces="tune",
+    hint="Your units are right, but so large a Q makes the pendulum hurry, and that takes torque.",
+)
+def every_unit_alike(m, l, max_torque):
+    Q = np.diag([1, l / 9.82])
+    return 7 * m * 9.82 * l / max_torque * np.sqrt(l / 9.82), (Q, np.eye(1) / max_torque**2, Q)
