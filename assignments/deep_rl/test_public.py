@@ -1,11 +1,17 @@
 from functools import partial
+from zlib import crc32
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers import FlattenObservation
+from numpy.testing import assert_allclose
 
 import grader
+from grader import Goal, assert_meets
 from irlc.models.network import Network
+from irlc.problems.fishing import Coast
+from irlc.problems.table_env import TableEnv
 
 EPISODE = np.array([[1.0], [2.0]]), np.array([0, 1]), np.array([1, 4])
 
@@ -28,6 +34,13 @@ def test_targets(student, terminated, expected):
     assert_close(student.dqn_targets(np.array([1.0, 2.0]), q_next, np.array(terminated), 0.5), expected)
 
 
+@pytest.mark.question("dqn_target")
+def test_targets_of_integers(student):
+    """Three transitions with two actions, whose rewards and values are integers, some of them negative."""
+    r, q_next = np.array([1, -2, 3]), np.array([[-4, -1], [5, 2], [7, 9]])
+    assert_close(student.dqn_targets(r, q_next, np.array([False, False, True]), 0.9), [0.1, 2.5, 3])
+
+
 @pytest.mark.question("dqn_loss")
 def test_loss(student):
     """The sheet's example."""
@@ -37,15 +50,20 @@ def test_loss(student):
 
 
 @pytest.mark.question("dqn_loss")
-def test_loss_of_one_transition(student):
-    """One transition with three actions, and an error of 3."""
-    loss, d_q = student.dqn_loss(np.array([[7.0, 1.0, 9.0]]), np.array([1]), np.array([4.0]))
-    assert_close(loss, 9)
-    assert_close(d_q, [[0, -6, 0]])
+def test_uneven_loss(student):
+    """Four transitions with three actions and integer targets, and then the first of them alone."""
+    q = np.array([[7, 1.5, 9], [0.5, 2, 1], [1, 3, -0.5], [2, 6, 4]])
+    a, y = np.array([1, 0, 2, 1]), np.array([4, -1, 0, 5])
+    loss, d_q = student.dqn_loss(q, a, y)
+    assert_close(loss, 2.4375)
+    assert_close(d_q, [[0, -1.25, 0], [0.75, 0, 0], [0, 0, -0.25], [0, 0.5, 0]])
+    loss, d_q = student.dqn_loss(q[:1], a[:1], y[:1])
+    assert_close(loss, 6.25)
+    assert_close(d_q, [[0, -5, 0]])
 
 
 def add(buffer, r):
-    buffer.add(np.array([r + 1.0, r + 2.0]), r // 10, float(r), np.array([r + 3.0, r + 4.0]), r == 30)
+    buffer.add(np.array([r + 1.5, r + 2.5]), r // 10, r + 0.5, np.array([r + 3.5, r + 4.5]), r == 30)
 
 
 @pytest.mark.question("replay")
@@ -57,34 +75,67 @@ def test_room_for_one(student):
     assert len(buffer) == 1
     batch = buffer.sample(1)
     assert len(batch) == 5, "A sample is five arrays."
-    for actual, expected in zip(batch, [[[31, 32]], [3], [30], [[33, 34]], [True]], strict=True):
+    for actual, expected in zip(batch, [[[31.5, 32.5]], [3], [30.5], [[33.5, 34.5]], [True]], strict=True):
         assert_close(actual, expected)
 
 
 @pytest.mark.question("replay")
 @pytest.mark.stochastic
-def test_sample(student):
-    """The sheet's example: the two latest transitions are drawn, each with its own action."""
-    buffer = student.ReplayBuffer(2, 0)
-    for r in (10, 20, 30):
-        add(buffer, r)
-    seen = set()
-    for _ in range(40):  # A fair draw misses one of the two with probability 2 / 2**40.
-        _, a, r, _, _ = buffer.sample(1)
-        seen.add((a[0], r[0]))
-    assert seen == {(2, 20), (3, 30)}
+def test_whole_transitions(student):
+    """A buffer of capacity 6 grows to that length, and each row of a sample is one of its transitions."""
+    buffer = student.ReplayBuffer(6, 0)
+    for added in range(1, 9):
+        add(buffer, 10 * added)
+        assert len(buffer) == min(added, 6)
+    for n in (6, 3):
+        s, a, r, s_next, terminated = map(np.asarray, buffer.sample(n))
+        assert a.shape == (n,)
+        assert_close(r, 10 * a + 0.5)
+        assert_close(s, np.add.outer(10 * a, [1.5, 2.5]))
+        assert_close(s_next, np.add.outer(10 * a, [3.5, 4.5]))
+        assert_close(terminated, a == 3)
+    assert len(buffer) == 6
+
+
+def filled(student, capacity, added, seed):
+    """A buffer that has been given the actions 0, 1, 2, ..."""
+    buffer = student.ReplayBuffer(capacity, seed)
+    for k in range(added):
+        buffer.add(np.zeros(1), k, 0.0, np.zeros(1), False)
+    return buffer
 
 
 @pytest.mark.question("replay")
 @pytest.mark.stochastic
+@pytest.mark.hint("Is each of the latest transitions equally likely?")
+@pytest.mark.parametrize(("capacity", "added"), [(30, 24), (24, 50)])
+def test_even_draws(student, capacity, added):
+    """Samples are drawn evenly from the latest 24 transitions: before the buffer is full, and after."""
+    buffer = filled(student, capacity, added, 0)
+    drawn = np.concatenate([buffer.sample(16)[1] for _ in range(48)]).astype(int) - (added - 24)
+    assert set(drawn.tolist()) == set(range(24))
+    # That is over five standard deviations: a fair sampler fails less than once in a million.
+    assert_allclose(np.bincount(drawn // 4) / len(drawn), 1 / 6, atol=0.075)
+
+
+@pytest.mark.question("replay")
+@pytest.mark.stochastic
+@pytest.mark.hint("Draw each row of a sample at random: a run of successive steps is what replay avoids.")
 def test_samples_are_scattered(student):
-    """Among four transitions, the first and the third can be in the same sample of two."""
-    buffer = student.ReplayBuffer(4, 0)
-    for r in (10, 20, 30, 40):
-        add(buffer, r)
-    # A fair draw misses that pair with probability at most (7/8)**150 < 1e-8.
-    pairs = {tuple(sorted(buffer.sample(2)[2])) for _ in range(150)}
-    assert (10, 30) in pairs, "Draw each row of a sample at random, not a run of successive steps."
+    """Samples are not runs of successive steps."""
+    buffer = filled(student, 10, 10, 0)
+    # There are at most 10 runs, and 252 ways to choose five transitions.
+    assert len({tuple(sorted(buffer.sample(5)[1])) for _ in range(20)}) > 10
+
+
+@pytest.mark.question("replay")
+@pytest.mark.stochastic
+@pytest.mark.hint("Draw with `self.rng`, and with nothing else.")
+def test_seed_decides(student):
+    """Buffers with the same seed give the same samples, and one with another seed gives others."""
+    buffers = [filled(student, 7, 7, seed) for seed in (1, 1, 2)]
+    first, again, other = ([int(a) for _ in range(4) for a in buffer.sample(4)[1]] for buffer in buffers)
+    assert first == again != other
 
 
 @pytest.mark.question("target_network")
@@ -102,17 +153,40 @@ def test_schedule(student):
     assert changes == {"network": [4, 6, 8, 10, 12], "target": [6, 12]}
 
 
+class Spy:
+    """Stands in for an agent's optimiser and its buffer, and notes what they are asked to do."""
+
+    exposed = ("transitions",)
+
+    def __init__(self):
+        self.transitions, self.gradients = [], []
+
+    def __len__(self):
+        return len(self.transitions)
+
+    def add(self, s, a, r, s_next, terminated):
+        self.transitions.append((s, a, r, s_next, terminated))
+
+    def sample(self, n):
+        return tuple(np.array(column[:n]) for column in zip(*self.transitions, strict=True))
+
+    def descend(self, gradient):
+        self.gradients.append(gradient)
+
+
 @pytest.mark.question("target_network")
 @pytest.mark.parametrize(
-    ("terminated", "truncated", "expected"), [(False, False, 3), (False, True, 3), (True, False, 1)]
+    ("terminated", "truncated", "y"),
+    [(False, False, 2.5), (False, True, 2.5), (True, False, 1), (True, True, 1)],
 )
-def test_fixed_target(student, terminated, truncated, expected):
-    """With r = 1, γ = 0.5 and a target network that says 4, Q settles at 3, or at 1 after termination."""
-    settings = {"capacity": 1, "batch_size": 1, "update_every": 1, "target_every": 1000}
-    agent = student.DQNAgent(linear([0, 0, 0, 4]), gamma=0.5, alpha=0.1, **settings)
-    for _ in range(150):
-        agent.learn(np.array([1.0]), 1, 1.0, np.array([1.0]), terminated, truncated)
-    assert agent.network(np.array([1.0]))[1] == pytest.approx(expected, abs=0.01)
+def test_gradient_of_a_batch(student, terminated, truncated, y):
+    """The gradient for two steps. The first predicts 1 for a target of 4, and the second predicts 5."""
+    agent = student.DQNAgent(linear([1, 2, 0, 1]), gamma=0.25, batch_size=2, update_every=1)
+    spy = Spy()
+    agent.target, agent.replay, agent.optimiser = linear([2, 1, 0, 0]), spy, spy
+    agent.learn(np.array([1.0]), 0, 3.0, np.array([2.0]), False, False)
+    agent.learn(np.array([2.0]), 1, 1.0, np.array([3.0]), terminated, truncated)
+    assert_close(spy.gradients, [[-3, 2 * (5 - y), -3, 5 - y]])
 
 
 @pytest.mark.question("target_network")
@@ -124,17 +198,37 @@ def test_copy_is_independent(student):
         assert np.array_equal(agent.target.theta, agent.network.theta) == (step == 2)
 
 
+# The experiments' results, as checksums of their first three digits, so that you cannot read them here.
+RUNS = {(50, 50, 0.9): 2212294583, (6, 2, 0.8): 3542844318, (800, 80, 0.99): 4081014002}
+
+
+@pytest.mark.question("target_lag")
+def test_predicted_q(student):
+    """The prediction agrees with a learner that reaches its target at once."""
+    predictions = {run: float(student.predicted_q(*run)) for run in RUNS}
+    wrong = {run: q for run, q in predictions.items() if crc32(f"{q:.3g}".encode()) != RUNS[run]}
+    assert not wrong, f"The experiment disagrees with these predictions for (steps, target_every, γ): {wrong}"
+
+
 @pytest.mark.question("policy")
-@pytest.mark.parametrize("shift", [0, 1000])
-def test_softmax(student, shift):
-    """The sheet's example."""
-    assert_close(student.softmax(shift + np.log([1, 3])), [0.25, 0.75])
+@pytest.mark.parametrize("shifts", [[0], [1000, -1000]])
+def test_softmax(student, shifts):
+    """The sheet's example: as it is, and shifted by ±1000."""
+    for shift in shifts:
+        assert_close(student.softmax(shift + np.log([1, 3])), [0.25, 0.75])
 
 
 @pytest.mark.question("policy")
 def test_softmax_of_a_batch(student):
     """Each row of a batch adds up to 1."""
-    assert_close(student.softmax(np.log([[1, 3], [4, 1]])), [[0.25, 0.75], [0.8, 0.2]])
+    assert_close(student.softmax(np.log([[1, 3, 4], [7, 1, 2]])), [[0.125, 0.375, 0.5], [0.7, 0.1, 0.2]])
+
+
+@pytest.mark.question("policy")
+def test_softmax_of_integers(student):
+    """Preferences that are integers."""
+    assert_close(student.softmax(np.array([0, 1])), [0.26894, 0.73106])
+    assert_close(student.softmax(np.array([[3, 2], [4, 4]])), [[0.73106, 0.26894], [0.5, 0.5]])
 
 
 @pytest.mark.question("policy")
@@ -144,7 +238,7 @@ def test_softmax_of_extremes(student):
 
 
 class Countdown(gym.Env):
-    """The states are 3, 1, -1, ..., and a step pays 10 more than its action."""
+    """The states are 3, 1, -1, ..., and a step pays 10.5 more than its action."""
 
     exposed = ("observation_space", "action_space")
     observation_space, action_space = gym.spaces.Box(-np.inf, np.inf, (1,), float), gym.spaces.Discrete(2)
@@ -163,7 +257,7 @@ class Countdown(gym.Env):
         last = self.t == self.length
         return (
             np.array([3.0 - 2 * self.t]),
-            10.0 + a,
+            10.5 + a,
             last and self.terminates,
             last and not self.terminates,
             {},
@@ -177,15 +271,43 @@ def test_episode(student, rng, terminates):
     states, actions, rewards = student.play_episode(Countdown(3, terminates), linear([0, 100, 0, 0]), rng)
     assert_close(states, [[3], [1], [-1]])
     assert_close(actions, [1, 1, 0])
-    assert_close(rewards, [11, 11, 10])
+    assert_close(rewards, [11.5, 11.5, 10.5])
+
+
+def picky_policy(strength):
+    """In a one-hot state, the action with that number has this preference, and the two others have 0."""
+    policy = Network([3, 3], dtype=float)
+    policy.theta = np.append(strength * np.eye(3), np.zeros(3))
+    return policy
+
+
+def alternating(steps):
+    """The one-hot states 0, 2, 0, 2, ..., whichever of the three actions is taken. Action a pays a."""
+    P = {s: {a: [(1.0, 2 - s, a, False)] for a in range(3)} for s in range(3)}
+    return FlattenObservation(TableEnv(P, [1, 0, 0], time_limit=steps))
 
 
 @pytest.mark.question("policy")
+@pytest.mark.hint("Draw each action with its probability under the softmax of the current state.")
 def test_actions_are_drawn(student, rng):
-    """An action with probability 0.75 is taken about that often."""
-    _, actions, _ = student.play_episode(Countdown(400, True), linear([0, 0, 0, np.log(3)]), rng)
-    # By Hoeffding's inequality, fair draws fail with a probability below 2 exp(-2 · 400 · 0.15²) < 1e-7.
-    assert np.mean(actions) == pytest.approx(0.75, abs=0.15)
+    """In each of two states, three actions are taken about as often as the policy says."""
+    _, actions, rewards = student.play_episode(alternating(400), picky_policy(np.log(8)), rng)
+    assert np.array_equal(actions, rewards), "Record the action that you pass to `env.step`."
+    for start, s in enumerate((0, 2)):
+        shares = np.bincount(np.asarray(actions, dtype=int)[start::2], minlength=3) / 200
+        # That is over five standard deviations: fair draws fail less than once in a million.
+        assert_allclose(shares, 0.1 + 0.7 * np.eye(3)[s], atol=0.155)
+
+
+@pytest.mark.question("policy")
+@pytest.mark.hint("Draw with the `rng` that you are given, and with nothing else.")
+def test_rng_decides(student):
+    """Generators with the same seed give the same actions, and one with another seed gives others."""
+    first, again, other = (
+        list(student.play_episode(alternating(15), picky_policy(0), np.random.default_rng(s))[1])
+        for s in (1, 1, 2)
+    )
+    assert first == again != other
 
 
 @pytest.mark.question("policy_gradient")
@@ -203,6 +325,24 @@ def test_unbiased(student, b):
     assert_close(np.average(g, axis=0, weights=[0.25, 0.75]), [0, 0, -1.5, 1.5])
 
 
+def wide():
+    """Two inputs and three outputs."""
+    network = Network([2, 3], dtype=float)
+    network.theta = [0.5, -1, 0, 0.25, 0, 1, -0.5, 0, 0.5]
+    return network
+
+
+# Its rewards are integers, but its discounted returns are not.
+LONGER = np.array([[1, 0.5], [-1, 2], [0.5, -1.5], [2, 1]]), np.array([2, 0, 1, 2]), np.array([3, -1, 2, 5])
+
+
+@pytest.mark.question("policy_gradient")
+def test_longer_episode(student):
+    """Four steps with three actions, whose rewards are integers."""
+    expected = [-12.00036, 1.97668, 10.02368, 11.74915, -8.30013, -3.44903, -0.67651, 2.00662, -1.33011]
+    assert_close(student.policy_gradient(wide(), *LONGER, 0.9, -1.5), expected)
+
+
 @pytest.mark.question("reinforce")
 def test_three_episodes(student):
     """The sheet's example: three steps up the gradient, with the baselines 0, 0.3 and 0.57."""
@@ -212,8 +352,30 @@ def test_three_episodes(student):
 
 
 @pytest.mark.question("reinforce")
-def test_first_step(student):
-    """Adam's first step changes each parameter by α, here in favour of the action that was rewarded."""
-    episode = np.array([[1.0]]), np.array([1]), np.array([2.0])
-    policy, _ = student.reinforce(linear([0, 0, 0, 0]), lambda policy: episode, 1, 0.9, 0.1)
-    assert_close(policy.theta, [-0.1, 0.1, -0.1, 0.1])
+def test_different_episodes(student):
+    """Three different episodes with γ = 0.9. Each is played by the policy as it then is."""
+    states, actions, _ = LONGER
+    script, played = [LONGER, (states[:2], actions[2:], np.array([0.5, -2])), LONGER], []
+
+    def play(policy):
+        played.append(policy.theta.copy())
+        return script[len(played) - 1]
+
+    policy, totals = student.reinforce(wide(), play, 3, 0.9, 0.1)
+    assert_close(totals, [9, -1.5, 9])
+    # Adam's first step changes each parameter by α.
+    assert_close(played[1] - played[0], [-0.1, 0.1, 0.1, 0.1, -0.1, -0.1, -0.1, 0.1, -0.1])
+    assert_close(
+        policy.theta, [0.25736, -0.91721, 0.27289, 0.50428, -0.24639, 0.72882, -0.59906, 0.13054, 0.34822]
+    )
+
+
+@pytest.mark.question("baseline")
+@pytest.mark.parametrize(
+    "coast",
+    [(12, 10, 0.4, 0.8, 0.0), (18, 10, 0.6, 1.1, 0.25), (12, 14, 0.5, 1.1, 0.5), (18, 14, 0.4, 0.8, 0.75)],
+)
+def test_baseline(student, coast):
+    """The variance is close to the least, on short and long coasts and trips."""
+    variance = Coast.wave(*coast).relative_variance(student.baseline, seed=0)
+    assert_meets(Goal("variance", variance, full=1.4, zero=2.2, unit="× the least"))

@@ -161,30 +161,19 @@ def sarsa_lambda(
 if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
+    from irlc.plots.films import play
+    from irlc.plots.hills import DriveRecorder, animate_drives
     from irlc.plots.learning_curves import plot_learning_curves
     from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 
-    car, coder = mountain_car(time_limit=1000), TileCoder(CAR_LOW, CAR_HIGH)
-    car.reset(seed=0)
-    zeros, lengths = np.zeros((3, coder.size)), {}
+    coder, lengths, drives = TileCoder(CAR_LOW, CAR_HIGH), {}, {}
     for lam in (0.0, 0.9):
-        _, lengths[f"λ = {lam}"] = sarsa_lambda(car, coder, np.argmax, zeros, 30, 0.5 / 8, 1.0, lam)
+        car, zeros = DriveRecorder(mountain_car(time_limit=1000)), np.zeros((3, coder.size))
+        car.reset(seed=0)
+        _, lengths[f"λ = {lam}"] = sarsa_lambda(car, coder, np.argmax, zeros, 25, 0.5 / 8, 1.0, lam)
+        drives[f"λ = {lam}, best of 25 episodes"] = min(car.drives, key=len)
     plot_learning_curves(lengths, ylabel="Steps to the goal, at most 1,000")
     plt.show()
-
-if __name__ == "__main__":
-    from irlc.plots.films import play
-    from irlc.plots.hills import animate_drives
-    from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
-
-    car, coder, drives = mountain_car(time_limit=1000), TileCoder(CAR_LOW, CAR_HIGH), {}
-    for lam in (0.0, 0.9):
-        car.reset(seed=0)
-        w, _ = sarsa_lambda(car, coder, np.argmax, np.zeros((3, coder.size)), 12, 0.5 / 8, 1.0, lam)
-        drive = [car.reset(seed=0)[0]]
-        while len(drive) <= 200 and drive[-1][0] < 0.5:
-            drive.append(car.step(np.argmax(w @ coder.vector(drive[-1])))[0])
-        drives[f"λ = {lam}, after 12 episodes"] = drive
     play(animate_drives(drives), "mountain_car")
 
 # %% exploration

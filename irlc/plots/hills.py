@@ -1,7 +1,9 @@
 """Cars between hills: the mountain car's drives, and the values that are learned in a valley."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import gymnasium as gym
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,6 +17,27 @@ from irlc.problems.valley import ValleyFit
 
 GOAL = 0.5
 FRAMES = 60
+
+
+class DriveRecorder(gym.Wrapper):
+    """An environment that keeps the states of each finished episode in `drives`."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.drives: list[Array] = []
+        self._states: list[Array] = []
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Array, dict]:
+        s, info = super().reset(seed=seed, options=options)
+        self._states = [s]
+        return s, info
+
+    def step(self, action: int) -> tuple[Array, Any, bool, bool, dict]:
+        s, r, terminated, truncated, info = super().step(action)
+        self._states.append(s)
+        if terminated or truncated:
+            self.drives.append(np.array(self._states))
+        return s, r, terminated, truncated, info
 
 
 def animate_drives(drives: Mapping[str, ArrayLike]) -> Film:

@@ -38,7 +38,8 @@ def drive(gravity: float, engine: float) -> tuple[Array, Array]:
     The engine always pushes the way that the car is moving.
     """
     require_positive(gravity=gravity, engine=engine)
-    states, p, v = [], 0.0, 0.0
+    states: list[tuple[float, float]] = []
+    p, v = 0.0, 0.0
     while abs(p) < RIM:
         if len(states) == LONGEST_DRIVE:
             raise ValueError(f"The engine is too weak: the car is not out after {LONGEST_DRIVE:,} steps.")

@@ -118,16 +118,51 @@ if __name__ == "__main__":
 
     from irlc.models.agent import FixedPolicy
     from irlc.models.training import train
+    from irlc.plots.balancing import animate_balancing
+    from irlc.plots.films import play
     from irlc.plots.learning_curves import plot_learning_curves
 
     env, agent = gym.make("CartPole-v1"), DQNAgent(Network([4, 64, 64, 2], seed=0), seed=0)
-    greedy = []
+    exams: list[list[np.ndarray]] = []
+
+    def watched(s: np.ndarray) -> int:
+        exams[-1].append(s)
+        return agent.greedy(s)
+
     for seed in range(25):
         train(env, agent, steps=1000, seed=seed, progress=False)
-        greedy.append(
-            train(env, FixedPolicy(agent.greedy), episodes=2, seed=seed, progress=False).returns.mean()
-        )
-    plot_learning_curves({"DQN, acting greedily": greedy}, xlabel="Thousands of steps")
+        exams.append([])
+        train(env, FixedPolicy(watched), episodes=1, seed=0, progress=False)
+    plot_learning_curves({"DQN, acting greedily": list(map(len, exams))}, xlabel="Thousands of steps")
+    plt.show()
+    play(animate_balancing({"DQN at first": exams[0], "DQN at its best": max(exams, key=len)}), "dqn")
+
+# %% target_lag
+
+
+def predicted_q(steps: int, target_every: int, gamma: float) -> float:
+    """Q after so many steps with a pole that never falls, if both networks start at 0."""
+    # BEGIN SOLUTION
+    return sum(gamma**k for k in range(steps // target_every))
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    for every in (100, 300):
+        network, s, values = Network([1, 1]), np.zeros(1), []
+        network.theta = [0, 0]
+        agent = DQNAgent(network, gamma=0.9, alpha=0.1, batch_size=1, update_every=1, target_every=every)
+        for _ in range(1800):
+            agent.learn(s, 0, 1.0, s, False, False)
+            values.append(agent.network(s)[0])
+        plt.plot(values, label=f"DQN with target_every={every}")
+        copies = range(every, 1801, every)
+        (dots,) = plt.plot(copies, [predicted_q(steps, every, 0.9) for steps in copies], "k.")
+    dots.set_label("Your predictions")
+    plt.gca().set(xlabel="Steps", ylabel="Q, with γ = 0.9")
+    plt.legend()
     plt.show()
 
 # %% policy
@@ -205,12 +240,38 @@ def reinforce(
 if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
+    from irlc.plots.balancing import animate_balancing
+    from irlc.plots.films import play
     from irlc.plots.learning_curves import plot_learning_curves
 
     env, rng = gym.make("CartPole-v1"), np.random.default_rng(0)
     env.reset(seed=0)
-    _, totals = reinforce(
-        Network([4, 2], rng), lambda policy: play_episode(env, policy, rng), 250, 0.99, 0.05
-    )
+    untrained = Network([4, 2], rng)
+    trained, totals = reinforce(untrained.copy(), lambda pi: play_episode(env, pi, rng), 200, 0.99, 0.05)
     plot_learning_curves({"REINFORCE, mean of 10 episodes": totals}, window=10)
+    plt.show()
+    before, after = (play_episode(env, pi, rng)[0] for pi in (untrained, trained))
+    play(animate_balancing({"Untrained": before, "After 200 episodes": after}), "reinforce")
+
+# %% baseline
+
+
+def baseline(states: np.ndarray, rewards: np.ndarray, spots: int) -> np.ndarray:
+    """The table b[t, s], of shape (days, spots). The earlier trips' states and rewards are (trips, days)."""
+    # BEGIN SOLUTION
+    days_left = np.arange(states.shape[1], 0, -1)
+    G = rewards[:, ::-1].cumsum(axis=1)[:, ::-1]
+    # The return per day left hardly depends on the day, so all days and nearby spots can share their data.
+    nearness = np.exp(-np.abs(np.subtract.outer(np.arange(spots), states.ravel())) / 0.7)
+    return np.outer(days_left, nearness @ (G / days_left).ravel() / nearness.sum(axis=1))
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.baselines import plot_baseline
+    from irlc.problems.fishing import Coast
+
+    plot_baseline(Coast.wave(spots=15, days=12, east=0.55, waves=1.0, shift=0.1), baseline)
     plt.show()

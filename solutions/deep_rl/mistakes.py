@@ -120,6 +120,33 @@ def truncated_as_terminated(self, s, a, r, s_next, terminated, truncated):
 
 
 @mistake(
+    "target_lag",
+    replaces="predicted_q",
+    hint="That is the true value, which Q reaches only in the end. What is the target before the first copy?",
+)
+def true_value(steps, target_every, gamma):
+    return 1 / (1 - gamma)
+
+
+@mistake(
+    "target_lag",
+    replaces="predicted_q",
+    hint="You let Q see one reward further at every step. Between two copies, its target does not change.",
+)
+def a_sweep_per_step(steps, target_every, gamma):
+    return (1 - gamma**steps) / (1 - gamma)
+
+
+@mistake(
+    "target_lag",
+    replaces="predicted_q",
+    hint="You are one copy ahead. The network has had no time to learn from the copy at the last step.",
+)
+def one_copy_ahead(steps, target_every, gamma):
+    return (1 - gamma ** (steps // target_every + 1)) / (1 - gamma)
+
+
+@mistake(
     "policy",
     replaces="softmax",
     hint="Your exponentials overflow. Subtract each row's largest preference first: π stays the same.",
@@ -235,3 +262,21 @@ def baseline_too_early(policy, play, episodes, gamma, alpha):
 )
 def undiscounted_baseline(policy, play, episodes, gamma, alpha):
     return learn(policy, play, episodes, gamma, alpha, baseline_gamma=1.0)
+
+
+@mistake(
+    "baseline",
+    replaces="baseline",
+    hint="One number cannot fit both the first day and the last. G_t shrinks as the trip goes on.",
+)
+def mean_return(states, rewards, spots):
+    return np.full((states.shape[1], spots), rewards.sum(axis=1).mean())
+
+
+@mistake(
+    "baseline",
+    replaces="baseline",
+    hint="Your baseline knows the day but not the spot. A boat in rich waters can expect more.",
+)
+def mean_return_of_the_day(states, rewards, spots):
+    return np.outer(returns(rewards.mean(axis=0), 1), np.ones(spots))

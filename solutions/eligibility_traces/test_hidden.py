@@ -399,13 +399,16 @@ def test_run_conventions(student, rng):
     assert_close(given, w)
 
 
+def draw_valley(rng, quarter):
+    """The four valleys take both numbers from different quarters of their ranges, so that seeds are alike."""
+    gravity = 0.002 * 10 ** ((quarter + rng.random()) / 4)
+    return gravity, gravity * (0.04 + 0.03 * ([2, 0, 3, 1][quarter] + rng.random()) / 4)
+
+
 @pytest.mark.question("features")
 @pytest.mark.parametrize("quarter", range(4))
 def test_features(student, rng, quarter):
     """The learned values are close to the true ones, from gentle valleys to steep ones."""
-    # One valley from each quarter of both ranges, so that every seed is about equally hard.
-    gravity = 0.002 * 10 ** ((quarter + rng.random()) / 4)
-    engine = gravity * (0.04 + 0.03 * ([2, 0, 3, 1][quarter] + rng.random()) / 4)
-    error = fit_valley(student.features, gravity, engine).error
+    error = fit_valley(student.features, *draw_valley(rng, quarter)).error
     measure("error of the values", error, best="lowest")
     assert_meets(Goal("error", error, full=0.12, zero=0.45))
