@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import expm
 
-from irlc.problems.car import Track
+from irlc.problems.car import Car, Track
+from irlc.problems.lap import drive_lap
 
 Array = NDArray[np.float64]
 Gains = tuple[float, float, float]  # Kp, Ki, Kd
@@ -75,19 +76,16 @@ class PID:
 
 
 if __name__ == "__main__":
-    from functools import partial
-
     import matplotlib.pyplot as plt
 
-    def pull(pid: PID, x: Array) -> Array:
-        return np.array([pid.step(x[0], 1)])
+    from irlc import ControlEnv
+    from irlc.problems.oscillator import HarmonicOscillator
 
-    spring = discretise_exactly(np.array([[0.0, 1.0], [-1.0, 0.0]]), np.array([[0.0], [1.0]]), 0.01)
-    ax = plt.figure().add_subplot()
+    spring, ax = ControlEnv(HarmonicOscillator(), 0.02, tF=10), plt.figure().add_subplot()
     for name, gains in {"P": (4, 0, 0), "PD": (4, 0, 3), "PID": (4, 2, 3)}.items():
-        pid = PID(*gains, 0.01)
-        xx, _ = run_sampled(*spring, np.zeros(2), partial(pull, pid), 1000)
-        ax.plot(0.01 * np.arange(1001), xx[:, 0], label=name)
+        pid = PID(*gains, 0.02)
+        xx, _, tt = spring.run(lambda x, t, pid=pid: pid.step(x[0], 1), [0, 0])
+        ax.plot(tt, xx[:, 0], label=name)
     ax.axhline(1, color="grey", linestyle=":")
     ax.set(xlabel="time (s)", ylabel="position (m)", title="Pulling a spring to p = 1")
     ax.legend()
@@ -111,19 +109,16 @@ class LimitedPID:
 
 
 if __name__ == "__main__":
-    from functools import partial
-
     import matplotlib.pyplot as plt
 
-    def accelerate(pid: PID | LimitedPID, x: Array) -> Array:
-        return np.clip([pid.step(x[0], 20)], -3, 3)
+    from irlc import ControlEnv
 
-    engine = discretise_exactly(np.array([[-0.1]]), np.array([[1.0]]), 0.1)
-    clipped, guarded = PID(1, 0.3, 0, 0.1), LimitedPID(1, 0.3, 0, 0.1, -3, 3)
-    ax = plt.figure().add_subplot()
-    for name, cruise in (("clipping only", clipped), ("anti-windup", guarded)):
-        xx, _ = run_sampled(*engine, np.zeros(1), partial(accelerate, cruise), 400)
-        ax.plot(0.1 * np.arange(401), xx[:, 0], label=name)
+    # The engine gives at most 3 m/s², whether or not the controller knows it.
+    road, ax = ControlEnv(Car(), 0.1, tF=40), plt.figure().add_subplot()
+    for name, limit in {"clipping only": np.inf, "anti-windup": 3}.items():
+        cruise = LimitedPID(1, 0.3, 0, 0.1, -limit, limit)
+        xx, _, tt = road.run(lambda x, t, cruise=cruise: [0, cruise.step(x[3], 20)])
+        ax.plot(tt, xx[:, 3], label=name)
     ax.axhline(20, color="grey", linestyle=":")
     ax.set(xlabel="time (s)", ylabel="speed (m/s)", title="Cruise control with a weak engine")
     ax.legend()
@@ -137,6 +132,49 @@ def place_poles(m: float, b: float, k: float, omega: float) -> Gains:
     raise NotImplementedError("TODO: place_poles")
 
 
+# %% resting
+def resting_position(m: float, b: float, k: float, push: float, gains: Gains, target: float) -> float:
+    """Where m y'' + b y' + k y = u + push settles under PID control. The loop is stable."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: resting_position")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+    from scipy import signal
+
+    ax = plt.figure().add_subplot()
+    for name, (Kp, Ki, Kd) in {"P": (2, 0, 0), "PD": (8, 0, 4), "PID": (8, 4, 4)}.items():
+        loop = [Kp - 0.5, Ki], [1, 1 + Kd, 1 + Kp, Ki]  # m = b = k = 1, a target of 1 and a push of -0.5
+        (curve,) = ax.plot(*signal.step(loop, T=np.linspace(0, 12, 300)), label=name)
+        ax.plot(12, resting_position(1, 1, 1, -0.5, (Kp, Ki, Kd), 1), "o", color=curve.get_color())
+    ax.axhline(1, color="grey", linestyle=":", label="target")
+    ax.set(xlabel="time (s)", ylabel="position (m)", title="Your predictions are the dots")
+    ax.legend()
+    plt.show()
+
+
+# %% largest_ki
+def largest_ki(m: float, b: float, k: float, Kp: float, Kd: float) -> float:
+    """The Ki above which PID control of m y'' + b y' + k y = u is unstable."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: largest_ki")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+    from scipy import signal
+
+    m, b, k, Kp, Kd = 2, 1, 4, 8, 3
+    _, axes = plt.subplots(3, sharex=True, layout="constrained")
+    for ax, share in zip(axes, (0.8, 1, 1.2), strict=True):
+        Ki = share * largest_ki(m, b, k, Kp, Kd)
+        ax.plot(*signal.step(([Kp, Ki], [m, b + Kd, k + Kp, Ki]), T=np.linspace(0, 20, 500)))
+        ax.set(ylabel="position (m)", title=f"Ki = {Ki:.3g}, which is {share:.0%} of your prediction")
+    ax.set(xlabel="time (s)")
+    plt.show()
+
+
 # %% driver
 def drive(x: Array, track: Track, speed: float, steering: LimitedPID, throttle: LimitedPID) -> Array:
     """The car's control (steering angle, acceleration), to follow the centre line at this speed."""
@@ -144,30 +182,26 @@ def drive(x: Array, track: Track, speed: float, steering: LimitedPID, throttle: 
     raise NotImplementedError("TODO: drive")
 
 
-# %% lap
+# %% any_car
 def car_gains(wheelbase: float, speed: float) -> tuple[Gains, Gains]:
     """The gains of the steering controller and those of the throttle controller, for dt = 0.05."""
     # TODO: replace the next line with your code.
     raise NotImplementedError("TODO: car_gains")
 
 
-if __name__ == "__main__":
-    import matplotlib.pyplot as plt
-
-    from irlc import ControlEnv
-    from irlc.plots.control import plot_track
-    from irlc.problems.car import Car
-
-    car, oval = Car(), Track()
-    steering_gains, throttle_gains = car_gains(car.wheelbase, 10)
-    wheel, pedal = LimitedPID(*steering_gains, 0.05, -0.5, 0.5), LimitedPID(*throttle_gains, 0.05, -3, 3)
-    lap = ControlEnv(car, 0.05, tF=oval.length / 10).run(
-        lambda x, t: drive(x, oval, 10, wheel, pedal), [0, 0.5, 0, 8]
+def run_lap(car: Car, track: Track, speed: float, offset: float = 0.5) -> tuple[Array, Array, Array]:
+    """Given: (xx, uu, tt) of a lap with your gains, your LimitedPID and your driver."""
+    steering_gains, throttle_gains = car_gains(car.wheelbase, speed)
+    steering, throttle = (
+        LimitedPID(*steering_gains, 0.05, -0.5, 0.5),
+        LimitedPID(*throttle_gains, 0.05, -3, 3),
     )
-    figure, panels = plt.subplot_mosaic("aaa;aaa;bcd", figsize=(8, 6.5), layout="constrained")
-    plot_track(oval, lap, panels["a"])
-    curves = {"offset (m)": oval.offset(lap.xx), "speed (m/s)": lap.xx[:, 3], "steering (rad)": lap.uu[:, 0]}
-    for panel, (label, values) in zip("bcd", curves.items(), strict=True):
-        panels[panel].plot(lap.tt, values)
-        panels[panel].set(xlabel="time (s)", title=label)
-    plt.show()
+    return drive_lap(car, track, speed, lambda x, t: drive(x, track, speed, steering, throttle), offset)
+
+
+if __name__ == "__main__":
+    from irlc.plots.driving import animate_lap
+    from irlc.plots.films import play
+
+    car, oval = Car(wheelbase=2.5), Track(radius=15)
+    play(animate_lap(run_lap(car, oval, speed=10), car, oval), "lap")

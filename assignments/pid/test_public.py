@@ -1,10 +1,9 @@
-from functools import partial
-
 import numpy as np
 import pytest
+from scipy.linalg import expm
 
 import grader
-from irlc import ControlEnv
+from grader import Goal, assert_meets, inplace, measure
 from irlc.problems.car import Car, Track
 
 BLOCK = np.array([[0.0, 1.0], [0.0, 0.0]]), np.array([[0.0], [1.0]])
@@ -12,7 +11,9 @@ SAMPLED_BLOCK = np.array([[1.0, 0.5], [0.0, 1.0]]), np.array([[0.125], [0.5]])
 EXAMPLE = [(1.0, 3.0), (2.0, 3.0), (2.0, 6.0)]  # (y, target)
 
 
-assert_close = partial(grader.assert_close, rtol=1e-9, atol=1e-12)
+def assert_close(actual, expected, scale=None):
+    """The sheet's tolerance. For a part of a result, `scale` is the largest entry of the whole."""
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * (scale or np.abs(expected).max()))
 
 
 def controls(controller, measurements):
@@ -47,6 +48,27 @@ def test_quarter_turn(student):
     assert_close(Bd, [[1, 1], [-1, 1]])
 
 
+@pytest.mark.question("discretise")
+@pytest.mark.parametrize("kind", [float, int])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("discretise_euler", [[0.7, 0.6, 0.3, 0, -0.6], [0, 0.4, 0.9, 0.3, 0]]),
+        (
+            "discretise_exactly",
+            [[0.740818, 0.384013, 0.460707, 0.067175, -0.518364], [0.0, 0.548812, 0.676783, 0.225594, 0.0]],
+        ),
+    ],
+)
+def test_three_controls(student, name, expected, kind):
+    """Two states and three controls, by each method, as floats and as integers. A and B may not change."""
+    A, B = np.array([[-1, 2], [0, -2]], dtype=kind), np.array([[1, 0, -2], [3, 1, 0]], dtype=kind)
+    Ad, Bd = getattr(student, name)(inplace(A), inplace(B), 0.3)
+    assert_close(Ad, np.array(expected)[:, :2])
+    assert_close(Bd, np.array(expected)[:, 2:])
+    assert A.tolist() == [[-1, 2], [0, -2]] and B.tolist() == [[1, 0, -2], [3, 1, 0]], "A or B was changed"
+
+
 @pytest.mark.question("sampled")
 def test_run_example(student):
     """The sheet's example: two steps of the block."""
@@ -70,16 +92,25 @@ def test_run_with_memory(student):
 
 
 @pytest.mark.question("sampled")
+def test_run_from_integers(student):
+    """Three states and two controls, where Ad, Bd and x0 hold integers."""
+    Ad, Bd = np.array([[1, 2, 0], [0, 1, 0], [-1, 0, 3]]), np.array([[1, 0], [2, -1], [0, 1]])
+    xx, uu = student.run_sampled(Ad, Bd, np.array([1, -1, 2]), lambda x: np.array([x[0] / 2, x[2] / 8]), 2)
+    assert_close(xx, [[1, -1, 2], [-0.5, -0.25, 5.25], [-1.25, -1.40625, 16.90625]])
+    assert_close(uu, [[0.5, 0.25], [-0.25, 0.65625]])
+
+
+@pytest.mark.question("sampled")
 def test_growth_example(student):
     """The sheet's example, whose eigenvalues are complex."""
-    assert student.loop_growth(*SAMPLED_BLOCK, np.array([[4.0, 2.0]])) == pytest.approx(np.sqrt(0.5))
+    assert_close(student.loop_growth(*SAMPLED_BLOCK, np.array([[4, 2]])), np.sqrt(0.5))
 
 
 @pytest.mark.question("sampled")
 def test_growth_with_two_controls(student):
-    """Two crossed controls leave a loop whose eigenvalues are -2 and 0.5."""
-    crossed, K = np.array([[0.0, 1.0], [1.0, 0.0]]), np.array([[0.0, 0.5], [3.0, 0.0]])
-    assert student.loop_growth(np.eye(2), crossed, K) == pytest.approx(2)
+    """Two crossed controls leave a loop whose eigenvalues are -2.5 and 0.5. Ad and Bd hold integers."""
+    crossed, K = np.array([[0, 1], [1, 0]]), np.array([[0, 0.5], [3.5, 0]])
+    assert_close(student.loop_growth(np.eye(2, dtype=int), crossed, K), 2.5)
 
 
 @pytest.mark.question("pid")
@@ -97,10 +128,25 @@ def test_derivative_from_zero(student):
     )
 
 
+@pytest.mark.question("pid")
+def test_two_controllers(student):
+    """Two controllers take turns, on measurements that are integers. Each has its own memory."""
+    first, second = student.PID(3, 2, 1, 0.4), student.PID(1, 5, 3, 2)
+    outputs = [first.step(1, 2), second.step(-4, 0), first.step(2, 2), second.step(-1, 0)]
+    assert_close(outputs, [3.8, 44, -1.7, 46.5])
+
+
 @pytest.mark.question("anti_windup")
 def test_limited_example(student):
     """The sheet's example."""
     assert_close(controls(student.LimitedPID(2, 1, 0.5, 0.5, -4, 4), EXAMPLE), [4, 1.5, 4])
+
+
+@pytest.mark.question("anti_windup")
+def test_limited_from_zero(student):
+    """D alone, within the limits, with measurements that pass through zero."""
+    pid = student.LimitedPID(0, 0, 1, 0.1, -30, 30)
+    assert_close(controls(pid, [(1, 0), (0, 0), (2, 0)]), [0, 10, -20])
 
 
 @pytest.mark.question("anti_windup")
@@ -118,11 +164,70 @@ def test_unwinding(student):
     assert_close(controls(pid, [(2.0, 0.0), (1.0, 0.0), (1.0, 0.0)]), [-2, 1, -4])
 
 
+@pytest.mark.question("anti_windup")
+def test_unwinding_below(student):
+    """D drives the output below the limit while the error is small and positive, so the integral moves on."""
+    pid = student.LimitedPID(0, 2, 10, 0.5, -1, 5)
+    assert_close(controls(pid, [(-0.5, 0.0), (-0.25, 0.0), (-0.25, 0.0)]), [0.5, -1, 1])
+
+
+@pytest.mark.question("anti_windup")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_small_error_at_a_limit(student, sign):
+    """At each limit, even a small error that pushes further out is not integrated."""
+    pid = student.LimitedPID(8, 3, 0, 0.5, -2, 2)
+    assert_close(controls(pid, [(0, sign * 0.5), (0, sign * 0.1)]), [sign * 2, sign * 0.95])
+
+
+@pytest.mark.question("anti_windup")
+def test_exactly_at_a_limit(student):
+    """An output that only reaches a limit is not beyond it, so its integral is kept."""
+    pid = student.LimitedPID(0, 1, 0, 1, -1, 3)
+    assert_close(controls(pid, [(0, 3), (0, -1), (0, -3), (0, 2)]), [3, 2, -1, 1])
+
+
 @pytest.mark.question("tuning")
-@pytest.mark.parametrize(("system", "gains"), [((2, 1, 4, 3), (50, 54, 17)), ((0.5, 0, 0, 2), (6, 4, 3))])
+@pytest.mark.parametrize(
+    ("system", "gains"),
+    [((2, 1, 4, 3), (50, 54, 17)), ((0.5, 0, 0, 2), (6, 4, 3)), ((3, 2, 1, 1.5), (19.25, 10.125, 11.5))],
+)
 def test_poles(student, system, gains):
-    """The sheet's example, and a free mass."""
+    """The sheet's example, a free mass, and a heavier one on a spring."""
     assert_close(student.place_poles(*system), gains)
+
+
+def check_resting_position(student, m, b, k, push, gains, target):
+    """The experiment: follow (y, y', the integral of the error, 1) for a long time."""
+    Kp, Ki, Kd = gains
+    forces = np.array([-k - Kp, -b - Kd, Ki, Kp * target + push])
+    loop = np.array([[0, 1, 0, 0], forces / m, [-1, 0, 0, target], [0, 0, 0, 0]])
+    assert_close(float(student.resting_position(m, b, k, push, gains, target)), expm(500 * loop)[0, -1])
+
+
+@pytest.mark.question("resting")
+@pytest.mark.parametrize(("k", "gains"), [(4, (7, 0, 0)), (0, (6, 0, 2)), (4, (7, 0.5, 2))])
+def test_resting_position(student, k, gains):
+    """P with a spring, PD without one, and PID, for m = 2, b = 1.5, a push of -5 and a target of 3."""
+    check_resting_position(student, 2, 1.5, k, -5, gains, 3)
+
+
+def check_largest_ki(student, m, b, k, Kp, Kd):
+    """The experiment: the poles just below the prediction, and just above it."""
+
+    def is_stable(Ki):
+        return np.roots([m, b + Kd, k + Kp, Ki]).real.max() < 0
+
+    limit = float(student.largest_ki(m, b, k, Kp, Kd))
+    assert 0 < limit < np.inf, "the limit must be a positive, finite number"
+    assert is_stable(limit / 1.01), f"the loop is already unstable at Ki = {limit / 1.01:.4g}"
+    assert not is_stable(limit / 0.99), f"the loop is still stable at Ki = {limit / 0.99:.4g}"
+
+
+@pytest.mark.question("largest_ki")
+@pytest.mark.parametrize("system", [(7, 2, 1, 3, 4), (0.4, 0.3, 5.0, 2.5, 0.0)])
+def test_largest_ki(student, system):
+    """The loop turns unstable where you predict, for a heavy mass under PID and a light one under PI."""
+    check_largest_ki(student, *system)
 
 
 @pytest.mark.question("driver")
@@ -134,35 +239,54 @@ def test_driver_example(student):
 
 @pytest.mark.question("driver")
 def test_driver_in_a_bend(student):
-    """In a bend, 1 m right of the line, each controller is stepped once with its measurement and target."""
+    """In a bend, 1 m right of the line, each controller is stepped once. The state holds integers."""
     steering, throttle = Proportional(0.8), Proportional(2)
-    assert_close(
-        student.drive(np.array([56, 15, np.pi / 2, 12]), Track(), 10.0, steering, throttle), [0.8, -4]
-    )
+    assert_close(student.drive(np.array([56, 15, 2, 12]), Track(), 10.0, steering, throttle), [0.8, -4])
     assert_close(steering.calls, [(-1, 0)])
     assert_close(throttle.calls, [(12, 10)])
 
 
-@pytest.mark.question("lap")
-@pytest.mark.parametrize(("wheelbase", "speed"), [(2, 6), (2, 14), (3.5, 6), (3.5, 14)])
-def test_lap(student, wheelbase, speed):
-    """A lap with your gains, LimitedPID and driver, for a short and a long car, each slow and then fast."""
-    track, gains = Track(radius=15), student.car_gains(wheelbase, speed)
-    assert np.shape(gains) == (2, 3) and np.min(gains) >= 0, (
-        "car_gains must return two triples, none negative"
+def checked_gains(student, wheelbase, speed):
+    gains = student.car_gains(wheelbase, speed)
+    assert [np.shape(triple) for triple in gains] == [(3,), (3,)], "car_gains must return two triples"
+    gains = np.array(gains, dtype=float)
+    assert np.isfinite(gains).all() and gains.min() >= 0, "the gains must be finite, and not negative"
+    return gains.tolist()
+
+
+def check_lap(lap, track, speed):
+    xx, uu, _ = lap
+    offset, speed_error = np.abs(track.offset(xx)), np.abs(xx[len(xx) // 2 :, 3] - speed)
+    measure("mean offset", offset.mean(), best="lowest", unit="m")
+    assert_meets(
+        Goal("largest offset", offset.max(), full=1, zero=2, unit="m"),
+        Goal("mean offset", offset.mean(), full=0.2, zero=0.5, unit="m"),
+        Goal("turning of the wheel", np.abs(np.diff(uu[:, 0])).sum(), full=5, zero=15, unit="rad"),
+        Goal("speed error", speed_error.max(), full=0.1, zero=2, unit="m/s"),
     )
-    steering, throttle = (
-        student.LimitedPID(*gains[0], 0.05, -0.5, 0.5),
-        student.LimitedPID(*gains[1], 0.05, -3, 3),
-    )
-    env = ControlEnv(Car(wheelbase), 0.05, tF=track.length / speed)
-    xx, uu, _ = env.run(
-        lambda x, t: student.drive(x, track, speed, steering, throttle), [0, 0.5, 0, 0.8 * speed]
-    )
-    offset, travel = np.abs(track.offset(xx)), np.abs(np.diff(uu[:, 0])).sum()
-    speed_error = np.abs(xx[len(xx) // 2 :, 3] - speed).max()
-    car = f"with L = {wheelbase} m at {speed} m/s"
-    assert offset.max() <= 1, f"{car}, the car strays {offset.max():.2f} m from the line"
-    assert offset.mean() <= 0.2, f"{car}, the mean offset is {offset.mean():.3f} m"
-    assert travel <= 5, f"{car}, the wheel turns {travel:.2f} rad in all"
-    assert speed_error <= 0.1, f"{car}, the speed is off by {speed_error:.3f} m/s"
+
+
+def check_own_lap(student, wheelbase, speed, radius=15, offset=0.5):
+    track = Track(radius=radius)
+    checked_gains(student, wheelbase, speed)
+    check_lap(student.run_lap(Car(wheelbase), track, speed, offset), track, speed)
+
+
+@pytest.mark.question("any_car")
+@pytest.mark.parametrize("speed", [3, 15])
+def test_short_car(student, speed):
+    """A wheelbase of 1 m in bends of 15 m: at 3 m/s, then at 15 m/s."""
+    check_own_lap(student, 1, speed)
+
+
+@pytest.mark.question("any_car")
+@pytest.mark.parametrize("speed", [3, 15])
+def test_long_car(student, speed):
+    """A wheelbase of 5 m in bends of 15 m: at 3 m/s, then at 15 m/s."""
+    check_own_lap(student, 5, speed)
+
+
+@pytest.mark.question("any_car")
+def test_car_between(student):
+    """A wheelbase of 2.7 m at 10 m/s in bends of 30 m, starting to the right of the line."""
+    check_own_lap(student, 2.7, 10, radius=30, offset=-0.5)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import expm
 
-from irlc.problems.car import Track
+from irlc.problems.car import Car, Track
+from irlc.problems.lap import drive_lap
 
 Array = NDArray[np.float64]
 Gains = tuple[float, float, float]  # Kp, Ki, Kd
@@ -111,6 +112,22 @@ def place_poles(m: float, b: float, k: float, omega: float) -> Gains:
     return Kp, Ki, Kd
 
 
+# %% resting
+def resting_position(m: float, b: float, k: float, push: float, gains: Gains, target: float) -> float:
+    """Where m y'' + b y' + k y = u + push settles under PID control. The loop is stable."""
+    if gains[1] > 0:
+        return target
+    error = (k * target - push) / (k + gains[0])
+    return target - error
+
+
+# %% largest_ki
+def largest_ki(m: float, b: float, k: float, Kp: float, Kd: float) -> float:
+    """The Ki above which PID control of m y'' + b y' + k y = u is unstable."""
+    omega_squared = (k + Kp) / m
+    return (b + Kd) * omega_squared
+
+
 # %% driver
 def drive(x: Array, track: Track, speed: float, steering: LimitedPID, throttle: LimitedPID) -> Array:
     """The car's control (steering angle, acceleration), to follow the centre line at this speed."""
@@ -121,10 +138,20 @@ def drive(x: Array, track: Track, speed: float, steering: LimitedPID, throttle: 
     return np.array([delta, a])
 
 
-# %% lap
+# %% any_car
 def car_gains(wheelbase: float, speed: float) -> tuple[Gains, Gains]:
     """The gains of the steering controller and those of the throttle controller, for dt = 0.05."""
     mass = wheelbase / speed**2
     steering_gains = place_poles(mass, 0, 0, 3.0)
     throttle_gains = (2.0, 1.0, 0.0)
     return steering_gains, throttle_gains
+
+
+def run_lap(car: Car, track: Track, speed: float, offset: float = 0.5) -> tuple[Array, Array, Array]:
+    """Given: (xx, uu, tt) of a lap with your gains, your LimitedPID and your driver."""
+    steering_gains, throttle_gains = car_gains(car.wheelbase, speed)
+    steering, throttle = (
+        LimitedPID(*steering_gains, 0.05, -0.5, 0.5),
+        LimitedPID(*throttle_gains, 0.05, -3, 3),
+    )
+    return drive_lap(car, track, speed, lambda x, t: drive(x, track, speed, steering, throttle), offset)

@@ -56,6 +56,17 @@ def no_start(Ad, Bd, x0, controller, N):
 
 
 @mistake(
+    "sampled", replaces="run_sampled", hint="Your xx takes the type of x0, so integers cut off every state."
+)
+def integer_states(Ad, Bd, x0, controller, N):
+    xx, uu = np.array([x0] * (N + 1)), []
+    for k in range(N):
+        uu.append(controller(xx[k]))
+        xx[k + 1] = Ad @ xx[k] + Bd @ uu[k]
+    return xx, np.array(uu)
+
+
+@mistake(
     "sampled",
     replaces="loop_growth",
     hint="You take the largest real part. In discrete time, take the modulus.",
@@ -166,6 +177,56 @@ def wrong_order(m, b, k, omega):
 
 
 @mistake(
+    "resting",
+    replaces="resting_position",
+    hint="At the target, P and D give no force. Without I, what holds the spring and the push there?",
+)
+def always_on_target(m, b, k, push, gains, target):
+    return target
+
+
+@mistake(
+    "resting",
+    replaces="resting_position",
+    hint="You leave an error even with I. The integral keeps growing for as long as there is one.",
+)
+def ignores_integral(m, b, k, push, gains, target):
+    return (gains[0] * target + push) / (k + gains[0])
+
+
+@mistake(
+    "resting",
+    replaces="resting_position",
+    hint="You leave out the push. Without I, only an error can make the controller resist it.",
+)
+def ignores_push(m, b, k, push, gains, target):
+    return target if gains[1] else gains[0] * target / (k + gains[0])
+
+
+@mistake(
+    "largest_ki",
+    replaces="largest_ki",
+    hint="Positive coefficients do not make a cubic stable. Try a large Ki in `np.roots`.",
+)
+def no_limit(m, b, k, Kp, Kd):
+    return np.inf
+
+
+@mistake(
+    "largest_ki",
+    replaces="largest_ki",
+    hint="Your limit does not depend on m. The polynomial begins with m s³.",
+)
+def limit_without_mass(m, b, k, Kp, Kd):
+    return (b + Kd) * (k + Kp)
+
+
+@mistake("largest_ki", replaces="largest_ki", hint="You ignore b and k, which add to Kd and Kp.")
+def limit_for_free_mass(m, b, k, Kp, Kd):
+    return Kd * Kp / m
+
+
+@mistake(
     "driver",
     replaces="drive",
     hint="You steer away from the line. The controller already negates the offset.",
@@ -188,15 +249,24 @@ def heading_for_speed(x, track, speed, steering, throttle):
     return np.array([steering.step(track.offset(x), 0.0), throttle.step(x[2], speed)])
 
 
-@mistake("lap", replaces="car_gains", hint="Your mass is upside down: m y'' = δ needs m = L / v².")
+@mistake("any_car", replaces="car_gains", hint="Your mass is upside down: m y'' = δ needs m = L / v².")
 def mass_upside_down(wheelbase, speed):
     return place_poles(speed**2 / wheelbase, 0, 0, 3), car_gains(wheelbase, speed)[1]
 
 
 @mistake(
-    "lap",
+    "any_car",
     replaces="car_gains",
     hint="These are P controllers: nothing damps the weaving, and drag leaves an error.",
 )
 def proportional_only(wheelbase, speed):
     return (0.1, 0, 0), (1, 0, 0)
+
+
+@mistake(
+    "any_car",
+    replaces="car_gains",
+    hint="Your steering suits one car. Scale its gains with L / v², the mass in m y'' = δ.",
+)
+def one_car_only(wheelbase, speed):
+    return car_gains(2.5, 10)

@@ -1,0 +1,58 @@
+"""A lap of the track under a sampled controller, quick enough for trying many gains."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from irlc.models.aliases import Array
+from irlc.models.checks import require_positive
+from irlc.models.trajectory import HeldTrajectory, time_grid
+from irlc.problems.car import Car, Track
+
+Driver = Callable[[Array, float], Iterable[float]]  # (steering, acceleration) = driver(x, t)
+
+
+def drive_lap(
+    car: Car, track: Track, speed: float, driver: Driver, offset: float = 0.5, dt: float = 0.05
+) -> HeldTrajectory:
+    """Drive for `track.length / speed` seconds, to the nearest dt, holding each clipped control for dt.
+
+    The car starts `offset` to the left of the centre line, parallel to it, at 80% of `speed`.
+    """
+    require_positive(speed=speed, dt=dt)
+    steps = max(round(track.length / speed / dt), 1)
+    xx, uu = [(0.0, float(offset), 0.0, 0.8 * speed)], []
+    for k in range(steps):
+        steering, acceleration = map(float, driver(np.array(xx[-1]), k * dt))
+        if math.isnan(steering) or math.isnan(acceleration):
+            raise ValueError(f"the driver's control is ({steering}, {acceleration}) at t = {k * dt:g}")
+        uu.append((_clip(steering, car.max_steering), _clip(acceleration, car.max_acceleration)))
+        xx.append(_roll(car, xx[-1], *uu[-1], dt))
+    return HeldTrajectory(np.array(xx), np.array([*uu, uu[-1]]), time_grid(0, steps * dt, steps))
+
+
+def _clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+def _roll(
+    car: Car, x: tuple[float, ...], steering: float, acceleration: float, dt: float
+) -> tuple[float, float, float, float]:
+    """The exact state after dt: with the wheel held, the car moves along an arc of a circle."""
+    east, north, heading, speed = x
+    net = acceleration - car.drag * speed
+    if car.drag:
+        gain = -net * math.expm1(-car.drag * dt) / car.drag
+        distance = (acceleration * dt - gain) / car.drag
+    else:
+        gain, distance = net * dt, speed * dt + net * dt**2 / 2
+    half_turn = distance * math.tan(steering) / car.wheelbase / 2
+    chord = distance * math.sin(half_turn) / half_turn if half_turn else distance
+    direction = heading + half_turn
+    return (
+        east + chord * math.cos(direction),
+        north + chord * math.sin(direction),
+        direction + half_turn,
+        speed + gain,
+    )
