@@ -4,6 +4,7 @@ import pytest
 import grader
 from grader import Goal, assert_meets, inplace
 from irlc.models.arrays import checked_weight
+from irlc.models.rounded_weights import semidefinite
 from irlc.problems.crane import Crane
 
 ONE = np.eye(1)
@@ -347,7 +348,7 @@ def test_crane(student, load_mass, max_force):
     usage = {}
     for crane in (Crane(load_mass, cable, distance, max_force) for cable in (4, 12) for distance in (10, 40)):
         Q, R = student.crane_weights(crane)
-        weights = checked_weight("Q", Q, 4), checked_weight("R", R, 1, definite=True)
+        weights = semidefinite("Q", Q, 4), checked_weight("R", R, 1, definite=True)
         usage[crane] = crane.usage(optimal_gain(*crane.matrices(), *weights))
     goals = []
     for name, zero in {"force": 130, "swing": 200, "overshoot": 400, "time": 140}.items():

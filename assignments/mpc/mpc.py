@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from irlc.models.quadratic_program import solve_qp
 from irlc.problems.bounded_linear import BoundedProblem
+from irlc.problems.tram import Tram
 
 Array = NDArray[np.float64]
 Plant = Callable[[Array, Array], Array]  # plant(x, u) is the true next state
@@ -79,6 +80,37 @@ def shortest_stable_horizon(problem: BoundedProblem, longest: int) -> int | None
     raise NotImplementedError("TODO: shortest_stable_horizon")
 
 
+# %% terminal
+def horizon_with_terminal_cost(needed: int, stages: int) -> int:
+    """The shortest stable horizon if QN is the cost-to-go of `stages` stages. With QN = 0 it is `needed`."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: horizon_with_terminal_cost")
+
+
+if __name__ == "__main__":
+    from dataclasses import replace
+
+    import matplotlib.pyplot as plt
+
+    # x grows by 20% a step, and control is expensive. With QN = 0, it needs H = 8.
+    one, free, horizons = np.eye(1), np.array([np.inf]), range(1, 11)
+    growing = BoundedProblem(1.2 * one, one, one, 80 * one, 0 * one, -free, free, -free, free)
+    plt.figure()
+    for stages in (1, 3, 5, 9):
+        problem = replace(growing, QN=plan(growing, stages, one[0])[1] * one)
+        radii = [1.2 + plan(problem, H, one[0])[0][0][0] for H in horizons]
+        plt.plot(
+            horizons,
+            radii,
+            "o-",
+            label=f"stages = {stages}: you said {horizon_with_terminal_cost(8, stages)}",
+        )
+    plt.axhline(1, color="grey", linestyle=":")
+    plt.gca().set(xlabel="horizon H", ylabel="|A - BK|", title="The closed loop is stable below 1")
+    plt.legend()
+    plt.show()
+
+
 # %% docking
 def clipped_lqr(problem: BoundedProblem, x0: Array, N: int, plant: Plant) -> tuple[Array, Array]:
     """The states xx (N + 1, n) and controls uu (N, m) under the stationary LQR gain, with u clipped."""
@@ -93,21 +125,59 @@ def worst_violation(problem: BoundedProblem, xx: Array) -> float:
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
-
+    from irlc.plots.docking import animate_docking
+    from irlc.plots.films import play
     from irlc.problems.bounded_linear import docking
 
     capsule, start = docking(), np.array([-40.0, 15.0, 0.0, 1.0])
     runs = {
-        "clipped LQR": clipped_lqr(capsule, start, 70, capsule.step),
-        "MPC": receding_horizon(capsule, 20, start, 70, capsule.step),
+        "clipped LQR": clipped_lqr(capsule, start, 60, capsule.step),
+        "MPC": receding_horizon(capsule, 20, start, 60, capsule.step),
     }
-    figure, (above, thrust) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-    for name, (xx, uu) in runs.items():
-        above.plot(xx[:, 0], xx[:, 1], ".-", label=f"{name}: violation {worst_violation(capsule, xx):.1f}")
-        thrust.stairs(uu[:, 0], baseline=None, label=name)
-    above.axvspan(0, above.get_xlim()[1], color="0.85", zorder=0, label="the station")
-    above.set(xlabel="p (m)", ylabel="q (m)", xmargin=0)
-    above.legend()
-    thrust.set(xlabel="time (s)", ylabel="thrust towards the station (m/s²)")
+    for name, (xx, _) in runs.items():
+        print(f"{name}: the worst violation is {worst_violation(capsule, xx):.1f}")
+    play(animate_docking(runs), "docking")
+
+
+# %% last_chance
+def least_distance(speed: float, thrust: float, H: int) -> float:
+    """The least distance from the hull at which MPC with the horizon H still finds a plan."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: least_distance")
+
+
+if __name__ == "__main__":
+    from contextlib import suppress
+
+    import matplotlib.pyplot as plt
+
+    from irlc.models.errors import InfeasibleError
+    from irlc.problems.bounded_linear import docking
+
+    horizons, found = range(1, 16), []
+    for H in horizons:
+        for distance in np.arange(0.25, 8, 0.25):
+            with suppress(InfeasibleError):
+                plan(docking(), H, np.array([-distance, 0, 1, 0]))
+                found.append((H, distance))
+    plt.figure()
+    plt.plot(*np.transpose(found), ".", color="C2", label="there is a plan")
+    plt.plot(horizons, [least_distance(1.0, 0.1, H) for H in horizons], "k-", label="your prediction")
+    plt.gca().set(xlabel="horizon H", ylabel="distance (m)", title="At 1 m/s, with a thrust of 0.1 m/s²")
+    plt.legend(loc="lower right")
     plt.show()
+
+
+# %% tram
+def tune(tram: Tram) -> tuple[Array, Array, Array, float]:
+    """Q (2, 2), R (1, 1), QN (2, 2) and a speed limit, with which MPC stops this tram at its platform."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: tune")
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.tram import animate_ride
+
+    tram = Tram(distance=200, acceleration=0.8, horizon=3)
+    play(animate_ride(tram, tram.ride(tram.autopilot(*tune(tram)))), "tram")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from irlc.models.quadratic_program import solve_qp
 from irlc.problems.bounded_linear import BoundedProblem
+from irlc.problems.tram import Tram
 
 Array = NDArray[np.float64]
 Plant = Callable[[Array, Array], Array]  # plant(x, u) is the true next state
@@ -93,6 +94,12 @@ def shortest_stable_horizon(problem: BoundedProblem, longest: int) -> int | None
     return None
 
 
+# %% terminal
+def horizon_with_terminal_cost(needed: int, stages: int) -> int:
+    """The shortest stable horizon if QN is the cost-to-go of `stages` stages. With QN = 0 it is `needed`."""
+    return needed - stages if stages < needed else 1
+
+
 # %% docking
 def clipped_lqr(problem: BoundedProblem, x0: Array, N: int, plant: Plant) -> tuple[Array, Array]:
     """The states xx (N + 1, n) and controls uu (N, m) under the stationary LQR gain, with u clipped."""
@@ -112,3 +119,17 @@ def worst_violation(problem: BoundedProblem, xx: Array) -> float:
     above = np.max(xx - problem.x_high)
     below = np.max(problem.x_low - xx)
     return max(above, below, 0.0)
+
+
+# %% last_chance
+def least_distance(speed: float, thrust: float, H: int) -> float:
+    """The least distance from the hull at which MPC with the horizon H still finds a plan."""
+    final_speed = max(speed - H * thrust, 0)
+    return (speed**2 - final_speed**2) / (2 * thrust)
+
+
+# %% tram
+def tune(tram: Tram) -> tuple[Array, Array, Array, float]:
+    """Q (2, 2), R (1, 1), QN (2, 2) and a speed limit, with which MPC stops this tram at its platform."""
+    c = np.array([1, 0.29 * tram.fastest - tram.horizon / 2])
+    return np.diag([1.0, 0.0]), np.eye(1), 1000 * np.outer(c, c), np.inf

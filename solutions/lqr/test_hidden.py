@@ -4,6 +4,7 @@ import pytest
 import grader
 from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.control import finite_horizon_lqr, infinite_horizon_lqr, linearise
+from irlc.models.rounded_weights import semidefinite
 from irlc.problems.cart_pole import CartPole
 from irlc.problems.crane import Crane
 
@@ -400,7 +401,7 @@ def test_crane(student, rng, load_mass, max_force, cable, distance):
     """Light and heavy loads, weak and strong motors, long and short moves."""
     crane = Crane(*(rng.uniform(*limits) for limits in (load_mass, cable, distance, max_force)))
     Q, R = student.crane_weights(crane)
-    usage = crane.usage(infinite_horizon_lqr(*crane.matrices(), Q, R).K)
+    usage = crane.usage(infinite_horizon_lqr(*crane.matrices(), semidefinite("Q", Q, 4), R).K)
     zeros = {"force": 1.3, "swing": 2, "overshoot": 4, "time": 1.4}
     *limits, time = (Goal(name, usage[name], full=1.03, zero=zeros[name]) for name in zeros)
     if all(goal.share == 1 for goal in limits):

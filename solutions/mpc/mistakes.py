@@ -111,6 +111,25 @@ def stale_state(problem, H, x0, N, plant):
     return np.array(xx), np.array(uu)
 
 
+@mistake("receding", replaces="receding_horizon", hint="Your xx lacks the last state, x_N.")
+def no_last_state(problem, H, x0, N, plant):
+    xx, uu = receding_horizon(problem, H, x0, N, plant)
+    return xx[:-1], uu
+
+
+@mistake(
+    "receding",
+    replaces="receding_horizon",
+    hint="Your xx takes the type of x0, so an integer x0 cuts off its decimals.",
+)
+def integer_states(problem, H, x0, N, plant):
+    xx, uu = np.array([x0] * (N + 1)), []
+    for k in range(N):
+        uu.append(plan(problem, H, xx[k])[0][0])
+        xx[k + 1] = plant(xx[k], uu[k])
+    return xx, np.array(uu)
+
+
 @mistake(
     "stability", replaces="unbounded_gain", hint="Your K has the wrong sign. The minus belongs to u = -Kx."
 )
@@ -161,3 +180,69 @@ def negative_violation(problem, xx):
 def bounded_start(problem, H, x0):
     D, e = inequalities(problem, H, x0)
     return np.pad(D, ((0, 2 * len(x0)), (0, 0))), np.r_[e, problem.x_high - x0, x0 - problem.x_low]
+
+
+@mistake(
+    "terminal",
+    replaces="horizon_with_terminal_cost",
+    hint="You expect any terminal cost to make H = 1 enough. But a few stages' cost sees only those stages.",
+)
+def one_step_will_do(needed, stages):
+    return 1
+
+
+@mistake(
+    "terminal",
+    replaces="horizon_with_terminal_cost",
+    hint="You expect no change. But the terminal cost tells the plan of trouble beyond its horizon.",
+)
+def no_help(needed, stages):
+    return needed
+
+
+@mistake("terminal", replaces="horizon_with_terminal_cost", hint="A plan needs at least one control: H ≥ 1.")
+def no_horizon_at_all(needed, stages):
+    return needed - stages
+
+
+@mistake(
+    "last_chance",
+    replaces="least_distance",
+    hint="That is the distance that stopping takes. A short plan need not stop: it need only last H steps.",
+)
+def stopping_distance(speed, thrust, H):
+    return speed**2 / (2 * thrust)
+
+
+@mistake(
+    "last_chance",
+    replaces="least_distance",
+    hint="You look only at x_H. In a long plan, the capsule is nearest to the hull earlier, when it stops.",
+)
+def only_the_last_state(speed, thrust, H):
+    return speed * H - thrust * H**2 / 2
+
+
+@mistake("last_chance", replaces="least_distance", hint="You let the capsule coast, but a plan may brake.")
+def coasting(speed, thrust, H):
+    return speed * H
+
+
+@mistake(
+    "tram",
+    replaces="tune",
+    hint="With the trolley's weights, the plan sees no reason to brake until the platform is in its horizon.",
+)
+def trolley_weights(tram):
+    return np.eye(2), np.eye(1), np.zeros((2, 2)), np.inf
+
+
+@mistake("tram", replaces="tune", hint="LQR's P assumes brakes of any strength, so the tram brakes too late.")
+def hopeful_terminal_cost(tram):
+    P = scipy.linalg.solve_discrete_are([[1, 1], [0, 1]], [[0.5], [1]], np.eye(2), np.eye(1))
+    return np.eye(2), np.eye(1), P, np.inf
+
+
+@mistake("tram", replaces="tune", hint="A tram that can always stop within its horizon is safe, but slow.")
+def crawling(tram):
+    return np.eye(2), np.eye(1), np.eye(2), tram.acceleration * tram.horizon

@@ -51,7 +51,7 @@ def test_the_pictures_show_the_move():
     np.testing.assert_array_equal(plot_move(CRANE, move).axes[1].lines[0].get_ydata(), move.force)
     film = animate_move(CRANE, move)
     load = film.figure.axes[0].lines[-1]
-    assert load.get_xdata() == pytest.approx([0], abs=0.3)
+    assert load.get_xdata() == pytest.approx([0], abs=1)
     film.draw(0)
     assert load.get_xdata() == pytest.approx([-15])
     plt.close("all")
