@@ -92,18 +92,116 @@ if __name__ == "__main__":
 
     from irlc.plots.learning_curves import plot_learning_curves
 
-    _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
     walk = RandomWalk()
     walk.reset(seed=1)
-    values = np.full(7, 0.5)
-    for episode in range(1, 101):
-        values = td0_episode(walk, lambda s: 0, values, 0.1, 1.0)
-        if episode in (1, 10, 100):
-            left.plot(range(1, 6), values[1:-1], "o-", label=f"after episode {episode}")
-    left.plot(range(1, 6), walk.true_values[1:-1], "k--", label="true values")
-    left.set(xlabel="State", ylabel="Value", xticks=range(1, 6))
-    left.legend()
-
     curves = {f"α = {a}": [random_walk_errors(walk, 100, a) for _ in range(50)] for a in (0.05, 0.1, 0.3)}
-    plot_learning_curves(curves, ylabel="RMS error, mean of 50 runs", ax=right)
+    plot_learning_curves(curves, ylabel="RMS error, mean of 50 runs").set_ylim(bottom=0)
+    plt.show()
+
+# %% comparison
+
+
+def td_n_episode(
+    V: np.ndarray,
+    states: list[int],
+    rewards: list[float],
+    terminated: bool,
+    n: int,
+    alpha: float,
+    gamma: float,
+) -> np.ndarray:
+    """The values after a TD(n) update for each step of a recorded episode. V itself is left unchanged."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: td_n_episode")
+
+
+def compare(
+    episodes: list[tuple[list[int], list[float]]], true_values: np.ndarray, ns: list[int], alphas: list[float]
+) -> np.ndarray:
+    """The RMS errors after TD(n) has learned from all the episodes, of shape (len(ns), len(alphas)).
+
+    Each run starts from V = 0, with γ = 1. The first and the last state are terminal, and do not count.
+    """
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: compare")
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.random_walk import animate_race, sample_walks
+
+    walk = RandomWalk(19, left_reward=-1)
+    walks = sample_walks(walk, 25, seed=3)
+    tables = {}
+    for name, n in {"TD(0)": 0, "TD(3)": 3, "Monte Carlo": 10_000}.items():
+        tables[name] = [np.zeros(21)]
+        for states, rewards in walks:
+            tables[name].append(td_n_episode(tables[name][-1], states, rewards, True, n, 0.2, 1.0))
+    play(animate_race(walks, tables, walk.true_values), "race")
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.random_walk import plot_step_sizes, sample_walks
+
+    walk = RandomWalk(19, left_reward=-1)
+    methods = {"TD(0)": 0, "TD(3)": 3, "TD(15)": 15, "Monte Carlo": 10_000}
+    alphas = [0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0]
+    ns = list(methods.values())
+    runs = [compare(sample_walks(walk, 10, seed), walk.true_values, ns, alphas) for seed in range(15)]
+    plot_step_sizes(runs, list(methods), alphas).set_title("After 10 episodes")
+    plt.show()
+
+# %% replay
+
+
+def predict_replay(via_a: list[float], from_b: list[float], gamma: float) -> tuple[float, float]:
+    """Where V(A) settles under Monte Carlo, and where under TD(0)."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: predict_replay")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    via_a, from_b, gamma = [0, 2], [5, 7, 4, 6], 0.9
+    predictions = predict_replay(via_a, from_b, gamma)
+    # A is state 0, B is state 1, and state 2 is terminal.
+    data = [([0, 1, 2], [0, r]) for r in via_a] + [([1, 2], [r]) for r in from_b]
+    _, ax = plt.subplots(layout="constrained")
+    for name, n, prediction in zip(["Monte Carlo", "TD(0)"], [1, 0], predictions, strict=True):
+        history = [np.zeros(3)]
+        for states, rewards in data * 800:
+            history.append(td_n_episode(history[-1], states, rewards, True, n, 0.005, gamma))
+        (line,) = ax.plot([table[0] for table in history[:: len(data)]], label=name)
+        ax.axhline(prediction, color=line.get_color(), linestyle="--", label=f"{name}, your prediction")
+    ax.set(xlabel="Replays", ylabel="V(A)")
+    ax.legend()
+    plt.show()
+
+# %% schedule
+
+
+def td_schedule(legs: int, rounds: int) -> list[tuple[int, float]]:
+    """One pair (n, α) for each round of trips along a road of so many legs."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: td_schedule")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.learning_curves import plot_learning_curves
+    from irlc.problems.commute import Commute
+
+    road = Commute(legs=15, lanes=10, rounds=16, seed=0)
+    curves = {
+        "Your schedule": road.errors(td_schedule(15, 16)),
+        "Monte Carlo, α = 1/j": road.monte_carlo_errors(),
+        "TD(0), α = 0.5": road.errors([(0, 0.5)] * 16),
+    }
+    ax = plot_learning_curves(curves, xlabel="Round", ylabel="RMS error")
+    ax.plot(16, 0.8 * curves["Monte Carlo, α = 1/j"][-1], "k*", label="The goal")
+    ax.set_ylim(bottom=0)
+    ax.legend()
     plt.show()

@@ -140,3 +140,44 @@ def random_walk_errors(env: RandomWalk, episodes: int, alpha: float) -> np.ndarr
         V = td0_episode(env, lambda s: 0, V, alpha, 1.0)
         errors.append(rms(V[1:-1] - truth[1:-1]))
     return np.array(errors)
+
+
+# %% comparison
+
+
+def td_n_episode(V, states, rewards, terminated, n, alpha, gamma):
+    """The values after a TD(n) update for each step of a recorded episode. V itself is left unchanged."""
+    values = np.array(V)
+    for k in range(len(rewards)):
+        aim = td_n_target(values, states, rewards, terminated, k, n, gamma)
+        values[states[k]] = move_towards(values[states[k]], aim, alpha)
+    return values
+
+
+def compare(episodes, true_values, ns, alphas):
+    """The RMS errors after TD(n) has learned from all the episodes, of shape (len(ns), len(alphas))."""
+
+    def final_error(n, alpha):
+        values = np.zeros_like(true_values)
+        for episode in episodes:
+            values = td_n_episode(values, *episode, True, n, alpha, 1)
+        return rms(values[1:-1] - true_values[1:-1])
+
+    return [[final_error(n, alpha) for alpha in alphas] for n in ns]
+
+
+# %% replay
+
+
+def predict_replay(via_a, from_b, gamma):
+    """Where V(A) settles under Monte Carlo, and where under TD(0)."""
+    value_of_b = average(via_a + from_b)
+    return gamma * average(via_a), gamma * value_of_b
+
+
+# %% schedule
+
+
+def td_schedule(legs, rounds):
+    """One pair (n, α) for each round of trips along a road of so many legs."""
+    return [(legs if j < rounds / 3 else 0, 2 / (j + 2)) for j in range(rounds)]

@@ -1,5 +1,5 @@
 import numpy as np
-from td_learning import discounted_returns, td0_episode, td0_update
+from td_learning import compare, discounted_returns, td0_episode, td0_update, td_n_episode, td_n_target
 
 from grader import mistake
 
@@ -235,3 +235,117 @@ def measures_before(env, episodes, alpha):
 @mistake("random_walk", replaces="random_walk_errors", hint="That is the mean squared error: take its root.")
 def no_root(env, episodes, alpha):
     return np.mean(differences(env, episodes, alpha)[1:, 1:-1] ** 2, axis=1)
+
+
+@mistake(
+    "random_walk",
+    replaces="random_walk_errors",
+    hint="You work out the true values of one kind of walk. Take them from `env.true_values`.",
+)
+def own_true_values(env, episodes, alpha):
+    V = differences(env, episodes, alpha) + env.true_values
+    return np.sqrt(np.mean((V - np.linspace(0, 1, V.shape[1]))[1:, 1:-1] ** 2, axis=1))
+
+
+@mistake(
+    "comparison",
+    replaces="td_n_episode",
+    hint="Your targets read the table from before the episode. They should see the updates so far.",
+)
+def targets_from_the_old_table(V, states, rewards, terminated, n, alpha, gamma):
+    new = V.copy()
+    for k, s in enumerate(states[:-1]):
+        new[s] += alpha * (td_n_target(V, states, rewards, terminated, k, n, gamma) - new[s])
+    return new
+
+
+@mistake(
+    "comparison",
+    replaces="td_n_episode",
+    hint="The last n steps get no update. Their targets are shorter, but they count.",
+)
+def only_whole_targets(V, states, rewards, terminated, n, alpha, gamma):
+    V = V.copy()
+    for k in range(len(rewards) - n):
+        V[states[k]] += alpha * (td_n_target(V, states, rewards, terminated, k, n, gamma) - V[states[k]])
+    return V
+
+
+@mistake(
+    "comparison",
+    replaces="compare",
+    hint="Each learner goes on from the table of the one before. Start from zeros for every pair (n, α).",
+)
+def one_table_for_all(episodes, true_values, ns, alphas):
+    V, errors = np.zeros(len(true_values)), np.zeros((len(ns), len(alphas)))
+    for i, j in np.ndindex(errors.shape):
+        for states, rewards in episodes:
+            V = td_n_episode(V, states, rewards, True, ns[i], alphas[j], 1.0)
+        errors[i, j] = np.sqrt(np.mean((V - true_values)[1:-1] ** 2))
+    return errors
+
+
+@mistake("comparison", replaces="compare", hint="Your rows and columns are swapped: each n has a row.")
+def transposed(episodes, true_values, ns, alphas):
+    return compare(episodes, true_values, ns, alphas).T
+
+
+@mistake(
+    "replay",
+    replaces="predict_replay",
+    hint="The two methods do not settle in the same place. TD(0) uses V(B): what updates that?",
+)
+def both_use_own_returns(via_a, from_b, gamma):
+    return gamma * np.mean(via_a), gamma * np.mean(via_a)
+
+
+@mistake(
+    "replay",
+    replaces="predict_replay",
+    hint="Monte Carlo never looks at V(B), so an episode that starts in B cannot change its V(A).",
+)
+def both_use_all_episodes(via_a, from_b, gamma):
+    return gamma * np.mean(via_a + from_b), gamma * np.mean(via_a + from_b)
+
+
+@mistake(
+    "replay",
+    replaces="predict_replay",
+    hint="The episodes that start in A pass through B too, and update V(B) like the others.",
+)
+def b_learns_only_from_b(via_a, from_b, gamma):
+    return gamma * np.mean(via_a), gamma * np.mean(from_b)
+
+
+@mistake(
+    "replay",
+    replaces="predict_replay",
+    hint="You give the two lists equal weight. Each episode is one update, so a longer list counts more.",
+)
+def mean_of_means(via_a, from_b, gamma):
+    return gamma * np.mean(via_a), gamma * (np.mean(via_a) + np.mean(from_b)) / 2
+
+
+@mistake(
+    "replay", replaces="predict_replay", hint="Seen from A, the last reward is one step away: discount it."
+)
+def undiscounted(via_a, from_b, gamma):
+    return np.mean(via_a), np.mean(via_a + from_b)
+
+
+@mistake(
+    "schedule",
+    replaces="td_schedule",
+    hint="TD(0) moves news back by only one leg at a time, so the early legs still rest on the first zeros.",
+)
+def always_td0(legs, rounds):
+    return [(0, 1 / j) for j in range(1, rounds + 1)]
+
+
+@mistake(
+    "schedule",
+    replaces="td_schedule",
+    hint="That is Monte Carlo itself. Once the table is fairly good, shorter targets have less noise.",
+)
+def always_monte_carlo(legs, rounds):
+    return [(legs, 1 / j) for j in range(1, rounds + 1)]

@@ -1,21 +1,22 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
 
 import grader
-from grader import inplace, lend
+from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.models.agent import FixedPolicy
 from irlc.models.training import train
+from irlc.problems.commute import Commute
 from irlc.problems.random_walk import RandomWalk
-from irlc.rl import TD0, MonteCarloPrediction, rules
-from irlc.rl.recording import Playback, random_episode, record
+from irlc.rl import TD0, MonteCarloPrediction, TDn, rules
+from irlc.rl.recording import Episode, Playback, random_episode, record
 
 N_STATES = 6
 
 
-assert_close = partial(grader.assert_close, rtol=1e-6)
+def assert_close(actual, expected):
+    """With the sheet's tolerance."""
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
 
 
 class TablePlayback(Playback):
@@ -52,6 +53,7 @@ def right_td0_episode(env, policy, V, alpha, gamma):
 
 @pytest.mark.question("returns")
 @pytest.mark.parametrize("length", [5, 40])
+@pytest.mark.weight(3)
 def test_returns(student, rng, length):
     """The returns of random rewards."""
     rewards, gamma = rng.normal(size=length).tolist(), rng.uniform(0.5, 0.99)
@@ -59,7 +61,7 @@ def test_returns(student, rng, length):
 
 
 @pytest.mark.question("returns")
-@pytest.mark.parametrize(("length", "gamma"), [(1, 0.7), (6, 0.0), (6, 1.0), (6, 0.7)])
+@pytest.mark.parametrize(("length", "gamma"), [(1, 0.7), (6, 0), (6, 1), (6, 0.7)])
 def test_returns_at_the_edges(student, rng, length, gamma):
     """Whole-number rewards: a single step, γ = 0, γ = 1 and γ in between."""
     rewards = rng.integers(1, 20, size=length).tolist()
@@ -67,16 +69,19 @@ def test_returns_at_the_edges(student, rng, length, gamma):
 
 
 def check_monte_carlo(student, episodes, gamma, first_visit):
+    """Compares the states that have visits."""
     lend(student, discounted_returns=right_returns)
     env = replay(episodes)
     agent = MonteCarloPrediction(env, first_visit=first_visit, gamma=gamma, seed=0)
     train(env, agent, episodes=len(episodes), progress=False)
     actual = student.monte_carlo([episode[:2] for episode in episodes], N_STATES, gamma, first_visit)
-    assert_close(actual, agent.table())
+    visited = sorted({s for episode in episodes for s in episode.states[:-1]})
+    assert_close(np.take(actual, visited), agent.table()[visited])
 
 
 @pytest.mark.question("monte_carlo")
 @pytest.mark.parametrize("lengths", [[9], [7, 1, 12, 3, 8]])
+@pytest.mark.weight(1.5)
 def test_first_visit(student, rng, lengths):
     """First-visit means over one episode and over several."""
     check_monte_carlo(student, [random_episode(rng, 5, n) for n in lengths], rng.uniform(0.5, 1), True)
@@ -87,6 +92,24 @@ def test_first_visit(student, rng, lengths):
 def test_every_visit(student, rng, lengths):
     """Every-visit means over one episode and over several."""
     check_monte_carlo(student, [random_episode(rng, 5, n) for n in lengths], rng.uniform(0.5, 1), False)
+
+
+@pytest.mark.question("monte_carlo")
+@pytest.mark.weight(0.5)
+def test_unvisited_states(student, rng):
+    """There is one value for each state, and it is 0 where there are no visits."""
+    lend(student, discounted_returns=right_returns)
+    r = rng.normal()
+    assert_close(student.monte_carlo([([1, 3], [r])], N_STATES, 0.9, True), [0, r, 0, 0, 0, 0])
+
+
+@pytest.mark.question("monte_carlo")
+@pytest.mark.weight(0.5)
+def test_whole_rewards(student, rng):
+    """Whole-number rewards with γ = 1, whose means are not whole."""
+    episodes = [random_episode(rng, 5, n) for n in (9, 8, 11)]
+    whole = [Episode(states, rng.integers(20, size=len(states) - 1).tolist()) for states, *_ in episodes]
+    check_monte_carlo(student, whole, 1, False)
 
 
 @pytest.mark.question("td0")
@@ -116,17 +139,24 @@ def test_td0_is_pure(student, rng, terminated):
     assert_close(table, V)
 
 
-def check_td_n(student, rng, terminated, k, n):
+def right_td_n_target(V, states, rewards, terminated, k, n, gamma):
+    end = min(k + n + 1, len(rewards))
+    return rules.n_step_target(rewards[k:end], V[states[end]], gamma, terminated and end == len(rewards))
+
+
+def check_td_n(student, rng, terminated, k, n, whole=False):
     lend(student, discounted_returns=right_returns)
     states, rewards, _, _ = random_episode(rng, 5, 8)
+    if whole:
+        rewards = rng.integers(1, 9, size=8).tolist()
     V, gamma = rng.normal(size=N_STATES), rng.uniform(0.6, 0.95)
-    end = min(k + n + 1, 8)
-    expected = rules.n_step_target(rewards[k:end], V[states[end]], gamma, terminated and end == 8)
-    assert_close(student.td_n_target(V, states, rewards, terminated, k, n, gamma), expected)
+    step = (V, states, rewards, terminated, k, n, gamma)
+    assert_close(student.td_n_target(*step), right_td_n_target(*step))
 
 
 @pytest.mark.question("td_n")
 @pytest.mark.parametrize(("terminated", "k", "n"), [(True, 2, 0), (False, 0, 3), (True, 4, 2)])
+@pytest.mark.weight(2)
 def test_td_n_inside(student, rng, terminated, k, n):
     """Targets that stop before the episode does."""
     check_td_n(student, rng, terminated, k, n)
@@ -144,6 +174,12 @@ def test_td_n_terminated(student, rng, k, n):
 def test_td_n_truncated(student, rng, k, n):
     """Targets that reach the end of a truncated episode."""
     check_td_n(student, rng, False, k, n)
+
+
+@pytest.mark.question("td_n")
+def test_td_n_whole_rewards(student, rng):
+    """Whole-number rewards."""
+    check_td_n(student, rng, False, 1, 3, whole=True)
 
 
 def right_q_learning_update(Q, s, a, r, s_next, terminated, alpha, gamma):
@@ -168,6 +204,7 @@ def test_q_learning_terminal(student, rng):
 
 
 @pytest.mark.question("q_learning")
+@pytest.mark.weight(0.5)
 def test_q_learning_is_pure(student, rng):
     """The new value is returned, and the table is left unchanged."""
     Q, step = rng.normal(size=(N_STATES, 2)), (0, 1, rng.normal(), 2, False, *settings(rng))
@@ -209,6 +246,7 @@ def test_policy(student, rng):
 
 
 @pytest.mark.question("episode")
+@pytest.mark.weight(0.5)
 def test_episode_is_pure(student, rng):
     """The new table is returned, and the one passed in is left unchanged."""
     lend(student, td0_update=right_td0_update)
@@ -229,19 +267,158 @@ class RecordedWalk(Playback):
         self.true_values, self.n_states, self.n_actions, self.P = walk.true_values, walk.n_states, 1, walk.P
 
 
-@pytest.mark.question("random_walk")
-@pytest.mark.parametrize(("n", "left_reward", "episodes"), [(5, 0, 1), (5, 0, 30), (4, 0, 8), (9, -1, 10)])
-def test_errors(student, rng, n, left_reward, episodes):
-    """The error after each episode, on recorded walks of several sizes."""
+def walk_errors(student, walk, recording, episodes, alpha):
+    """The student's errors and the right ones, when the recording is played round and round."""
     lend(student, td0_update=right_td0_update, td0_episode=right_td0_episode)
-    walk, alpha = RandomWalk(n, left_reward), rng.uniform(0.05, 0.4)
-    recording = record(walk, FixedPolicy(lambda s: 0), episodes, rng)
 
     def error(agent):
-        return np.linalg.norm((agent.table() - walk.true_values)[1:-1]) / np.sqrt(n)
+        return np.linalg.norm((agent.table() - walk.true_values)[1:-1]) / np.sqrt(walk.n_states - 2)
 
     agent = TD0(walk, alpha=alpha, initial=0.5, seed=0)
     history = train(RecordedWalk(walk, recording), agent, episodes=episodes, measure=error, progress=False)
     env = RecordedWalk(walk, recording)
-    assert_close(student.random_walk_errors(env, episodes, alpha), history.measures)
+    errors = student.random_walk_errors(env, episodes, alpha)
     assert set(env.actions) == {0}
+    return errors, history.measures
+
+
+@pytest.mark.question("random_walk")
+@pytest.mark.parametrize(("n", "left_reward", "episodes"), [(5, 0, 1), (4, 0, 8), (7, -1, 5)])
+def test_errors(student, rng, n, left_reward, episodes):
+    """The error after each episode, on recorded walks of several sizes."""
+    walk = RandomWalk(n, left_reward)
+    recording = record(walk, FixedPolicy(lambda s: 0), episodes, rng)
+    assert_close(*walk_errors(student, walk, recording, episodes, rng.uniform(0.05, 0.4)))
+
+
+@pytest.mark.question("random_walk")
+@pytest.mark.weight(2)
+def test_progress(student, rng):
+    """The episodes' shares in the change of the squared error, however that is averaged."""
+    recording = [Episode([2, 3, 4], [0, 1]), Episode([2, 3, 2, 1, 0], [0, 0, 0, -2])]
+    both = walk_errors(student, RandomWalk(3, -2), recording, 5, rng.uniform(0.2, 0.4))
+    changes = [np.diff(np.square(errors)) for errors in both]
+    assert_close(*(change / np.abs(change).sum() for change in changes))
+
+
+@pytest.mark.question("random_walk")
+@pytest.mark.weight(2)
+def test_settled_error(student, rng):
+    """The last error, when one episode has been repeated until the values have settled."""
+    recording = [Episode([2, 1, 0], [0, -0.5])]
+    errors, expected = walk_errors(student, RandomWalk(3, -0.5), recording, 8, rng.uniform(0.92, 0.97))
+    assert_close(errors[-1], expected[-1])
+
+
+def right_td_n_episode(V, states, rewards, terminated, n, alpha, gamma):
+    env = Playback([Episode(states, rewards, terminated, not terminated)], Discrete(len(V)), Discrete(1))
+    agent = TDn(env, lambda s: 0, n=n, alpha=alpha, gamma=gamma, seed=0)
+    agent.V.update(enumerate(V))
+    train(env, agent, episodes=1, progress=False)
+    return agent.table()
+
+
+def lend_for_comparison(student):
+    lend(
+        student, discounted_returns=right_returns, td0_update=right_td0_update, td_n_target=right_td_n_target
+    )
+
+
+@pytest.mark.question("comparison")
+@pytest.mark.parametrize(("terminated", "n"), [(True, 0), (True, 2), (True, 30), (False, 1), (False, 4)])
+def test_td_n_episode(student, rng, terminated, n):
+    """Episodes that revisit states, from TD(0) to Monte Carlo, terminated and truncated."""
+    lend_for_comparison(student)
+    states, rewards, _, _ = random_episode(rng, 5, 14)
+    arguments = (rng.normal(size=N_STATES), states, rewards, terminated, n, *settings(rng))
+    assert_close(student.td_n_episode(*arguments), right_td_n_episode(*arguments))
+
+
+@pytest.mark.question("comparison")
+@pytest.mark.weight(0.5)
+def test_td_n_episode_is_pure(student, rng):
+    """With whole-number rewards, the new table is returned and the one passed in is left unchanged."""
+    lend_for_comparison(student)
+    V, rest = rng.normal(size=N_STATES), ([2, 0, 4], rng.integers(1, 9, size=2).tolist(), True, 0, 0.3, 0.9)
+    table = V.copy()
+    assert_close(student.td_n_episode(inplace(table), *rest), right_td_n_episode(V, *rest))
+    assert_close(table, V)
+
+
+def race(student, rng, size, left_reward, ns, alphas):
+    """The student's errors and the right ones."""
+    lend_for_comparison(student)
+    lend(student, td_n_episode=right_td_n_episode)
+    walk = RandomWalk(size, left_reward)
+    # Both exits occur, so that something is learned on every seed.
+    episodes = [episode[:2] for episode in record(walk, FixedPolicy(lambda s: 0), 2, rng)]
+    episodes += [([2, 1, 0], [0, left_reward]), ([size - 1, size, size + 1], [0, 1])]
+    expected = np.zeros((len(ns), len(alphas)))
+    for i, j in np.ndindex(expected.shape):
+        V = np.zeros(size + 2)
+        for episode in episodes:
+            V = right_td_n_episode(V, *episode, True, ns[i], alphas[j], 1)
+        expected[i, j] = np.linalg.norm((V - walk.true_values)[1:-1]) / np.sqrt(size)
+    return student.compare(episodes, walk.true_values, ns, alphas), expected
+
+
+@pytest.mark.question("comparison")
+@pytest.mark.parametrize(
+    ("size", "left_reward", "ns", "alphas"), [(5, 0, [0, 2, 500], [0.3]), (6, -1, [1], [0.1, 0.6, 1])]
+)
+@pytest.mark.weight(2)
+def test_compare(student, rng, size, left_reward, ns, alphas):
+    """The errors for several n, and for several step sizes."""
+    actual, expected = race(student, rng, size, left_reward, ns, alphas)
+    assert_close(np.ravel(actual), expected.ravel())
+
+
+@pytest.mark.question("comparison")
+def test_compare_layout(student, rng):
+    """Each n has a row, and each step size a column."""
+    assert_close(*race(student, rng, 4, -2, [3, 0], [1, 0.2, 0.5]))
+
+
+@once
+def replayed(via_a, from_b, gamma):
+    """V(A) under each method. The updates of a whole replay are added up, as a tiny step size does."""
+    episodes = [([0, 1, 2], [0, r]) for r in via_a] + [([1, 2], [r]) for r in from_b]
+    settled = []
+    for n in (1, 0):
+        V = np.zeros(3)
+        for _ in range(150):
+            change = np.zeros(3)
+            for states, rewards in episodes:
+                for k, s in enumerate(states[:-1]):
+                    change[s] += right_td_n_target(V, states, rewards, True, k, n, gamma) - V[s]
+            V += change / len(episodes)
+        settled.append(V[0])
+    return settled
+
+
+@pytest.mark.question("replay")
+@pytest.mark.parametrize(("n_via_a", "n_from_b"), [(1, 4), (5, 2)])
+def test_replay(student, rng, n_via_a, n_from_b):
+    """Both predictions agree with the experiment."""
+    via_a, from_b = rng.integers(1, 5, size=n_via_a).tolist(), rng.uniform(6, 9, size=n_from_b).tolist()
+    gamma = rng.uniform(0.5, 0.9)
+    assert_close(student.predict_replay(via_a, from_b, gamma), replayed(via_a, from_b, gamma))
+
+
+@once
+def road_and_baseline(legs, rounds, seed):
+    road = Commute(legs, 10, rounds, seed=seed)
+    return road, road.monte_carlo_errors()[-1]
+
+
+@pytest.mark.question("schedule")
+@pytest.mark.parametrize(("least_legs", "least_rounds"), [(10, 18), (14, 15), (18, 12)])
+def test_schedule(student, rng, least_legs, least_rounds):
+    """The error against Monte Carlo's, on a short, a middling and a long road."""
+    legs, rounds, seed = rng.integers(
+        [least_legs, least_rounds, 0], [least_legs + 3, least_rounds + 3, 2**32]
+    ).tolist()
+    road, monte_carlo_error = road_and_baseline(legs, rounds, seed)
+    ratio = road.errors(student.td_schedule(legs, rounds))[-1] / monte_carlo_error
+    measure("error against Monte Carlo's", ratio, best="lowest")
+    assert_meets(Goal("your error divided by Monte Carlo's", ratio, full=0.8, zero=0.95))

@@ -1,9 +1,18 @@
+import hashlib
+
 import numpy as np
 import pytest
 
-from grader import assert_close, inplace
+import grader
+from grader import Goal, assert_meets, inplace, once
+from irlc.problems.commute import Commute
 from irlc.problems.random_walk import RandomWalk
 from irlc.problems.table_env import TableEnv
+
+
+def assert_close(actual, expected):
+    """With the sheet's tolerance."""
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
 
 
 @pytest.mark.question("returns")
@@ -37,13 +46,21 @@ def test_discounted_visits(student):
     assert_close(student.monte_carlo(EPISODES, 4, 0.5, True), [3.5, 4, 0, 0])
 
 
+@pytest.mark.question("monte_carlo")
+@pytest.mark.parametrize(
+    ("first_visit", "expected"), [(True, [0, 4.5, 5.5, 0, 0]), (False, [0, 4, 4.25, 0, 0])]
+)
+def test_whole_rewards(student, first_visit, expected):
+    """Whole-number rewards with γ = 1, in episodes that start in different states."""
+    episodes = [([2, 1, 2, 1, 0], [1, 2, 1, 3]), ([1, 2, 2, 0], [-1, 2, 2])]
+    assert_close(student.monte_carlo(episodes, 5, 1, first_visit), expected)
+
+
 @pytest.mark.question("td0")
 @pytest.mark.parametrize(("terminated", "expected"), [(False, 3.0), (True, 1.75)])
 def test_td0(student, terminated, expected):
     """The sheet's example, with and without termination."""
-    assert student.td0_update(np.array([10.0, 2.0]), 1, 1.0, 0, terminated, 0.25, 0.5) == pytest.approx(
-        expected
-    )
+    assert_close(student.td0_update(np.array([10.0, 2.0]), 1, 1.0, 0, terminated, 0.25, 0.5), expected)
 
 
 @pytest.mark.question("td0")
@@ -63,21 +80,28 @@ def example_target(student, terminated, k, n):
 @pytest.mark.parametrize(("k", "n", "expected"), [(0, 0, 5), (0, 1, 6), (1, 0, 10)])
 def test_td_n_inside(student, k, n, expected):
     """Targets that stop before the episode does."""
-    assert example_target(student, True, k, n) == pytest.approx(expected)
+    assert_close(example_target(student, True, k, n), expected)
 
 
 @pytest.mark.question("td_n")
 @pytest.mark.parametrize(("k", "n", "expected"), [(0, 2, 3), (1, 5, 4)])
 def test_td_n_terminated(student, k, n, expected):
     """Targets that reach a terminal state."""
-    assert example_target(student, True, k, n) == pytest.approx(expected)
+    assert_close(example_target(student, True, k, n), expected)
 
 
 @pytest.mark.question("td_n")
 @pytest.mark.parametrize(("k", "n", "expected"), [(0, 2, 7), (1, 5, 12)])
 def test_td_n_truncated(student, k, n, expected):
     """Targets that reach the end of a truncated episode."""
-    assert example_target(student, False, k, n) == pytest.approx(expected)
+    assert_close(example_target(student, False, k, n), expected)
+
+
+@pytest.mark.question("td_n")
+def test_td_n_whole_rewards(student):
+    """Whole-number rewards with γ = 0.9."""
+    V = np.array([0.5, -2.0, 3.0])
+    assert_close(student.td_n_target(V, [0, 2, 2, 1, 0], [5, 1, 3, 7], False, 1, 1, 0.9), 1 + 2.7 - 1.62)
 
 
 def example_table():
@@ -89,7 +113,14 @@ def example_table():
 def test_q_learning(student, terminated, expected):
     """The sheet's example, with and without termination."""
     actual = student.q_learning_update(example_table(), 0, 0, 1.0, 1, terminated, 0.25, 0.5)
-    assert actual == pytest.approx(expected)
+    assert_close(actual, expected)
+
+
+@pytest.mark.question("q_learning")
+def test_negative_values(student):
+    """Another state and action, where all the values of the next state are negative."""
+    Q = np.array([[-9.0, -6.0], [1.0, 5.0], [7.0, 3.0]])
+    assert_close(student.q_learning_update(Q, 2, 1, 2, 0, False, 0.1, 0.9), 3 + 0.1 * (2 - 5.4 - 3))
 
 
 @pytest.mark.question("q_learning")
@@ -142,6 +173,13 @@ def test_repeated_state(student):
 
 
 @pytest.mark.question("episode")
+def test_policy(student):
+    """A policy that moves on from state 0 and waits in state 1, with α = 0.25 and γ = 1."""
+    V = np.array([2.0, 4.0, 8.0, 16.0])
+    assert_close(student.td0_episode(corridor(2), lambda s: int(s == 1), V, 0.25, 1), [2.75, 3.75, 8, 16])
+
+
+@pytest.mark.question("episode")
 def test_episode_is_pure(student):
     """The table that was passed in is left unchanged."""
     V = np.array([2.0, 4.0, 8.0, 16.0])
@@ -149,21 +187,110 @@ def test_episode_is_pure(student):
     assert_close(V, [2, 4, 8, 16])
 
 
+class RecordedWalk(RandomWalk):
+    """A walk that takes these moves in turn, +1 to the right and -1 to the left."""
+
+    exposed = ("observation_space", "action_space", "n_states", "n_actions", "P", "true_values")
+
+    def __init__(self, n, left_reward, moves):
+        super().__init__(n, left_reward)
+        self._moves = iter(moves)
+
+    def step(self, action):
+        assert action == 0, "The walk's only action is 0."
+        _, self.s, r, terminated = self.P[self.s][0][next(self._moves) > 0]
+        return self.s, r, terminated, False, {}
+
+
 @pytest.mark.question("random_walk")
 def test_lucky_walk(student):
-    """Two episodes of a three-state walk that happens to go right every time."""
-    env = TableEnv({s: {0: [(1.0, min(s + 1, 4), float(s == 3), s >= 3)]} for s in range(5)}, [0, 0, 1, 0, 0])
-    env.true_values = RandomWalk(3).true_values
+    """The sheet's example, and a second episode like it."""
+    env = RecordedWalk(3, 0, [1, 1, 1, 1])
     assert_close(student.random_walk_errors(env, 2, 0.5), np.sqrt([1 / 48, 1 / 32]))
 
 
 @pytest.mark.question("random_walk")
-@pytest.mark.stochastic
-def test_learning(student, rng):
-    """On the five-state walk, the error falls from 0.24 to under 0.09."""
-    env = RandomWalk()
-    env.reset(seed=int(rng.integers(2**32)))
-    errors = np.asarray(student.random_walk_errors(env, 1000, 0.03))
-    assert errors.shape == (1000,)
-    # This mean is 0.029 ± 0.005 for a right answer, and was below 0.07 in each of 20,000 runs.
-    assert errors[300:].mean() < 0.09
+@pytest.mark.hint("The walk's size and its true values must both come from `env`.")
+def test_other_walk(student):
+    """Three episodes on four states, where leaving on the left pays -4."""
+    env = RecordedWalk(4, -4, [-1, -1, 1, -1, 1, 1, 1, -1, 1, -1, -1])
+    assert_close(student.random_walk_errors(env, 3, 0.25), [1.89675, 1.90599, 1.56051])
+
+
+@pytest.mark.question("comparison")
+def test_td_n_episode(student):
+    """The sheet's example."""
+    V = np.array([8.0, 16.0, 24.0])
+    assert_close(student.td_n_episode(V, [1, 0, 1, 2], [1, 2, 4], True, 0, 0.25, 0.5), [8.15625, 10.9375, 24])
+
+
+@pytest.mark.question("comparison")
+@pytest.mark.parametrize(
+    ("terminated", "n", "expected"),
+    [(True, 1, [7.0, 11.125, 24.0]), (True, 9, [7.0, 10.5625, 24.0]), (False, 1, [8.5, 14.125, 24.0])],
+)
+def test_longer_targets(student, terminated, n, expected):
+    """The same episode with TD(1) and with Monte Carlo, and with TD(1) if it was truncated."""
+    V = np.array([8.0, 16.0, 24.0])
+    assert_close(student.td_n_episode(V, [1, 0, 1, 2], [1, 2, 4], terminated, n, 0.25, 0.5), expected)
+
+
+@pytest.mark.question("comparison")
+def test_td_n_episode_is_pure(student):
+    """The table that was passed in is left unchanged."""
+    V = np.array([8.0, 16.0, 24.0])
+    student.td_n_episode(inplace(V), [1, 0, 1, 2], [1, 2, 4], True, 0, 0.25, 0.5)
+    assert_close(V, [8, 16, 24])
+
+
+@pytest.mark.question("comparison")
+def test_compare(student):
+    """The sheet's example of a comparison."""
+    actual = student.compare([([2, 3, 4], [0, 1])], RandomWalk(3).true_values, [0, 1], [0.5])
+    assert_close(actual, np.sqrt([[1 / 8], [1 / 24]]))
+
+
+@pytest.mark.question("comparison")
+def test_compare_several(student):
+    """Two n and three step sizes, on three episodes of a walk where leaving on the left pays -4."""
+    episodes = [([2, 1, 0], [0, -4]), ([2, 3, 2, 3, 4, 5], [0, 0, 0, 0, 1]), ([2, 1, 2, 1, 0], [0, 0, 0, -4])]
+    actual = student.compare(episodes, RandomWalk(4, -4).true_values, [2, 0], [1, 0.25, 0.5])
+    assert_close(actual, [[1.58114, 0.79105, 0.86603], [1.32288, 1.18178, 0.68465]])
+
+
+def digest(value):
+    """Stands in for a number, so that this file does not give the prediction away."""
+    return hashlib.sha256(f"{value:.3f}".encode()).hexdigest()[:8]
+
+
+@pytest.mark.question("replay")
+@pytest.mark.parametrize(
+    ("via_a", "from_b", "gamma", "digests"),
+    [
+        ([1, 2], [5, 7, 4], 1, ("dd89b93d", "39920221")),
+        ([3.5, -1, 8], [2.5], 0.8, ("54210475", "bf06fbca")),
+        ([6], [0, 1, 1, 4], 0.5, ("5017ddcf", "5c018a09")),
+    ],
+)
+def test_replay(student, via_a, from_b, gamma, digests):
+    """Both predictions agree with the experiment, to three decimals."""
+    monte_carlo, td = student.predict_replay(via_a, from_b, gamma)
+    if digest(monte_carlo) != digests[0]:
+        pytest.fail(f"Under Monte Carlo, V(A) does not settle at {monte_carlo:.3f}.")
+    if digest(td) != digests[1]:
+        pytest.fail(f"Under TD(0), V(A) does not settle at {td:.3f}.")
+
+
+@once
+def road_and_baseline(legs, rounds):
+    road = Commute(legs, 10, rounds, seed=0)
+    return road, road.monte_carlo_errors()[-1]
+
+
+@pytest.mark.question("schedule")
+@pytest.mark.parametrize(("legs", "rounds"), [(10, 12), (10, 20), (20, 12), (20, 20)])
+def test_schedule(student, legs, rounds):
+    """The error against Monte Carlo's, in the four corners of the range."""
+    road, monte_carlo_error = road_and_baseline(legs, rounds)
+    ratio = road.errors(student.td_schedule(legs, rounds))[-1] / monte_carlo_error
+    assert_meets(Goal("your error divided by Monte Carlo's", ratio, full=0.8, zero=0.95))
