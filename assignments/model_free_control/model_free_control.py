@@ -1,4 +1,4 @@
-"""Model-free control: Sarsa, Q-learning, double Q-learning and linear features."""
+"""Model-free control: one loop for Sarsa, Q-learning, double Q-learning and linear features."""
 
 from collections.abc import Callable
 
@@ -48,6 +48,19 @@ def q_learning_target(r: float, q_next: np.ndarray, terminated: bool, gamma: flo
     raise NotImplementedError("TODO: q_learning_target")
 
 
+# %% loop
+
+
+def run_episode(env: gym.Env, values: Callable, choose: Choose, update: Callable, on_policy: bool) -> float:
+    """Play one episode with the actions `choose(values(s))`, and return the sum of the rewards.
+
+    After each step it calls `update(s, a, r, s_next, a_next, terminated)`. If `on_policy`, the next action is
+    chosen before that call. Otherwise it is chosen afterwards, and `a_next` is None.
+    """
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: run_episode")
+
+
 # %% sarsa
 
 
@@ -69,6 +82,16 @@ def q_learning_episode(
     # TODO: replace the next line with your code.
     raise NotImplementedError("TODO: q_learning_episode")
 
+
+if __name__ == "__main__":
+    from irlc.plots.cliff import FilmedCliff
+    from irlc.plots.films import play
+
+    # Every true value is negative, so a table of zeros makes even a greedy agent explore.
+    cliff, table = FilmedCliff(), np.zeros((48, 4))
+    for _ in range(50):
+        table, _ = q_learning_episode(cliff, table, cliff.greedy, 1.0, 1.0)
+    play(cliff.film(episodes=[1, 6, 15, 50]), "q_learning")
 
 # %% cliff
 
@@ -103,7 +126,7 @@ if __name__ == "__main__":
     for name, method in {"Sarsa": sarsa_episode, "Q-learning": q_learning_episode}.items():
         runs = [
             learn(cliff_walking(), method, lambda q: sample_action(q, 0.1, rng), 300, 0.5, 1.0)
-            for _ in range(8)
+            for _ in range(10)
         ]
         curves[name] = [totals for _, totals in runs]
         mean_table = np.mean([table for table, _ in runs], axis=0)
@@ -112,7 +135,61 @@ if __name__ == "__main__":
     top.set(
         title="Greedy paths of the mean tables", xlim=(-0.5, 11.5), ylim=(3.5, -0.5), xticks=[], yticks=[]
     )
-    plot_learning_curves(curves, ylabel="Sum of rewards, 8 runs", window=30, ax=bottom).set_ylim(-120, 0)
+    plot_learning_curves(curves, ylabel="Sum of rewards, 10 runs", window=30, ax=bottom).set_ylim(-120, 0)
+    plt.show()
+
+# %% ledge
+
+
+def predict_ledge(length: int, fall: float, epsilon: float) -> tuple[float, float]:
+    """Where Q(0, 0) settles under Q-learning, and where under Sarsa."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: predict_ledge")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.cliffs import ledge
+
+    predictions = predict_ledge(4, 20, 0.2)
+    rng, env = np.random.default_rng(0), ledge(length=4, fall=20)
+    _, ax = plt.subplots(layout="constrained")
+    methods = {"Q-learning": q_learning_episode, "Sarsa": sarsa_episode}
+    for (name, method), prediction in zip(methods.items(), predictions, strict=True):
+        tables = [np.zeros((5, 2))]
+        for _ in range(10_000):
+            tables.append(method(env, tables[-1], lambda q: sample_action(q, 0.2, rng), 0.01, 1.0)[0])
+        (line,) = ax.plot([table[0, 0] for table in tables], label=name)
+        ax.axhline(prediction, color=line.get_color(), linestyle="--", label=f"{name}, your prediction")
+    ax.set(xlabel="Episode", ylabel="Q(0, 0)")
+    ax.legend()
+    plt.show()
+
+# %% tolls
+
+
+def tolls(tiles: list[str], epsilon: float, fall: float) -> np.ndarray:
+    """The toll for a step from each square, of shape (rows, columns)."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: tolls")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.maps import policy_map
+    from irlc.problems.cliffs import Cliffs, three_chasms
+    from irlc.problems.grid import CLOCKWISE_MOVES
+
+    tiles = three_chasms(seed=0)
+    _, axes = plt.subplots(3, figsize=(5.5, 8.5), layout="constrained")
+    for ax, (epsilon, fall) in zip(axes, [(0.03, 10), (0.1, 25), (0.12, 150)], strict=True):
+        world, charges = Cliffs(tiles, fall), tolls(tiles, epsilon, fall)
+        actions = world.cheapest_actions(charges)
+        route = {s: actions[s] for s in world.walk(actions, 0, np.random.default_rng(0), steps=100)}
+        title = f"ε = {epsilon}, fall = {fall}: the real cost is {world.expected_cost(actions, epsilon):.1f}"
+        policy_map(route, tiles, values=charges, moves=CLOCKWISE_MOVES, title=title, ax=ax)
     plt.show()
 
 # %% double_q
@@ -175,20 +252,24 @@ def linear_sarsa_episode(
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
+    from gymnasium.wrappers import TransformObservation
 
     from irlc.models.features import TileCoder
+    from irlc.plots.films import play
+    from irlc.plots.hills import animate_drives
     from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 
-    car, coder = mountain_car(time_limit=2000), TileCoder(CAR_LOW, CAR_HIGH)
+    drives = [[]]
+
+    def remember(s: np.ndarray) -> np.ndarray:
+        drives[-1].append(s)
+        return s
+
+    car = TransformObservation(mountain_car(time_limit=1000), remember, None)
     car.reset(seed=0)
+    coder = TileCoder(CAR_LOW, CAR_HIGH)
     weights = np.zeros((3, coder.size))
-    for _ in range(100):
-        weights, total = linear_sarsa_episode(
-            car, coder.vector, weights, lambda q: int(q.argmax()), 0.5 / 8, 1.0
-        )
-    positions, velocities = np.linspace(CAR_LOW, CAR_HIGH, 60).T
-    cost = [[-(weights @ coder.vector((p, v))).max() for p in positions] for v in velocities]
-    plt.colorbar(plt.pcolormesh(positions, velocities, cost), label="Estimated steps to the goal")
-    plt.gca().set(xlabel="Position", ylabel="Velocity", title=f"Episode 100 took {-total:.0f} steps")
-    plt.show()
+    for _ in range(90):
+        drives.append([])
+        weights, _ = linear_sarsa_episode(car, coder.vector, weights, lambda q: int(q.argmax()), 0.5 / 8, 1.0)
+    play(animate_drives({"Episode 5": drives[5], "Episode 90": drives[90]}), "mountain_car")

@@ -1,10 +1,29 @@
+import hashlib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from grader import assert_close, inplace
+import grader
+from grader import Goal, assert_meets, inplace
 from irlc.problems.classics import cliff_walking
+from irlc.problems.cliffs import Cliffs, three_chasms
 from irlc.problems.table_env import TableEnv
+
+
+def assert_close(actual, expected):
+    """With the sheet's tolerance."""
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
+
+
+def their_numpy(student):
+    """NumPy in the process of the student's code, where it can call and be called at full speed."""
+    return getattr(student, "np", np)
+
+
+def sample(student, q, epsilon, rng, draws):
+    rows = np.tile(q, (draws, 1))
+    return np.asarray(their_numpy(student).apply_along_axis(student.sample_action, 1, rows, epsilon, rng))
 
 
 class UnseededEnv(TableEnv):
@@ -44,7 +63,11 @@ def greedy(q):
 @pytest.mark.question("policy")
 @pytest.mark.parametrize(
     ("q", "epsilon", "expected"),
-    [([1.0, 3.0, 3.0, 0.0], 0.2, [0.05, 0.45, 0.45, 0.05]), ([-2.0, -1.0, -5.0], 0.3, [0.1, 0.8, 0.1])],
+    [
+        ([1.0, 3.0, 3.0, 0.0], 0.2, [0.05, 0.45, 0.45, 0.05]),
+        ([-2.0, -1.0, -5.0], 0.3, [0.1, 0.8, 0.1]),
+        ([2.0, 2.0, 1.0], 0, [0.5, 0.5, 0]),
+    ],
 )
 def test_probabilities(student, q, epsilon, expected):
     """The probabilities, with and without a tie."""
@@ -55,16 +78,35 @@ def test_probabilities(student, q, epsilon, expected):
 @pytest.mark.hint("Exploring may pick any action, and actions that tie for best are equally likely.")
 def test_sampling(student, rng):
     """The frequencies of 1,000 sampled actions."""
-    actions = [student.sample_action(np.array([1.0, 3.0, 3.0, 0.0]), 0.4, rng) for _ in range(1000)]
+    actions = sample(student, [1.0, 3.0, 3.0, 0.0], 0.4, rng, 1000)
     # By Hoeffding's inequality, a right answer misses by 0.085 less than once in 200,000 seeds.
     assert_allclose(np.bincount(actions, minlength=4) / 1000, [0.1, 0.4, 0.4, 0.1], atol=0.085)
+
+
+@pytest.mark.question("policy")
+def test_sampling_at_the_extremes(student, rng):
+    """With ε = 0 only the best action is sampled, and with ε = 1 any action is."""
+    assert set(sample(student, [-3.0, -1.0, -2.0], 0, rng, 40).tolist()) == {1}
+    assert set(sample(student, [-3.0, -1.0, -2.0], 1, rng, 40).tolist()) == {0, 1, 2}
+
+
+@pytest.mark.question("policy")
+@pytest.mark.stochastic
+@pytest.mark.hint("Draw every random number from `rng`: not from np.random, random or a new generator.")
+def test_sampling_uses_rng(student):
+    """Equal generators give equal actions, and different ones do not."""
+    first, again, other = (
+        sample(student, [0.0, 1.0] * 5, 0.5, np.random.default_rng(seed), 30).tolist() for seed in (1, 1, 2)
+    )
+    assert first == again, "Two generators with the same seed gave different actions."
+    assert first != other, "Two generators with different seeds gave the same actions."
 
 
 @pytest.mark.question("targets")
 @pytest.mark.parametrize(("terminated", "expected"), [(False, 3), (True, 1)])
 def test_sarsa_target(student, terminated, expected):
     """Sarsa's target in the sheet's example, with and without termination."""
-    assert student.sarsa_target(1.0, np.array([4.0, 8.0]), 0, terminated, 0.5) == pytest.approx(expected)
+    assert_close(student.sarsa_target(1.0, np.array([4.0, 8.0]), 0, terminated, 0.5), expected)
 
 
 @pytest.mark.question("targets")
@@ -72,28 +114,99 @@ def test_sarsa_target(student, terminated, expected):
 def test_expected_sarsa_target(student, terminated, expected):
     """Expected Sarsa's target in the sheet's example, with and without termination."""
     actual = student.expected_sarsa_target(1.0, np.array([4.0, 8.0]), 0.5, terminated, 0.5)
-    assert actual == pytest.approx(expected)
+    assert_close(actual, expected)
 
 
 @pytest.mark.question("targets")
 @pytest.mark.parametrize(("terminated", "expected"), [(False, 5), (True, 1)])
 def test_q_learning_target(student, terminated, expected):
     """Q-learning's target in the sheet's example, with and without termination."""
-    assert student.q_learning_target(1.0, np.array([4.0, 8.0]), terminated, 0.5) == pytest.approx(expected)
+    assert_close(student.q_learning_target(1.0, np.array([4.0, 8.0]), terminated, 0.5), expected)
+
+
+@pytest.mark.question("targets")
+def test_negative_values(student):
+    """All three targets with r = 2, Q(s', ·) = (-5, -1, -3), a' = 2, ε = 0.3 and γ = 0.9."""
+    q_next = np.array([-5.0, -1.0, -3.0])
+    assert_close(student.sarsa_target(2, q_next, 2, False, 0.9), -0.7)
+    assert_close(student.expected_sarsa_target(2, q_next, 0.3, False, 0.9), 0.56)
+    assert_close(student.q_learning_target(2, q_next, False, 0.9), 1.1)
+
+
+def watch_loop(student, env, on_policy):
+    """The arguments of each update, and the result. The actions are 1 and then 0."""
+    updates = []
+
+    def update(s, a, r, s_next, a_next, terminated):
+        updates.append((s, a, r, s_next, "any" if terminated else a_next, terminated))
+
+    return updates, student.run_episode(env, lambda s: table()[s], in_turn(1, 0), update, on_policy)
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize(
+    ("on_policy", "a_next", "time_limit"), [(True, 0, None), (False, None, None), (True, 0, 2)]
+)
+def test_loop(student, on_policy, a_next, time_limit):
+    """A corridor 0 → 1 → 2: on-policy, off-policy, and with the terminal state right at the time limit."""
+    updates, total = watch_loop(student, corridor(time_limit), on_policy)
+    assert updates == [(0, 1, 2, 1, a_next, False), (1, 0, 1, 2, "any", True)]
+    assert_close(total, 3)
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize(("on_policy", "a_next"), [(True, 0), (False, None)])
+def test_loop_truncated(student, on_policy, a_next):
+    """The corridor with a time limit of one step."""
+    assert watch_loop(student, corridor(1), on_policy)[0] == [(0, 1, 2, 1, a_next, False)]
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize(
+    ("on_policy", "expected"),
+    [(True, ["choose in 0", "choose in 1", "update 0"]), (False, ["choose in 0", "update 0", "choose in 1"])],
+)
+def test_loop_order(student, on_policy, expected):
+    """The next action is chosen before the update if `on_policy`, and otherwise after it."""
+    calls = []
+
+    def choose(q):
+        calls.append(f"choose in {q[0]:g}")
+        return 0
+
+    def update(s, a, r, s_next, a_next, terminated):
+        calls.append(f"update {s}")
+
+    student.run_episode(corridor(), lambda s: np.array([s, 0.0]), choose, update, on_policy)
+    assert [call for call in calls if call != "choose in 2"] == [*expected, "update 1"]
+
+
+@pytest.mark.question("loop")
+@pytest.mark.hint("Off-policy, call `values` after the update too, so that `choose` sees the newest values.")
+def test_newest_values(student):
+    """In a single state, each update makes the other action the best one."""
+    taken = []
+
+    def update(s, a, r, s_next, a_next, terminated):
+        taken.append(a)
+
+    student.run_episode(treadmill(3), lambda s: np.eye(2)[len(taken) % 2], greedy, update, False)
+    assert taken == [0, 1, 0]
 
 
 def check_corridor(play_episode, time_limit, rows, total):
     Q = table()
     actual_table, actual_total = play_episode(corridor(time_limit), inplace(Q), in_turn(1, 0), 0.5, 0.5)
     assert_close(actual_table, [*rows, [16, 32]])
-    assert actual_total == pytest.approx(total)
+    assert_close(actual_total, total)
     assert np.array_equal(Q, table()), "The table that was passed in has been changed."
 
 
 @pytest.mark.question("sarsa")
-def test_sarsa(student):
-    """The sheet's corridor."""
-    check_corridor(student.sarsa_episode, None, [[0, 3], [2.5, 8]], 3)
+@pytest.mark.parametrize("time_limit", [None, 2])
+def test_sarsa(student, time_limit):
+    """The sheet's corridor, without a time limit and right at one."""
+    check_corridor(student.sarsa_episode, time_limit, [[0, 3], [2.5, 8]], 3)
 
 
 @pytest.mark.question("sarsa")
@@ -105,14 +218,22 @@ def test_sarsa_truncated(student):
 @pytest.mark.question("sarsa")
 def test_sarsa_order(student):
     """In a single state, a greedy Sarsa repeats action 0, since it chose before seeing that value fall."""
-    Q, _ = student.sarsa_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.5, 0.5)
-    assert_close(Q, [[-2, 1]])
+    Q, _ = student.sarsa_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.25, 1)
+    assert_close(Q, [[0, 1]])
+
+
+@pytest.mark.question("sarsa")
+def test_sarsa_sees_its_updates(student):
+    """One step later, it has seen the value fall and switches to action 1."""
+    Q, _ = student.sarsa_episode(treadmill(3), np.array([[2.0, 1.0]]), greedy, 0.5, 1)
+    assert_close(Q, [[-1.5, -1]])
 
 
 @pytest.mark.question("q_learning")
-def test_q_learning(student):
-    """The sheet's corridor."""
-    check_corridor(student.q_learning_episode, None, [[0, 4], [2.5, 8]], 3)
+@pytest.mark.parametrize("time_limit", [None, 2])
+def test_q_learning(student, time_limit):
+    """The sheet's corridor, without a time limit and right at one."""
+    check_corridor(student.q_learning_episode, time_limit, [[0, 4], [2.5, 8]], 3)
 
 
 @pytest.mark.question("q_learning")
@@ -124,38 +245,94 @@ def test_q_learning_truncated(student):
 @pytest.mark.question("q_learning")
 def test_q_learning_order(student):
     """In a single state, a greedy Q-learning switches to action 1 as soon as the value of action 0 falls."""
-    Q, _ = student.q_learning_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.5, 0.5)
-    assert_close(Q, [[-0.5, -1.25]])
+    Q, _ = student.q_learning_episode(treadmill(2), np.array([[2.0, 1.0]]), greedy, 0.5, 1)
+    assert_close(Q, [[0, -1]])
 
 
 @pytest.mark.question("cliff")
 def test_learn(student):
-    """Three calls of a pretend episode that adds α to the table, and reports γ plus the table's old sum."""
+    """Three calls of a pretend episode that adds α to the table, and reports γ + 1 plus its old sum."""
 
     def pretend(env, Q, choose, alpha, gamma):
         new = Q.copy()
         new[:] = Q + alpha
-        return new, gamma + Q.sum()
+        return new, gamma + choose(np.array([0.0, 1.0])) + Q.sum()
 
-    Q, totals = student.learn(corridor(), pretend, greedy, 3, 0.5, 1.0)
+    Q, totals = student.learn(corridor(), pretend, greedy, 3, 0.5, 0.75)
     assert_close(Q, np.full((3, 2), 1.5))
-    assert_close(totals, [1, 4, 7])
+    assert_close(totals, [1.75, 4.75, 7.75])
 
 
 @pytest.mark.question("cliff")
-@pytest.mark.parametrize(("max_steps", "expected"), [(10, [0, 1, 2]), (1, [0, 1])])
-def test_greedy_path(student, max_steps, expected):
-    """The path through the corridor, whole and cut short."""
-    assert list(student.greedy_path(corridor(), table(), max_steps)) == expected
+@pytest.mark.parametrize(
+    ("max_steps", "time_limit", "expected"), [(10, None, [0, 1, 2]), (1, None, [0, 1]), (10, 1, [0, 1])]
+)
+def test_greedy_path(student, max_steps, time_limit, expected):
+    """The path through the corridor: whole, cut short by `max_steps`, and cut short by a time limit."""
+    assert list(student.greedy_path(corridor(time_limit), table(), max_steps)) == expected
+
+
+@pytest.mark.question("cliff")
+def test_greedy_circle(student):
+    """On the cliff, a table that leads up, right and left again goes in circles."""
+    Q = np.full((48, 4), -2.0)
+    Q[36, 0] = Q[24, 1] = Q[25, 3] = -1
+    assert list(student.greedy_path(cliff_walking(), Q, 5)) == [36, 24, 25, 24, 25, 24]
 
 
 @pytest.mark.question("cliff")
 def test_cliff(student):
     """On the cliff, your Q-learning finds the 13-step path along the edge."""
     # Every true value is negative, so a table of zeros makes even a greedy agent explore.
-    Q, totals = student.learn(cliff_walking(300), student.q_learning_episode, greedy, 60, 1.0, 1.0)
+    argmax = their_numpy(student).argmax
+    Q, totals = student.learn(cliff_walking(300), student.q_learning_episode, argmax, 40, 1, 1)
     assert totals[-1] == -13
-    assert_close(np.max(Q, axis=1)[24:36], range(-12, 0))
+    assert_close(np.max(Q, axis=1)[24:36], np.arange(-12, 0))
+
+
+def digest(value):
+    """Stands in for a number, so that this file does not give the prediction away."""
+    return hashlib.sha256(f"{value:.2f}".encode()).hexdigest()[:8]
+
+
+@pytest.mark.question("ledge")
+@pytest.mark.parametrize(
+    ("length", "fall", "epsilon", "digests"),
+    [
+        (2, 30, 0.1, ("bc9bf6cc", "ad791f93")),
+        (4, 20, 0.2, ("507fec14", "4f3394fc")),
+        (7, 90, 0.3, ("38d68241", "dd71d9d8")),
+    ],
+)
+def test_ledge(student, length, fall, epsilon, digests):
+    """Both predictions agree with the experiment, to two decimals."""
+    q_learning, sarsa = student.predict_ledge(length, fall, epsilon)
+    if digest(q_learning) != digests[0]:
+        pytest.fail(f"Under Q-learning, Q(0, 0) does not settle at {q_learning:.2f}.")
+    if digest(sarsa) != digests[1]:
+        pytest.fail(f"Under Sarsa, Q(0, 0) does not settle at {sarsa:.2f}.")
+
+
+# For each map's seed: ε, the fall, and the real cost of the best ε-greedy policy.
+BEST_COSTS = {
+    0: [(0.03, 10, 19.83), (0.12, 10, 29.98), (0.12, 150, 36.52)],
+    20: [(0.05, 20, 22.86), (0.1, 20, 29.77), (0.08, 100, 36.23)],
+    26: [(0.04, 15, 20.55), (0.08, 30, 29.4), (0.1, 120, 39.81)],
+    43: [(0.05, 10, 22.09), (0.12, 20, 35.91), (0.12, 100, 49.04)],
+}
+
+
+@pytest.mark.question("tolls")
+@pytest.mark.parametrize("seed", BEST_COSTS)
+def test_tolls(student, seed):
+    """The real cost on a map, with a low, a middling and a high risk."""
+    tiles, goals = three_chasms(seed), []
+    for epsilon, fall, best in BEST_COSTS[seed]:
+        world = Cliffs(tiles, fall)
+        cost = world.expected_cost(world.cheapest_actions(student.tolls(tiles, epsilon, fall)), epsilon)
+        name = f"the excess cost (map {seed}, ε = {epsilon}, fall = {fall})"
+        goals.append(Goal(name, round(100 * max(cost / best - 1, 0), 2), full=7, zero=17, unit="%"))
+    assert_meets(*goals)
 
 
 @pytest.mark.question("double_q")
@@ -163,21 +340,70 @@ def test_cliff(student):
 def test_double_q_target(student, terminated, expected):
     """The sheet's example, with and without termination."""
     actual = student.double_q_target(1.0, np.array([4.0, 8.0]), np.array([6.0, 2.0]), terminated, 0.5)
-    assert actual == pytest.approx(expected)
+    assert_close(actual, expected)
 
 
 @pytest.mark.question("double_q")
-def test_double_q_episode(student, rng):
-    """In the corridor, a coin decides at each step which table learns: all four outcomes occur."""
+def test_double_q_negative_values(student):
+    """A whole-number reward, negative values and γ = 0.9."""
+    q_next, other = np.array([-1.0, -5.0, -3.0]), np.array([-4.0, -6.0, -2.0])
+    assert_close(student.double_q_target(2, q_next, other, False, 0.9), -1.6)
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.parametrize("time_limit", [None, 2])
+def test_double_q_episode(student, rng, time_limit):
+    """In the corridor each step updates one table, either of the two; with α = 0.25 and γ = 0.5."""
     Q = np.array([[[0.0, 2.0], [4.0, 9.0], [16.0, 32.0]], [[1.0, 0.0], [6.0, 3.0], [16.0, 32.0]]])
-    # The summed rows make action 1 the greedy one in both states. Each change is (entry, new value).
-    first, second = [((0, 0, 1), 2.75), ((1, 0, 1), 2.0)], [((0, 1, 1), 5.5), ((1, 1, 1), 2.5)]
-    outcomes = set()
-    for _ in range(60):
-        new = np.asarray(student.double_q_episode(corridor(), Q.copy(), greedy, 0.5, 0.5, rng))
-        outcomes.add(frozenset((i, round(new[i], 9)) for i in np.ndindex(Q.shape) if new[i] != Q[i]))
-    # One of four equally likely outcomes is missing from 60 less than once in 7 million seeds.
-    assert outcomes == {frozenset([one, two]) for one in first for two in second}
+    # The summed rows make action 1 the greedy one in both states. Its new values in the two tables are:
+    first, second = [(2.375, 0), (2, 1)], [(7.25, 3), (9, 2.75)]
+    for _ in range(4):
+        new = np.asarray(student.double_q_episode(corridor(time_limit), Q, greedy, 0.25, 0.5, rng))
+        expected = Q.copy()
+        for s, outcomes in enumerate([first, second]):
+            expected[:, s, 1] = outcomes[int(new[1, s, 1] != Q[1, s, 1])]
+        assert_close(new, expected)
+
+
+@pytest.mark.question("double_q")
+def test_double_q_order(student, rng):
+    """In a single state, the second action is chosen from the tables as the first update left them."""
+    shown = []
+
+    def choose(q):
+        shown.append(q)
+        return 0
+
+    student.double_q_episode(treadmill(2), np.array([[[2.0, 1.0]], [[2.0, 0.0]]]), choose, 0.5, 1, rng)
+    assert_close(shown[:2], [[4, 1], [2, 1]])
+
+
+def coins(student, rng, steps):
+    """Which table learned at each step of a long corridor, in which every step pays 1."""
+    P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
+    env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
+    Q = np.asarray(student.double_q_episode(env, zeros, their_numpy(student).argmax, 1, 1, rng))
+    assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
+    return Q[1, :-1, 0]
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.hint("Toss a fair coin anew after every step.")
+def test_fair_coin(student, rng):
+    """Over 300 steps, each table learns about half the time, in no fixed pattern."""
+    tosses = coins(student, rng, 300)
+    # By Hoeffding's inequality, fair coins fail either check less than once in 100,000 seeds.
+    assert tosses.mean() == pytest.approx(0.5, abs=0.15)
+    assert np.mean(tosses[1:] != tosses[:-1]) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.hint("Toss the coin with `rng`: not with np.random, random or a new generator.")
+def test_coin_uses_rng(student):
+    """Equal generators give equal tosses, and different ones do not."""
+    first, again, other = (coins(student, np.random.default_rng(seed), 30).tolist() for seed in (1, 1, 2))
+    assert first == again, "Two generators with the same seed gave different tosses."
+    assert first != other, "Two generators with different seeds gave the same tosses."
 
 
 @pytest.mark.question("double_q")
@@ -201,7 +427,16 @@ def test_linear_update(student):
 
 
 @pytest.mark.question("linear")
-@pytest.mark.parametrize(("time_limit", "row", "total"), [(None, [0, 2.5, 16], 3), (1, [0, 4, 16], 2)])
+def test_whole_features(student):
+    """Three features that are integers, for the first of two actions."""
+    w = np.array([[0.5, 1.0, -1.0], [2.0, 3.0, 4.0]])
+    assert_close(student.linear_update(w, np.array([2, -1, 1]), 0, 2, 0.1), [[1.1, 0.7, -0.7], [2, 3, 4]])
+
+
+@pytest.mark.question("linear")
+@pytest.mark.parametrize(
+    ("time_limit", "row", "total"), [(None, [0, 2.5, 16], 3), (2, [0, 2.5, 16], 3), (1, [0, 4, 16], 2)]
+)
 def test_linear_sarsa(student, time_limit, row, total):
     """With one feature per state, linear Sarsa is tabular Sarsa: the corridor, whole and truncated."""
     w = table().T.copy()
@@ -209,5 +444,14 @@ def test_linear_sarsa(student, time_limit, row, total):
         corridor(time_limit), lambda s: np.eye(3)[s], inplace(w), in_turn(1, 0), 0.5, 0.5
     )
     assert_close(new, [row, [3, 8, 32]])
-    assert actual == pytest.approx(total)
+    assert_close(actual, total)
     assert np.array_equal(w, table().T), "The weights that were passed in have been changed."
+
+
+@pytest.mark.question("linear")
+def test_shared_feature(student):
+    """In a single state with x = (2,), α = 0.125 and γ = 1, a greedy Sarsa switches in its third step."""
+    w, _ = student.linear_sarsa_episode(
+        treadmill(3), lambda s: np.array([2]), np.array([[1.0], [0.5]]), greedy, 0.125, 1
+    )
+    assert_close(w, [[-0.75], [-0.5]])

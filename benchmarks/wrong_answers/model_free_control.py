@@ -191,3 +191,43 @@ def linear_sarsa_episode(
         if term or trunc:
             return w, score
         x, a = xp, ap
+
+
+# %% loop
+
+
+def run_episode(env, values, choose, update, on_policy):
+    """Play one episode with the actions `choose(values(s))`, and return the sum of the rewards."""
+    state, promised, paid = env.reset()[0], None, []
+    while True:
+        action = choose(values(state)) if promised is None else promised
+        new_state, reward, ended, cut, _ = env.step(action)
+        paid.append(reward)
+        promised = choose(values(new_state)) if on_policy and not ended else None
+        update(state, action, reward, new_state, a_next=promised, terminated=ended)
+        if ended or cut:
+            return sum(paid)
+        state = new_state
+
+
+# %% ledge
+
+
+def predict_ledge(length, fall, epsilon):
+    """Where Q(0, 0) settles under Q-learning, and where under Sarsa."""
+    stay = 1 - epsilon / 2
+    later_cells = sum(stay**k * (stay + (1 - stay) * fall) for k in range(length - 1))
+    return -length, -1 - later_cells
+
+
+# %% tolls
+
+
+def tolls(tiles, epsilon, fall):
+    """The toll for a step from each square, of shape (rows, columns)."""
+    cliffs = {(i, j) for i, row in enumerate(tiles) for j, letter in enumerate(row) if letter == "C"}
+    charges = np.zeros((len(tiles), len(tiles[0])))
+    for i, j in np.ndindex(charges.shape):
+        drops = len(cliffs & {(i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)})
+        charges[i, j] = drops * epsilon / 4 * (fall + 10)
+    return charges

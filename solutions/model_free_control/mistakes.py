@@ -1,11 +1,16 @@
 import numpy as np
 from model_free_control import (
+    double_q_episode,
     double_q_target,
     epsilon_greedy,
     greedy_path,
     linear_update,
+    predict_ledge,
     q_learning_target,
+    run_episode,
+    sarsa_episode,
     sarsa_target,
+    tolls,
 )
 
 from grader import mistake
@@ -26,6 +31,11 @@ def explores_only_the_others(q, epsilon):
     if best.all():
         return epsilon_greedy(q, epsilon)
     return np.where(best, (1 - epsilon) / best.sum(), epsilon / (~best).sum())
+
+
+@mistake("policy", replaces="sample_action", hint="You draw from NumPy's global generator. Draw from `rng`.")
+def global_generator(q, epsilon, rng):
+    return np.random.choice(len(q), p=epsilon_greedy(q, epsilon))  # noqa: NPY002
 
 
 @mistake(
@@ -53,41 +63,69 @@ def argmax_for_max(r, q_next, terminated, gamma):
     return r if terminated else r + gamma * q_next.argmax()
 
 
-def play(env, Q, choose, alpha, target, choose_early, choose_late):
+def play(env, values, choose, update, early, late, flag=lambda terminated, truncated: terminated):
     """An episode that chooses a' before the update, after it, or both."""
-    Q, total = Q.copy(), 0.0
-    s, _ = env.reset()
-    a = choose(Q[s])
+    s, total = env.reset()[0], 0.0
+    a = choose(values(s))
     while True:
         s_next, r, terminated, truncated, _ = env.step(a)
-        a_next = choose(Q[s_next]) if choose_early else None
-        Q[s, a] += alpha * (target(r, Q[s_next], a_next, terminated, truncated) - Q[s, a])
+        a_next = choose(values(s_next)) if early else None
+        update(s, a, r, s_next, a_next, flag(terminated, truncated))
         total += r
         if terminated or truncated:
-            return Q, total
-        s, a = s_next, choose(Q[s_next]) if choose_late else a_next
+            return total
+        s, a = s_next, choose(values(s_next)) if late else a_next
+
+
+@mistake(
+    "loop",
+    replaces="run_episode",
+    hint="On-policy, you choose a' for the update and then choose again. Take the one that the update got.",
+)
+def chooses_twice(env, values, choose, update, on_policy):
+    return play(env, values, choose, update, early=on_policy, late=True)
+
+
+@mistake(
+    "loop",
+    replaces="run_episode",
+    hint="You always choose the next action before the update. Unless `on_policy`, choose it afterwards.",
+)
+def always_chooses_early(env, values, choose, update, on_policy):
+    return play(env, values, choose, update, early=True, late=False)
+
+
+@mistake(
+    "loop",
+    replaces="run_episode",
+    hint="You tell `update` that a time limit is a terminal state. Stop there, but pass only `terminated`.",
+)
+def done_for_terminated(env, values, choose, update, on_policy):
+    return play(env, values, choose, update, early=on_policy, late=not on_policy, flag=max)
+
+
+def tabular(env, Q, choose, alpha, target, on_policy):
+    Q = Q.copy()
+
+    def update(s, a, r, s_next, a_next, terminated):
+        Q[s, a] += alpha * (target(r, Q[s_next], a_next, terminated) - Q[s, a])
+
+    return Q, run_episode(env, lambda s: Q[s], choose, update, on_policy)
 
 
 @mistake(
     "sarsa",
     replaces="sarsa_episode",
-    hint="You choose a' for the target and then choose again. Sarsa takes the action that its target used.",
+    hint="Your target uses the best next action, as Q-learning's does. Sarsa's uses `a_next`.",
 )
-def chooses_twice(env, Q, choose, alpha, gamma):
-    return play(
-        env, Q, choose, alpha, lambda r, q, a, ends, _: sarsa_target(r, q, a, ends, gamma), True, True
-    )
+def best_next_action(env, Q, choose, alpha, gamma):
+    return tabular(env, Q, choose, alpha, lambda r, q, a, ends: q_learning_target(r, q, ends, gamma), True)
 
 
-@mistake(
-    "sarsa",
-    replaces="sarsa_episode",
-    hint="You treat a time limit as a terminal state. Stop there, but keep γQ(s', a') in the target.",
-)
-def sarsa_done(env, Q, choose, alpha, gamma):
-    return play(
-        env, Q, choose, alpha, lambda r, q, a, *flags: sarsa_target(r, q, a, any(flags), gamma), True, False
-    )
+@mistake("sarsa", replaces="sarsa_episode", hint="You change the table that you were given. Work on a copy.")
+def no_copy(env, Q, choose, alpha, gamma):
+    Q[:], total = sarsa_episode(env, Q, choose, alpha, gamma)
+    return Q, total
 
 
 @mistake(
@@ -96,20 +134,16 @@ def sarsa_done(env, Q, choose, alpha, gamma):
     hint="You choose the next action before the update, as Sarsa does. Choose it from the updated values.",
 )
 def chooses_early(env, Q, choose, alpha, gamma):
-    return play(
-        env, Q, choose, alpha, lambda r, q, a, ends, _: q_learning_target(r, q, ends, gamma), True, False
-    )
+    return tabular(env, Q, choose, alpha, lambda r, q, a, ends: q_learning_target(r, q, ends, gamma), True)
 
 
 @mistake(
     "q_learning",
     replaces="q_learning_episode",
-    hint="You treat a time limit as a terminal state. Stop there, but keep the maximum in the target.",
+    hint="Your target uses the action that is taken next, as Sarsa's does. Q-learning's uses the best one.",
 )
-def q_learning_done(env, Q, choose, alpha, gamma):
-    return play(
-        env, Q, choose, alpha, lambda r, q, a, *flags: q_learning_target(r, q, any(flags), gamma), False, True
-    )
+def is_sarsa(env, Q, choose, alpha, gamma):
+    return tabular(env, Q, choose, alpha, lambda r, q, a, ends: sarsa_target(r, q, a, ends, gamma), True)
 
 
 @mistake(
@@ -139,6 +173,65 @@ def no_last_state(env, Q, max_steps):
 @mistake("cliff", replaces="greedy_path", hint="Your path leaves out the start.")
 def no_first_state(env, Q, max_steps):
     return greedy_path(env, Q, max_steps)[1:]
+
+
+@mistake(
+    "ledge",
+    replaces="predict_ledge",
+    hint="Q-learning does fall, but does its target for walking on ever use the value of stepping off?",
+)
+def both_count_the_falls(length, fall, epsilon):
+    _, sarsa = predict_ledge(length, fall, epsilon)
+    return sarsa, sarsa
+
+
+@mistake(
+    "ledge",
+    replaces="predict_ledge",
+    hint="Sarsa learns the values of the policy that it follows, and that policy keeps exploring.",
+)
+def both_are_optimal(length, fall, epsilon):
+    return -length, -length
+
+
+@mistake(
+    "ledge",
+    replaces="predict_ledge",
+    hint="An exploring step picks either action, so the agent steps off less often than ε.",
+)
+def slips_whenever_it_explores(length, fall, epsilon):
+    return predict_ledge(length, fall, 2 * epsilon)
+
+
+@mistake(
+    "ledge",
+    replaces="predict_ledge",
+    hint="That is the value of cell 0. In Q(0, 0) the first action is given, so it cannot be a slip.",
+)
+def slips_in_the_first_cell(length, fall, epsilon):
+    optimal, sarsa = predict_ledge(length, fall, epsilon)
+    return optimal, (1 - epsilon / 2) * sarsa - epsilon / 2 * fall
+
+
+@mistake("tolls", replaces="tolls", hint="Without tolls, Q-learning crosses every bridge, whatever the risk.")
+def no_tolls(tiles, epsilon, fall):
+    return np.zeros((len(tiles), len(tiles[0])))
+
+
+@mistake(
+    "tolls",
+    replaces="tolls",
+    hint="You charge as if every exploring step fell. It picks one of four actions, and only some fall.",
+)
+def four_times_too_high(tiles, epsilon, fall):
+    return 4 * tolls(tiles, epsilon, fall)
+
+
+@mistake(
+    "double_q", replaces="double_q_episode", hint="Your coin comes from a generator of your own. Use `rng`."
+)
+def own_generator(env, Q, choose, alpha, gamma, rng):
+    return double_q_episode(env, Q, choose, alpha, gamma, np.random.default_rng())
 
 
 @mistake(

@@ -1,4 +1,4 @@
-"""Model-free control: Sarsa, Q-learning, double Q-learning and linear features."""
+"""Model-free control: one loop for Sarsa, Q-learning, double Q-learning and linear features."""
 
 from collections.abc import Callable
 
@@ -54,6 +54,29 @@ def q_learning_target(r: float, q_next: np.ndarray, terminated: bool, gamma: flo
     # END SOLUTION
 
 
+# %% loop
+
+
+def run_episode(env: gym.Env, values: Callable, choose: Choose, update: Callable, on_policy: bool) -> float:
+    """Play one episode with the actions `choose(values(s))`, and return the sum of the rewards.
+
+    After each step it calls `update(s, a, r, s_next, a_next, terminated)`. If `on_policy`, the next action is
+    chosen before that call. Otherwise it is chosen afterwards, and `a_next` is None.
+    """
+    # BEGIN SOLUTION
+    s, _ = env.reset()
+    a, total = choose(values(s)), 0.0
+    while True:
+        s_next, r, terminated, truncated, _ = env.step(a)
+        a_next = choose(values(s_next)) if on_policy else None
+        update(s, a, r, s_next, a_next, terminated)
+        total += float(r)
+        if terminated or truncated:
+            return total
+        s, a = s_next, choose(values(s_next)) if a_next is None else a_next
+    # END SOLUTION
+
+
 # %% sarsa
 
 
@@ -62,17 +85,12 @@ def sarsa_episode(
 ) -> tuple[np.ndarray, float]:
     """The table after one episode of Sarsa, and the sum of the rewards. Q itself is left unchanged."""
     # BEGIN SOLUTION
-    Q, total = Q.copy(), 0.0
-    s, _ = env.reset()
-    a = choose(Q[s])
-    while True:
-        s_next, r, terminated, truncated, _ = env.step(a)
-        a_next = choose(Q[s_next])
-        Q[s, a] += alpha * (sarsa_target(float(r), Q[s_next], a_next, terminated, gamma) - Q[s, a])
-        total += float(r)
-        if terminated or truncated:
-            return Q, total
-        s, a = s_next, a_next
+    Q = Q.copy()
+
+    def update(s: int, a: int, r: float, s_next: int, a_next: int, terminated: bool) -> None:
+        Q[s, a] += alpha * (sarsa_target(r, Q[s_next], a_next, terminated, gamma) - Q[s, a])
+
+    return Q, run_episode(env, lambda s: Q[s], choose, update, on_policy=True)
     # END SOLUTION
 
 
@@ -84,18 +102,24 @@ def q_learning_episode(
 ) -> tuple[np.ndarray, float]:
     """The table after one episode of Q-learning, and the sum of the rewards. Q itself is left unchanged."""
     # BEGIN SOLUTION
-    Q, total = Q.copy(), 0.0
-    s, _ = env.reset()
-    while True:
-        a = choose(Q[s])
-        s_next, r, terminated, truncated, _ = env.step(a)
-        Q[s, a] += alpha * (q_learning_target(float(r), Q[s_next], terminated, gamma) - Q[s, a])
-        total += float(r)
-        if terminated or truncated:
-            return Q, total
-        s = s_next
+    Q = Q.copy()
+
+    def update(s: int, a: int, r: float, s_next: int, a_next: None, terminated: bool) -> None:
+        Q[s, a] += alpha * (q_learning_target(r, Q[s_next], terminated, gamma) - Q[s, a])
+
+    return Q, run_episode(env, lambda s: Q[s], choose, update, on_policy=False)
     # END SOLUTION
 
+
+if __name__ == "__main__":
+    from irlc.plots.cliff import FilmedCliff
+    from irlc.plots.films import play
+
+    # Every true value is negative, so a table of zeros makes even a greedy agent explore.
+    cliff, table = FilmedCliff(), np.zeros((48, 4))
+    for _ in range(50):
+        table, _ = q_learning_episode(cliff, table, cliff.greedy, 1.0, 1.0)
+    play(cliff.film(episodes=[1, 6, 15, 50]), "q_learning")
 
 # %% cliff
 
@@ -141,7 +165,7 @@ if __name__ == "__main__":
     for name, method in {"Sarsa": sarsa_episode, "Q-learning": q_learning_episode}.items():
         runs = [
             learn(cliff_walking(), method, lambda q: sample_action(q, 0.1, rng), 300, 0.5, 1.0)
-            for _ in range(8)
+            for _ in range(10)
         ]
         curves[name] = [totals for _, totals in runs]
         mean_table = np.mean([table for table, _ in runs], axis=0)
@@ -150,7 +174,70 @@ if __name__ == "__main__":
     top.set(
         title="Greedy paths of the mean tables", xlim=(-0.5, 11.5), ylim=(3.5, -0.5), xticks=[], yticks=[]
     )
-    plot_learning_curves(curves, ylabel="Sum of rewards, 8 runs", window=30, ax=bottom).set_ylim(-120, 0)
+    plot_learning_curves(curves, ylabel="Sum of rewards, 10 runs", window=30, ax=bottom).set_ylim(-120, 0)
+    plt.show()
+
+# %% ledge
+
+
+def predict_ledge(length: int, fall: float, epsilon: float) -> tuple[float, float]:
+    """Where Q(0, 0) settles under Q-learning, and where under Sarsa."""
+    # BEGIN SOLUTION
+    slip, sarsa = epsilon / 2, -1.0
+    for _ in range(length - 1):
+        sarsa = -1 + (1 - slip) * sarsa - slip * fall
+    return -length, sarsa
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.cliffs import ledge
+
+    predictions = predict_ledge(4, 20, 0.2)
+    rng, env = np.random.default_rng(0), ledge(length=4, fall=20)
+    _, ax = plt.subplots(layout="constrained")
+    methods = {"Q-learning": q_learning_episode, "Sarsa": sarsa_episode}
+    for (name, method), prediction in zip(methods.items(), predictions, strict=True):
+        tables = [np.zeros((5, 2))]
+        for _ in range(10_000):
+            tables.append(method(env, tables[-1], lambda q: sample_action(q, 0.2, rng), 0.01, 1.0)[0])
+        (line,) = ax.plot([table[0, 0] for table in tables], label=name)
+        ax.axhline(prediction, color=line.get_color(), linestyle="--", label=f"{name}, your prediction")
+    ax.set(xlabel="Episode", ylabel="Q(0, 0)")
+    ax.legend()
+    plt.show()
+
+# %% tolls
+
+
+def tolls(tiles: list[str], epsilon: float, fall: float) -> np.ndarray:
+    """The toll for a step from each square, of shape (rows, columns)."""
+    # BEGIN SOLUTION
+    cliff = np.pad([[letter == "C" for letter in row] for row in tiles], 1)
+    edges = np.sum([cliff[:-2, 1:-1], cliff[2:, 1:-1], cliff[1:-1, :-2], cliff[1:-1, 2:]], axis=0)
+    # A fall also loses the way from the start, which is in the first column.
+    progress = np.arange(len(tiles[0]))
+    return epsilon / 4 * edges * (fall + progress)
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.maps import policy_map
+    from irlc.problems.cliffs import Cliffs, three_chasms
+    from irlc.problems.grid import CLOCKWISE_MOVES
+
+    tiles = three_chasms(seed=0)
+    _, axes = plt.subplots(3, figsize=(5.5, 8.5), layout="constrained")
+    for ax, (epsilon, fall) in zip(axes, [(0.03, 10), (0.1, 25), (0.12, 150)], strict=True):
+        world, charges = Cliffs(tiles, fall), tolls(tiles, epsilon, fall)
+        actions = world.cheapest_actions(charges)
+        route = {s: actions[s] for s in world.walk(actions, 0, np.random.default_rng(0), steps=100)}
+        title = f"ε = {epsilon}, fall = {fall}: the real cost is {world.expected_cost(actions, epsilon):.1f}"
+        policy_map(route, tiles, values=charges, moves=CLOCKWISE_MOVES, title=title, ax=ax)
     plt.show()
 
 # %% double_q
@@ -171,16 +258,14 @@ def double_q_episode(
     """Both tables after one episode. Q has shape (2, states, actions), and is itself left unchanged."""
     # BEGIN SOLUTION
     Q = Q.copy()
-    s, _ = env.reset()
-    while True:
-        a = choose(Q[0, s] + Q[1, s])
-        s_next, r, terminated, truncated, _ = env.step(a)
+
+    def update(s: int, a: int, r: float, s_next: int, a_next: None, terminated: bool) -> None:
         i = rng.integers(2)
-        target = double_q_target(float(r), Q[i, s_next], Q[1 - i, s_next], terminated, gamma)
+        target = double_q_target(r, Q[i, s_next], Q[1 - i, s_next], terminated, gamma)
         Q[i, s, a] += alpha * (target - Q[i, s, a])
-        if terminated or truncated:
-            return Q
-        s = s_next
+
+    run_episode(env, lambda s: Q[0, s] + Q[1, s], choose, update, on_policy=False)
+    return Q
     # END SOLUTION
 
 
@@ -224,36 +309,35 @@ def linear_sarsa_episode(
     w has shape (actions, features), and is itself left unchanged.
     """
     # BEGIN SOLUTION
-    x, total = features(env.reset()[0]), 0.0
-    a = choose(w @ x)
-    while True:
-        s_next, r, terminated, truncated, _ = env.step(a)
-        x_next = features(s_next)
-        q_next = w @ x_next
-        a_next = choose(q_next)
-        w = linear_update(w, x, a, sarsa_target(float(r), q_next, a_next, terminated, gamma), alpha)
-        total += float(r)
-        if terminated or truncated:
-            return w, total
-        x, a = x_next, a_next
+    w = w.copy()
+
+    def update(s: object, a: int, r: float, s_next: object, a_next: int, terminated: bool) -> None:
+        target = sarsa_target(r, w @ features(s_next), a_next, terminated, gamma)
+        w[:] = linear_update(w, features(s), a, target, alpha)
+
+    return w, run_episode(env, lambda s: w @ features(s), choose, update, on_policy=True)
     # END SOLUTION
 
 
 if __name__ == "__main__":
-    import matplotlib.pyplot as plt
+    from gymnasium.wrappers import TransformObservation
 
     from irlc.models.features import TileCoder
+    from irlc.plots.films import play
+    from irlc.plots.hills import animate_drives
     from irlc.problems.classics import CAR_HIGH, CAR_LOW, mountain_car
 
-    car, coder = mountain_car(time_limit=2000), TileCoder(CAR_LOW, CAR_HIGH)
+    drives = [[]]
+
+    def remember(s: np.ndarray) -> np.ndarray:
+        drives[-1].append(s)
+        return s
+
+    car = TransformObservation(mountain_car(time_limit=1000), remember, None)
     car.reset(seed=0)
+    coder = TileCoder(CAR_LOW, CAR_HIGH)
     weights = np.zeros((3, coder.size))
-    for _ in range(100):
-        weights, total = linear_sarsa_episode(
-            car, coder.vector, weights, lambda q: int(q.argmax()), 0.5 / 8, 1.0
-        )
-    positions, velocities = np.linspace(CAR_LOW, CAR_HIGH, 60).T
-    cost = [[-(weights @ coder.vector((p, v))).max() for p in positions] for v in velocities]
-    plt.colorbar(plt.pcolormesh(positions, velocities, cost), label="Estimated steps to the goal")
-    plt.gca().set(xlabel="Position", ylabel="Velocity", title=f"Episode 100 took {-total:.0f} steps")
-    plt.show()
+    for _ in range(90):
+        drives.append([])
+        weights, _ = linear_sarsa_episode(car, coder.vector, weights, lambda q: int(q.argmax()), 0.5 / 8, 1.0)
+    play(animate_drives({"Episode 5": drives[5], "Episode 90": drives[90]}), "mountain_car")

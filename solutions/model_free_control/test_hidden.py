@@ -1,5 +1,5 @@
-from functools import partial
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,18 +7,31 @@ from gymnasium.spaces import Discrete
 from numpy.testing import assert_allclose
 
 import grader
-from grader import inplace, lend
+from grader import Goal, assert_meets, inplace, lend, measure, once
+from irlc.models.training import train
+from irlc.problems.cliffs import Cliffs, ledge, three_chasms
 from irlc.problems.table_env import TableEnv
-from irlc.rl import rules
+from irlc.rl import ExpectedSarsa, QLearning, rules
 from irlc.rl.recording import Playback, Script, random_episode
 
 N_STATES, N_ACTIONS = 5, 3
 # (length, terminated, truncated)
-TERMINATED = [(1, True, False), (12, True, False), (6, True, True)]
-TRUNCATED = [(1, False, True), (12, False, True)]
+TERMINATED, TRUNCATED, BOTH = (6, True, False), (3, False, True), (2, True, True)
 
 
-assert_close = partial(grader.assert_close, rtol=1e-6)
+def assert_close(actual, expected):
+    """With the sheet's tolerance."""
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
+
+
+def their_numpy(student):
+    """NumPy in the process of the student's code, where it can call and be called at full speed."""
+    return getattr(student, "np", np)
+
+
+def sample(student, q, epsilon, rng, draws):
+    rows = np.tile(q, (draws, 1))
+    return np.asarray(their_numpy(student).apply_along_axis(student.sample_action, 1, rows, epsilon, rng))
 
 
 class TablePlayback(Playback):
@@ -33,11 +46,17 @@ def replay(episode):
 
 
 def draw_episode(rng, length, terminated, truncated):
-    """An episode, and actions for its states. In a longer one, the first step leads back to its own state."""
+    """An episode whose first step stays put and whose second moves on, and actions for its states."""
     episode = random_episode(rng, N_STATES, length, terminated, truncated)
-    if length > 1:
-        episode.states[1] = episode.states[0]
-    return episode, rng.integers(N_ACTIONS, size=length + 1).tolist()
+    episode.states[1] = episode.states[0]
+    if length > 2:
+        episode.states[2] = (episode.states[0] + 1) % (N_STATES - 1)
+    episode.rewards[:] = np.float32(
+        episode.rewards
+    ).tolist()  # so that single precision passes them on exactly
+    actions = rng.integers(N_ACTIONS, size=length + 1).tolist()
+    actions[1:3] = 0, 2  # a change of action, and the one that Python takes for false
+    return episode, actions
 
 
 def right_epsilon_greedy(q, epsilon):
@@ -65,8 +84,25 @@ def right_linear_update(w, x, a, target, alpha):
     return w + alpha * (target - w[a] @ x) * np.outer(np.arange(len(w)) == a, x)
 
 
-def lend_targets(student):
-    lend(student, sarsa_target=right_sarsa_target, q_learning_target=right_q_learning_target)
+def right_run_episode(env, values, choose, update, on_policy):
+    s, a, rewards, over = env.reset()[0], None, [], False
+    while not over:
+        a = choose(values(s)) if a is None else a
+        s_next, r, terminated, truncated, _ = env.step(a)
+        a_next = choose(values(s_next)) if on_policy else None
+        update(s, a, r, s_next, a_next, terminated)
+        rewards.append(r)
+        s, a, over = s_next, a_next, terminated or truncated
+    return sum(rewards)
+
+
+def lend_helpers(student):
+    lend(
+        student,
+        sarsa_target=right_sarsa_target,
+        q_learning_target=right_q_learning_target,
+        run_episode=right_run_episode,
+    )
 
 
 @pytest.mark.question("policy")
@@ -79,17 +115,47 @@ def test_probabilities(student, rng, m, ties, level):
 
 
 @pytest.mark.question("policy")
-@pytest.mark.parametrize(("q", "epsilon"), [([-1.0, 2.0, 0.5, 2.0], 0.2), ([-3.0, -4.0, -1.0], 0.7)])
-def test_sampling(student, rng, q, epsilon):
+@pytest.mark.parametrize("epsilon", [0, 1])
+@pytest.mark.weight(0.25)
+def test_whole_epsilon(student, rng, epsilon):
+    """ε given as the integer 0 or 1."""
+    q = rng.permutation([-2.0, 1.5, 1.5])
+    assert_close(student.epsilon_greedy(q, epsilon), right_epsilon_greedy(q, epsilon))
+
+
+@pytest.mark.question("policy")
+@pytest.mark.weight(2)
+def test_sampling(student, rng):
     """The frequencies of sampled actions."""
-    actions = [student.sample_action(np.array(q), epsilon, rng) for _ in range(1000)]
-    frequencies = np.bincount(actions, minlength=len(q)) / 1000
+    lend(student, epsilon_greedy=right_epsilon_greedy)
+    q = rng.permutation([-3.0, -4.0, -1.0])
+    frequencies = np.bincount(sample(student, q, 0.7, rng, 1000), minlength=3) / 1000
     # By Hoeffding's inequality, a right answer misses by 0.085 less than once in 200,000 seeds.
-    assert_allclose(frequencies, right_epsilon_greedy(q, epsilon), atol=0.085)
+    assert_allclose(frequencies, right_epsilon_greedy(q, 0.7), atol=0.085)
+
+
+@pytest.mark.question("policy")
+def test_sampled_ties(student, rng):
+    """Without exploration, each of the best actions is sampled about as often, and no other."""
+    lend(student, epsilon_greedy=right_epsilon_greedy)
+    actions = sample(student, [-1.0, 2.0, 0.5, 2.0], 0, rng, 100)
+    assert set(actions.tolist()) == {1, 3}
+    assert np.mean(actions == 1) == pytest.approx(0.5, abs=0.26)
+
+
+@pytest.mark.question("policy")
+def test_sampling_uses_rng(student, rng):
+    """Equal generators give equal actions, and different ones do not."""
+    lend(student, epsilon_greedy=right_epsilon_greedy)
+    seed, q = int(rng.integers(2**32)), [0.0, 1.0] * 5
+    first, again, other = (
+        sample(student, q, 0.5, np.random.default_rng(k), 30).tolist() for k in (seed, seed, seed + 1)
+    )
+    assert first == again != other
 
 
 @pytest.mark.question("targets")
-@pytest.mark.parametrize("terminated", [False, True])
+@pytest.mark.parametrize("terminated", [pytest.param(False, marks=pytest.mark.weight(2)), True])
 def test_sarsa_target(student, rng, terminated):
     """Sarsa's target, with and without termination."""
     q_next = rng.normal(size=5)
@@ -98,7 +164,7 @@ def test_sarsa_target(student, rng, terminated):
 
 
 @pytest.mark.question("targets")
-@pytest.mark.parametrize("terminated", [False, True])
+@pytest.mark.parametrize("terminated", [pytest.param(False, marks=pytest.mark.weight(2)), True])
 def test_expected_sarsa_target(student, rng, terminated):
     """Expected Sarsa's target, with and without termination."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
@@ -107,12 +173,81 @@ def test_expected_sarsa_target(student, rng, terminated):
 
 
 @pytest.mark.question("targets")
-@pytest.mark.parametrize("terminated", [False, True])
+@pytest.mark.parametrize("terminated", [pytest.param(False, marks=pytest.mark.weight(2)), True])
 def test_q_learning_target(student, rng, terminated):
     """Q-learning's target, with and without termination."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
     step = (rng.normal(), rng.normal(-9, size=5), terminated, rng.uniform(0.5, 0.95))
     assert_close(student.q_learning_target(*step), right_q_learning_target(*step))
+
+
+@pytest.mark.question("targets")
+@pytest.mark.weight(0.5)
+def test_whole_reward(student, rng):
+    """All three targets, with a reward and a discount that are integers."""
+    lend(student, epsilon_greedy=right_epsilon_greedy)
+    q_next = rng.normal(size=3)
+    assert_close(student.sarsa_target(2, q_next, 2, False, 1), 2 + q_next[2])
+    assert_close(student.expected_sarsa_target(2, q_next, 1, False, 1), 2 + q_next.mean())
+    assert_close(student.q_learning_target(2, q_next, False, 1), 2 + q_next.max())
+
+
+def watch_loop(student, rng, ending, on_policy):
+    """Runs the loop with values that show the state and the number of updates so far."""
+    episode, actions = draw_episode(rng, *ending)
+    env, script, updates = replay(episode), Script(actions), []
+
+    def update(s, a, r, s_next, a_next, terminated):
+        updates.append((s, a, r, s_next, None if terminated else a_next, bool(terminated)))
+
+    total = student.run_episode(
+        env, lambda s: np.array([s, len(updates), 0.0]), script.choose, update, on_policy
+    )
+    return SimpleNamespace(
+        episode=episode, actions=actions, env=env, shown=script.shown, updates=updates, total=total
+    )
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize("on_policy", [True, False])
+@pytest.mark.weight(4)
+def test_updates(student, rng, on_policy):
+    """Each step takes the chosen action, and goes to `update` with the right next action."""
+    run = watch_loop(student, rng, TERMINATED, on_policy)
+    (states, rewards, *_), actions = run.episode, run.actions[:-1]
+    next_actions = [*actions[1:], None] if on_policy else [None] * len(actions)
+    steps = zip(states[:-1], actions, rewards, states[1:], next_actions, strict=True)
+    assert [update[:5] for update in run.updates] == list(steps)
+    assert run.env.actions == actions
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize("on_policy", [True, False])
+@pytest.mark.weight(1.5)
+def test_order(student, rng, on_policy):
+    """Each action is chosen once from its state's values, before or after the update."""
+    run = watch_loop(student, rng, TERMINATED, on_policy)
+    expected = [[s, max(k - on_policy, 0), 0] for k, s in enumerate(run.episode.states[:-1])]
+    assert_close(run.shown[: len(expected)], expected)
+
+
+@pytest.mark.question("loop")
+@pytest.mark.parametrize(("ending", "on_policy"), [(TRUNCATED, True), (TRUNCATED, False), (BOTH, True)])
+@pytest.mark.weight(0.75)
+def test_endings(student, rng, ending, on_policy):
+    """At a time limit the loop stops, and `update` hears whether the last state is terminal."""
+    length, terminated, _ = ending
+    run = watch_loop(student, rng, ending, on_policy)
+    assert [update[5] for update in run.updates] == [False] * (length - 1) + [terminated]
+    assert (run.updates[-1][4] is not None) == (on_policy and not terminated)
+
+
+@pytest.mark.question("loop")
+def test_total(student, rng):
+    """The environment is reset without a seed, and the sum of the rewards is returned."""
+    run = watch_loop(student, rng, (3, True, False), False)
+    assert_close(run.total, sum(run.episode.rewards))
+    assert set(run.env.seeds) == {None}
 
 
 def expected_episode(episode, actions, w, X, alpha, gamma, on_policy):
@@ -131,12 +266,14 @@ def expected_episode(episode, actions, w, X, alpha, gamma, on_policy):
     return w, shown if on_policy and not terminated else shown[:-1]
 
 
-def check_episode(student, rng, ending, method):
-    lend_targets(student)
+def play(student, rng, method, ending):
+    """One episode of a method: what the student's code did, and what it should have done."""
+    lend_helpers(student)
     episode, actions = draw_episode(rng, *ending)
     alpha, gamma = rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
     X = rng.normal(size=(N_STATES, 4)) / 2 if method == "linear" else np.eye(N_STATES)
     w = rng.normal(size=(N_ACTIONS, X.shape[1]))
+    w[1] += 3  # so that the actions 0 and 2 are not the greedy ones in a table
     expected, shown = expected_episode(episode, actions, w, X, alpha, gamma, method != "q_learning")
     env, script = replay(episode), Script(actions)
     if method == "linear":
@@ -145,43 +282,44 @@ def check_episode(student, rng, ending, method):
             env, lambda s: X[s], inplace(given), script.choose, alpha, gamma
         )
     else:
-        play = student.sarsa_episode if method == "sarsa" else student.q_learning_episode
+        play_episode = student.sarsa_episode if method == "sarsa" else student.q_learning_episode
         given, w, expected = w.T.copy(), w.T, expected.T
-        actual, total = play(env, inplace(given), script.choose, alpha, gamma)
-    assert_close(actual, expected)
-    assert_close(total, sum(episode.rewards))
-    assert_close(script.shown[: len(shown)], shown)
-    assert env.actions == actions[:-1]
+        actual, total = play_episode(env, inplace(given), script.choose, alpha, gamma)
     assert set(env.seeds) == {None}
-    assert_close(given, w)
+    return SimpleNamespace(
+        values=(actual, expected),
+        total=(total, sum(episode.rewards)),
+        shown=(script.shown[: len(shown)], shown),
+        actions=(env.actions, actions[:-1]),
+        given=(given, w),
+    )
 
 
-@pytest.mark.question("sarsa")
-@pytest.mark.parametrize("ending", TERMINATED)
-def test_sarsa(student, rng, ending):
-    """Episodes that terminate: the table, the sum of rewards, and the values and actions chosen."""
-    check_episode(student, rng, ending, "sarsa")
+METHODS = [pytest.param(name, marks=pytest.mark.question(name)) for name in ("sarsa", "q_learning", "linear")]
 
 
-@pytest.mark.question("sarsa")
-@pytest.mark.parametrize("ending", TRUNCATED)
-def test_sarsa_truncated(student, rng, ending):
-    """Episodes that a time limit cuts short."""
-    check_episode(student, rng, ending, "sarsa")
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("ending", [pytest.param(TERMINATED, marks=pytest.mark.weight(3)), TRUNCATED, BOTH])
+def test_learned_values(student, rng, method, ending):
+    """The values after an episode that terminates, that is truncated, and that does both at once."""
+    assert_close(*play(student, rng, method, ending).values)
 
 
-@pytest.mark.question("q_learning")
-@pytest.mark.parametrize("ending", TERMINATED)
-def test_q_learning(student, rng, ending):
-    """Episodes that terminate: the table, the sum of rewards, and the values and actions chosen."""
-    check_episode(student, rng, ending, "q_learning")
+@pytest.mark.parametrize("method", METHODS)
+def test_choices(student, rng, method):
+    """Each action is chosen once, from the values at the right moment, and is taken."""
+    run = play(student, rng, method, (3, True, False))
+    assert_close(*run.shown)
+    assert_close(*run.actions)
 
 
-@pytest.mark.question("q_learning")
-@pytest.mark.parametrize("ending", TRUNCATED)
-def test_q_learning_truncated(student, rng, ending):
-    """Episodes that a time limit cuts short."""
-    check_episode(student, rng, ending, "q_learning")
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.weight(0.75)
+def test_total_and_copy(student, rng, method):
+    """The sum of the rewards is returned, and the values that were passed in are left unchanged."""
+    run = play(student, rng, method, (2, True, False))
+    assert_close(*run.total)
+    assert_close(*run.given)
 
 
 def ladder(n, time_limit=None):
@@ -191,7 +329,8 @@ def ladder(n, time_limit=None):
 
 
 @pytest.mark.question("cliff")
-@pytest.mark.parametrize(("n", "episodes"), [(4, 1), (7, 2), (9, 12)])
+@pytest.mark.parametrize(("n", "episodes"), [(7, 2), (9, 5)])
+@pytest.mark.weight(2)
 def test_learn(student, rng, n, episodes):
     """Each episode gets the previous one's table and the settings, and its sum of rewards is kept."""
     change, alpha, gamma = rng.normal(size=(n, 3)), rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
@@ -210,12 +349,9 @@ def test_learn(student, rng, n, episodes):
     assert_close(totals, expected_totals)
 
 
-@pytest.mark.question("cliff")
-@pytest.mark.parametrize(
-    ("max_steps", "time_limit", "stuck"), [(30, None, False), (30, 3, False), (7, None, True)]
-)
-def test_greedy_path(student, rng, max_steps, time_limit, stuck):
-    """Paths that end at a terminal state, at a time limit and at `max_steps`."""
+def climb(student, rng, max_steps, time_limit, stuck):
+    """The student's path up the ladder, and the right one."""
+    lend_helpers(student)
     best = rng.integers(1, 3, size=12)
     if stuck:
         best[4:] = 0
@@ -223,11 +359,87 @@ def test_greedy_path(student, rng, max_steps, time_limit, stuck):
     expected = [1]
     while expected[-1] < 11 and len(expected) <= (time_limit or max_steps):
         expected.append(min(expected[-1] + best[expected[-1]], 11))
-    assert list(student.greedy_path(ladder(12, time_limit), Q, max_steps)) == expected
+    return list(student.greedy_path(ladder(12, time_limit), Q, max_steps)), expected
+
+
+@pytest.mark.question("cliff")
+@pytest.mark.weight(2)
+def test_greedy_actions(student, rng):
+    """Between its two ends, the path follows the best actions."""
+    actual, expected = climb(student, rng, 30, None, False)
+    assert [s for s in actual if s not in (1, 11)] == expected[1:-1]
+
+
+@pytest.mark.question("cliff")
+@pytest.mark.parametrize(
+    ("max_steps", "time_limit", "stuck"), [(30, None, False), (30, 3, False), (7, None, True)]
+)
+@pytest.mark.weight(0.4)
+def test_greedy_path(student, rng, max_steps, time_limit, stuck):
+    """Paths that end at a terminal state, at a time limit and at `max_steps`."""
+    actual, expected = climb(student, rng, max_steps, time_limit, stuck)
+    assert actual == expected
+
+
+@once
+def settled_on_the_ledge(length, fall, epsilon):
+    """Q(0, 0) of each method. Expected Sarsa is Sarsa without its noise, so α = 1 settles exactly."""
+    env, settled = ledge(length, fall), []
+    for method in (QLearning, ExpectedSarsa):
+        agent = method(env, alpha=1, epsilon=epsilon, seed=0)
+        train(env, agent, episodes=200, seed=0, progress=False)
+        settled.append(agent.Q[0][0])
+    return settled
+
+
+@pytest.mark.question("ledge")
+@pytest.mark.parametrize("length", [3, 6])
+def test_ledge(student, rng, length):
+    """Both predictions agree with the experiment."""
+    set_up = (length, int(rng.integers(30, 100)), rng.uniform(0.1, 0.3))
+    assert_close(student.predict_ledge(*set_up), settled_on_the_ledge(*set_up))
+
+
+@once
+def least_cost(tiles, epsilon, fall):
+    """Of any ε-greedy policy: the point at which expected Sarsa settles."""
+    world = Cliffs(tiles, fall)
+    V, change = np.zeros(len(world.costs)), np.inf
+    while change > 1e-6:
+        Q = world.costs + V[world.successors]
+        new = (1 - epsilon) * Q.min(axis=1) + epsilon * Q.mean(axis=1)
+        new[world.goal] = 0
+        V, change = new, np.abs(new - V).max()
+    return V[world.start]
+
+
+# The ranges of ε and of the fall.
+RISKS = {
+    "low": ((0.03, 0.05), (10, 21)),
+    "middling": ((0.08, 0.12), (10, 31)),
+    "high": ((0.08, 0.12), (100, 151)),
+}
+
+
+@pytest.mark.question("tolls")
+@pytest.mark.parametrize("seed", range(5100, 5105))
+def test_tolls(student, seed):
+    """The real cost on a new map, with a low, a middling and a high risk."""
+    # The same maps in every course: how forgiving a map is varies too much to leave it to the course's seed.
+    rng = np.random.default_rng(seed)
+    tiles, excess = three_chasms(rng), {}
+    for risk, (epsilons, falls) in RISKS.items():
+        epsilon, fall = rng.uniform(*epsilons), int(rng.integers(*falls))
+        world = Cliffs(tiles, fall)
+        cost = world.expected_cost(world.cheapest_actions(student.tolls(tiles, epsilon, fall)), epsilon)
+        excess[risk] = max(0, 100 * (cost / least_cost(tiles, epsilon, fall) - 1))
+    measure("excess cost", np.mean(list(excess.values())), best="lowest", unit="%")
+    assert_meets(*(Goal(f"the excess cost at {risk} risk", excess[risk], 7, 17, "%") for risk in RISKS))
 
 
 @pytest.mark.question("double_q")
 @pytest.mark.parametrize(("terminated", "level"), [(False, 0), (False, -9), (True, 0)])
+@pytest.mark.weight(2)
 def test_double_q_target(student, rng, terminated, level):
     """The target when the tables disagree on the best action, with and without termination."""
     q_next, other = rng.normal(level, size=(2, 5))
@@ -249,59 +461,86 @@ def double_q_outcome(episode, actions, Q, coins, alpha, gamma):
     return Q, shown
 
 
-def tossed_coins(student, rng, ending, repeats):
-    """Play one episode many times. Each result must be what some coins give: returns those coins."""
+@pytest.mark.question("double_q")
+@pytest.mark.parametrize(
+    "ending", [pytest.param((4, True, False), marks=pytest.mark.weight(3)), TRUNCATED, BOTH]
+)
+def test_double_q_episode(student, rng, ending):
+    """Each step updates one table, and actions come from the sum of both; terminated and truncated."""
+    lend_helpers(student)
     episode, actions = draw_episode(rng, *ending)
     Q, alpha, gamma = rng.normal(size=(2, N_STATES, N_ACTIONS)), rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
-    possible = {
-        coins: double_q_outcome(episode, actions, Q, coins, alpha, gamma)
-        for coins in product((0, 1), repeat=len(episode.rewards))
-    }
-    tossed = []
-    for _ in range(repeats):
-        env, script, given = replay(episode), Script(actions), Q.copy()
-        actual = np.asarray(student.double_q_episode(env, inplace(given), script.choose, alpha, gamma, rng))
-        coins = min(possible, key=lambda coins: np.abs(possible[coins][0] - actual).max())
-        expected, shown = possible[coins]
+    possible = [
+        double_q_outcome(episode, actions, Q, tosses, alpha, gamma)
+        for tosses in product((0, 1), repeat=len(episode.rewards))
+    ]
+    for _ in range(3):
+        env, script = replay(episode), Script(actions)
+        actual = np.asarray(student.double_q_episode(env, Q, script.choose, alpha, gamma, rng))
+        expected, shown = min(possible, key=lambda outcome: np.abs(outcome[0] - actual).max())
         assert_close(actual, expected)
         assert_close(script.shown[: len(shown)], shown)
         assert env.actions == actions[:-1]
-        assert np.array_equal(given, Q)
-        tossed.append(coins)
-    return tossed
 
 
 @pytest.mark.question("double_q")
-@pytest.mark.parametrize("ending", [(4, True, False), (3, False, True), (2, True, True)])
-def test_double_q_episode(student, rng, ending):
-    """Each step updates one table, and actions come from the sum of both; terminated and truncated."""
-    tossed_coins(student, rng, ending, 5)
+@pytest.mark.weight(0.5)
+def test_double_q_copies(student, rng):
+    """The tables that were passed in are left unchanged."""
+    lend_helpers(student)
+    episode, actions = draw_episode(rng, *BOTH)
+    Q = rng.normal(size=(2, N_STATES, N_ACTIONS))
+    given = Q.copy()
+    student.double_q_episode(replay(episode), inplace(given), Script(actions).choose, 0.3, 0.9, rng)
+    assert_close(given, Q)
+
+
+def coins(student, rng, steps):
+    """Which table learned at each step of a long corridor, in which every step pays 1."""
+    P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
+    env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
+    Q = np.asarray(student.double_q_episode(env, zeros, their_numpy(student).argmax, 1, 1, rng))
+    assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
+    return Q[1, :-1, 0]
 
 
 @pytest.mark.question("double_q")
+@pytest.mark.weight(2)
 def test_fair_coin(student, rng):
     """A fair coin is tossed anew at each step."""
-    coins = np.array(tossed_coins(student, rng, (3, True, False), 100))
-    # By Hoeffding's inequality, fair coins fail either check less than once in 200,000 seeds.
-    assert coins.mean() == pytest.approx(0.5, abs=0.15)
-    assert (coins[:, 1:] != coins[:, :-1]).mean() == pytest.approx(0.5, abs=0.19)
+    lend_helpers(student)
+    tosses = coins(student, rng, 300)
+    # By Hoeffding's inequality, fair coins fail either check less than once in 100,000 seeds.
+    assert tosses.mean() == pytest.approx(0.5, abs=0.15)
+    assert np.mean(tosses[1:] != tosses[:-1]) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.weight(1.5)
+def test_coin_uses_rng(student, rng):
+    """Equal generators give equal tosses, and different ones do not."""
+    lend_helpers(student)
+    seed = int(rng.integers(2**32))
+    first, again, other = (
+        coins(student, np.random.default_rng(k), 30).tolist() for k in (seed, seed, seed + 1)
+    )
+    assert first == again != other
 
 
 @pytest.mark.question("linear")
 @pytest.mark.parametrize(("n_actions", "size", "a"), [(2, 6, 0), (4, 4, 2), (3, 1, 1)])
+@pytest.mark.weight(2)
 def test_linear_update(student, rng, n_actions, size, a):
-    """One update with real-valued features, which leaves the given weights unchanged."""
-    w, step = (
-        rng.normal(size=(n_actions, size)),
-        (rng.normal(size=size), a, rng.normal(), rng.uniform(0.1, 0.4)),
-    )
-    given = w.copy()
-    assert_close(student.linear_update(inplace(given), *step), right_linear_update(w, *step))
-    assert_close(given, w)
+    """One update with real-valued features."""
+    step = (rng.normal(size=(n_actions, size)), rng.normal(size=size), a, rng.normal(), rng.uniform(0.1, 0.4))
+    assert_close(student.linear_update(*step), right_linear_update(*step))
 
 
 @pytest.mark.question("linear")
-@pytest.mark.parametrize("ending", TERMINATED + TRUNCATED)
-def test_linear_sarsa(student, rng, ending):
-    """Episodes of semi-gradient Sarsa, terminated and truncated."""
-    check_episode(student, rng, ending, "linear")
+@pytest.mark.weight(0.75)
+def test_linear_update_is_pure(student, rng):
+    """Whole-number features give the right weights too, and the given weights are left unchanged."""
+    w, step = rng.normal(size=(2, 3)), (rng.integers(1, 4, size=3), 1, 2, rng.uniform(0.1, 0.4))
+    given = w.copy()
+    assert_close(student.linear_update(inplace(given), *step), right_linear_update(w, *step))
+    assert_close(given, w)
