@@ -84,3 +84,15 @@ def play(
         rewards[i] = pull(actions[i])
         update_estimate(Q, N, actions[i], rewards[i], alpha)
     return actions, rewards
+
+
+# %% slope
+def predict_slope(q_star: np.ndarray, epsilon: float) -> float:
+    """The regret that ε-greedy adds per pull, on average, after very many pulls."""
+    return epsilon * np.mean(np.max(q_star) - q_star)
+
+
+# %% bonus
+def exploration_bonus(n: np.ndarray, k: int, steps: int, noise: float) -> np.ndarray:
+    """The bonus of an arm that has been pulled n times, for each entry of the array n = 1, 2, ..., steps."""
+    return 2.2 * noise / np.sqrt(n)

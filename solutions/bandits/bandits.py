@@ -102,6 +102,15 @@ if __name__ == "__main__":
     plt.show()
 
 
+# %% baseline
+# BEGIN SOLUTION
+"""All rewards are near 10, so with the baseline 0 every pull raises its own arm's preference by a large step,
+good arm or bad. The steps are right on average, but their variance is huge: whichever arm is drawn first gets
+drawn more and more, and many runs lock on to a worse arm. With a baseline near the mean reward, the steps
+are small, and their sign mostly tells whether the arm is better than the others."""
+# END SOLUTION
+
+
 # %% regret
 def cumulative_regret(q_star: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """The regret after each pull. The true values have shape (k,), or (T, k) if they drift."""
@@ -136,6 +145,19 @@ def play(
 
 
 if __name__ == "__main__":
+    from irlc.plots import films
+    from irlc.plots.bandits import animate_pulls
+
+    generator, arm_values, seen = np.random.default_rng(3), [0.4, 1.2, -0.5, 2.0, 0.9], []
+
+    def watched_ucb(Q, N, t):
+        seen.append(np.array(Q))
+        return ucb(Q, N, t, 2.0)
+
+    arms, payouts = play(lambda a: generator.normal(arm_values[a]), watched_ucb, 5, 60)
+    films.play(animate_pulls(arm_values, arms, payouts, seen), "ucb")
+
+if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
     from irlc.plots.learning_curves import plot_learning_curves
@@ -154,4 +176,59 @@ if __name__ == "__main__":
             arms, _ = play(lambda a, q=q: generator.normal(q[a]), strategy, 10, 800, start, step_size)
             regrets[name].append(cumulative_regret(q, arms))
     plot_learning_curves(regrets, xlabel="Pull", ylabel="Regret")
+    plt.show()
+
+
+# %% slope
+def predict_slope(q_star: np.ndarray, epsilon: float) -> float:
+    """The regret that ε-greedy adds per pull, on average, after very many pulls."""
+    # BEGIN SOLUTION
+    return epsilon * (q_star.max() - q_star.mean())
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.learning_curves import plot_learning_curves
+
+    generator, arm_values, regrets = np.random.default_rng(0), np.array([1.0, 4.0, 2.0, -1.0]), []
+    for _ in range(12):
+        arms, _ = play(
+            lambda a: generator.normal(arm_values[a]),
+            lambda Q, N, t: epsilon_greedy(Q, 0.2, generator),
+            4,
+            1500,
+        )
+        regrets.append(cumulative_regret(arm_values, arms))
+    ax = plot_learning_curves({"ε = 0.2": regrets}, xlabel="Pull", ylabel="Regret")
+    ax.axline((0, 0), slope=predict_slope(arm_values, 0.2), color="k", linestyle="--", label="your slope")
+    ax.set_title("If your slope is right, the lines end up parallel")
+    ax.legend()
+    plt.show()
+
+
+# %% bonus
+def exploration_bonus(n: np.ndarray, k: int, steps: int, noise: float) -> np.ndarray:
+    """The bonus of an arm that has been pulled n times, for each entry of the array n = 1, 2, ..., steps."""
+    # BEGIN SOLUTION
+    # A bound on the mean's error, which falls to 0 once the arm has had its fair share of the pulls.
+    return noise * np.sqrt(np.log(np.maximum(steps / (k * n), 1)) / n)
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.plots.bandits import plot_regret_tails
+    from irlc.problems.bonus_testbed import optimist_regrets
+
+    k, steps, noise, n = 8, 500, 1.0, np.arange(1.0, 501)
+    bonuses = {"your bonus": exploration_bonus(n, k, steps, noise), "no bonus": 0 * n, "a huge bonus": 10 / n}
+    unit, generator = noise * k * np.log(steps), np.random.default_rng(0)
+    ax = plot_regret_tails(
+        {name: optimist_regrets(b, k, steps, noise, generator) / unit for name, b in bonuses.items()}
+    )
+    ax.plot(2.5, 0.04, "k*", markersize=12)
+    ax.set(title="Pass below the star, with a mean of at most 0.9", xlabel="Regret / (σ k ln T)", xlim=(0, 6))
     plt.show()

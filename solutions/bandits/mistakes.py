@@ -1,5 +1,5 @@
 import numpy as np
-from bandits import softmax, update_estimate
+from bandits import epsilon_greedy_probabilities, softmax, ucb_scores, update_estimate
 
 from grader import mistake
 
@@ -62,6 +62,25 @@ def explores_only_the_others(Q, epsilon):
     if best.all():
         return best / len(Q)
     return np.where(best, (1 - epsilon) / best.sum(), epsilon / (~best).sum())
+
+
+@mistake(
+    "epsilon_greedy",
+    replaces="epsilon_greedy_probabilities",
+    hint="Your probabilities are cut to integers. `np.zeros_like(Q)` and its kin take the type of Q.",
+)
+def integer_probabilities(Q, epsilon):
+    return epsilon_greedy_probabilities(Q, epsilon).astype(Q.dtype)
+
+
+@mistake(
+    "ucb",
+    replaces="ucb_scores",
+    hint="Your scores are cut to integers when Q holds integers. Make the array of scores one of floats.",
+)
+def integer_scores(Q, N, t, c):
+    scores = ucb_scores(Q, N, t, c)
+    return np.where(N > 0, np.trunc(scores), np.inf) if Q.dtype.kind == "i" else scores
 
 
 @mistake("ucb", replaces="ucb_scores", hint="You have put c under the square root. It multiplies the root.")
@@ -159,3 +178,58 @@ def drops_alpha(pull, choose, k, steps, initial=0.0, alpha=None):
 def bonus_in_place(Q, N, t, c):
     Q += c * np.sqrt(np.log(t) / np.maximum(N, 1))
     return np.where(N == 0, np.inf, Q)
+
+
+@mistake(
+    "slope",
+    replaces="predict_slope",
+    hint="The estimates do become right, but ε never shrinks. What does an exploring pull cost?",
+)
+def learns_to_stop(q_star, epsilon):
+    return 0.0
+
+
+@mistake(
+    "slope",
+    replaces="predict_slope",
+    hint="You let every exploring pull land on a worse arm. One in k lands on the best, and costs nothing.",
+)
+def explores_worse_arms_only(q_star, epsilon):
+    return epsilon * (q_star.max() - q_star).sum() / (len(q_star) - 1)
+
+
+@mistake(
+    "slope",
+    replaces="predict_slope",
+    hint="You charge the gap to the second best arm. ε-greedy tries hopeless arms just as often.",
+)
+def explores_the_runner_up(q_star, epsilon):
+    second, best = np.sort(q_star)[-2:]
+    return epsilon * (best - second)
+
+
+@mistake(
+    "bonus",
+    replaces="exploration_bonus",
+    hint="Your bonus ignores `noise`. It is added to rewards, so it must be in their unit.",
+)
+def ignores_the_unit(n, k, steps, noise):
+    return 2 * np.sqrt(np.log(steps) / n)
+
+
+@mistake(
+    "bonus",
+    replaces="exploration_bonus",
+    hint="One standard error is too little: one mean in six falls further short of its true value than that.",
+)
+def one_standard_error(n, k, steps, noise):
+    return noise / np.sqrt(n)
+
+
+@mistake(
+    "bonus",
+    replaces="exploration_bonus",
+    hint="The textbook's bound is built to be almost never wrong. With so few pulls it explores too much.",
+)
+def textbook_bound(n, k, steps, noise):
+    return noise * np.sqrt(2 * np.log(steps) / n)

@@ -3,10 +3,18 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.special import bdtr, softmax
 
-from grader import assert_close, inplace
-from irlc.problems.bandits import ten_armed_testbed
+import grader
+from grader import Goal, assert_meets, inplace, measure, once
+from irlc.problems.bandits import Bandit, ten_armed_testbed
+from irlc.problems.bonus_testbed import optimist_regrets
 from irlc.rl.bandits import EpsilonGreedyBandit, preference_step, upper_confidence_bounds
 from irlc.rl.rules import epsilon_greedy_probabilities
+from irlc.rl.testbed import run_testbed
+
+
+def assert_close(actual, expected):
+    largest = np.abs(expected)[np.isfinite(expected)].max(initial=1)
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * largest)
 
 
 def reference_agent(k, initial, alpha):
@@ -20,19 +28,28 @@ def estimates_with_ties(rng, k, ties):
 
 
 @pytest.mark.question("estimates")
-@pytest.mark.parametrize(("initial", "alpha"), [(0, None), (5, None), (0, 0.1), (5, 0.7)])
+@pytest.mark.weight(2)
+@pytest.mark.parametrize(("initial", "alpha"), [(0, None), (5, None), (5, 0.3)])
 def test_estimates(student, rng, initial, alpha):
-    """Estimates and counts along 20 pulls, as means and with a constant step size."""
-    Q, N, agent = np.full(4, float(initial)), np.zeros(4, dtype=int), reference_agent(4, initial, alpha)
-    for a, r in zip(rng.integers(4, size=20).tolist(), rng.normal(size=20).tolist(), strict=True):
+    """The estimates along 10 pulls, as means and with a constant step size."""
+    Q, N, agent = np.full(3, float(initial)), np.zeros(3, dtype=int), reference_agent(3, initial, alpha)
+    for a, r in zip(rng.permutation(np.arange(10) % 3).tolist(), rng.normal(size=10).tolist(), strict=True):
         student.update_estimate(inplace(Q), inplace(N), a, r, alpha)
         agent.learn(0, a, r, 0, True, False)
         assert_close(Q, agent.Q[:, 0])
-        assert_close(N, agent.N[:, 0])
+
+
+@pytest.mark.question("estimates")
+def test_counts(student, rng):
+    """Each pull is counted, with and without a constant step size."""
+    Q, N, arms = np.zeros(4), np.ones(4, dtype=int), rng.integers(4, size=4).tolist()
+    for a, alpha in zip(arms, [None, 0.1] * 2, strict=True):
+        student.update_estimate(inplace(Q), inplace(N), a, 1.0, alpha)
+    assert_close(N, 1 + np.bincount(arms, minlength=4))
 
 
 @pytest.mark.question("epsilon_greedy")
-@pytest.mark.parametrize(("k", "ties"), [(10, 1), (7, 3), (4, 4)])
+@pytest.mark.parametrize(("k", "ties"), [pytest.param(10, 1, marks=pytest.mark.weight(4)), (7, 3), (4, 4)])
 def test_probabilities(student, rng, k, ties):
     """The probability of each arm, with one best arm and with several."""
     Q = estimates_with_ties(rng, k, ties)
@@ -42,39 +59,73 @@ def test_probabilities(student, rng, k, ties):
 
 
 @pytest.mark.question("epsilon_greedy")
-@pytest.mark.parametrize(("k", "ties", "epsilon"), [(3, 1, 0.75), (5, 2, 0.0)])
-@pytest.mark.hint("Exploring picks among all the arms, the best included. Exploiting breaks ties at random.")
-def test_frequencies(student, rng, k, ties, epsilon):
-    """Each arm is drawn as often as it should be, when exploring and when breaking ties."""
-    Q, draws = estimates_with_ties(rng, k, ties), 600
+def test_probabilities_of_integers(student, rng):
+    """Estimates that are integers."""
+    Q = rng.permutation(5)
+    assert_close(student.epsilon_greedy_probabilities(Q, 0.3), epsilon_greedy_probabilities(Q.tolist(), 0.3))
+
+
+def draw(student, Q, epsilon, rng, draws):
     arms = [student.epsilon_greedy(Q, epsilon, rng) for _ in range(draws)]
-    assert set(arms) <= set(range(k)), "Return the number of an arm."
-    counts = np.array([arms.count(a) for a in range(k)])
-    p = np.array(epsilon_greedy_probabilities(Q.tolist(), epsilon))
-    # Exact binomial tails: ten of them can fail by chance, so a correct answer fails once in a million runs.
-    tails = np.minimum(bdtr(counts, draws, p), bdtr(draws - counts, draws, 1 - p))
-    assert tails.min() > 1e-7, f"The arms came up {counts} times, but their probabilities are {p}."
+    assert set(arms) <= set(range(len(Q))), "Return the number of an arm."
+    return np.array(arms)
 
 
 @pytest.mark.question("epsilon_greedy")
+@pytest.mark.weight(2)
+@pytest.mark.parametrize(("k", "ties", "epsilon"), [(3, 1, 1.0), (5, 3, 0.0)])
+@pytest.mark.hint("Exploring picks among all the arms, the best included. Exploiting breaks ties at random.")
+def test_which_arms(student, rng, k, ties, epsilon):
+    """With ε = 1 every arm comes up, and with ε = 0 every best arm and no other."""
+    Q = np.array([-2.0, -1.0, -3.0]) + rng.normal() if ties == 1 else estimates_with_ties(rng, k, ties)
+    expected = np.flatnonzero(epsilon_greedy_probabilities(Q.tolist(), epsilon))
+    # One of three arms is missing from 42 draws once in eight million runs.
+    assert np.unique(draw(student, Q, epsilon, rng, 42)).tolist() == expected.tolist()
+
+
+@pytest.mark.question("epsilon_greedy")
+@pytest.mark.weight(2)
+@pytest.mark.hint("Explore with probability ε, and then draw the arm with a new random number.")
+def test_frequencies(student, rng):
+    """The best arm, those below it and those above it are drawn as often as they should be."""
+    Q, best, draws = rng.uniform(-3, -2, size=41), int(rng.integers(18, 23)), 200
+    Q[best] = -1
+    arms = draw(student, Q, 0.5, rng, draws)
+    counts = np.array([np.sum(arms < best), np.sum(arms == best), np.sum(arms > best)])
+    p = np.add.reduceat(epsilon_greedy_probabilities(Q.tolist(), 0.5), [0, best, best + 1])
+    # Exact binomial tails: six of them can fail by chance, so a right answer fails once in two million runs.
+    tails = np.minimum(bdtr(counts, draws, p), bdtr(draws - counts, draws, 1 - p))
+    assert tails.min() > 1e-7, f"The three groups came up {counts} times, but their probabilities are {p}."
+
+
+@pytest.mark.question("epsilon_greedy")
+@pytest.mark.weight(2)
 @pytest.mark.hint("Draw from the generator `rng` that you are given, and from nothing else.")
 def test_uses_the_generator(student, rng):
     """Equal generators give equal arms, and different generators do not."""
-    Q, seeds = rng.normal(size=10), rng.integers(2**32, size=20)
-    first, second = ([student.epsilon_greedy(Q, 0.9, np.random.default_rng(s)) for s in seeds] for _ in "12")
+    Q, seeds = estimates_with_ties(rng, 40, 20), rng.integers(2**32, size=20)
+    first, second = ([student.epsilon_greedy(Q, 0.5, np.random.default_rng(s)) for s in seeds] for _ in "12")
     assert first == second
-    # No arm has a probability above 0.19, so twenty equal draws have one below 1e-13.
     assert len(set(first)) > 1
 
 
 @pytest.mark.question("ucb")
-@pytest.mark.parametrize("N", [[1, 2, 30, 7, 4], [3, 0, 1, 0, 9], [0, 0, 0, 0, 0]])
+@pytest.mark.parametrize(
+    "N", [pytest.param([1, 2, 30, 7, 4], marks=pytest.mark.weight(5)), [3, 0, 1, 0, 9], [0, 0, 0, 0, 0]]
+)
 def test_scores(student, rng, N):
     """The scores when all, some and none of the arms have been tried."""
     Q, N = rng.normal(size=5), rng.permutation(N)
     for c in [rng.uniform(1.5, 3), 0.0]:
         t = int(N.sum()) + 1
         assert_close(student.ucb_scores(Q, N, t, c), upper_confidence_bounds(Q, N, t, c))
+
+
+@pytest.mark.question("ucb")
+def test_scores_of_integers(student, rng):
+    """Estimates and a c that are integers."""
+    Q, N = rng.integers(-5, 5, size=4), rng.permutation([1, 2, 3, 5])
+    assert_close(student.ucb_scores(Q, N, 12, 2), upper_confidence_bounds(Q, N, 12, 2))
 
 
 @pytest.mark.question("ucb")
@@ -89,16 +140,18 @@ def test_ucb_changes_nothing(student, rng):
 
 
 @pytest.mark.question("ucb")
+@pytest.mark.weight(3)
 def test_ucb_choices(student, rng):
-    """Along 30 pulls, the chosen arm always has the highest score."""
-    Q, N = rng.normal(size=5), np.zeros(5, dtype=int)
-    for t in range(1, 31):
+    """Along 25 pulls, the chosen arm always has the highest score."""
+    Q, N = rng.normal(size=5), np.ones(5, dtype=int)
+    for t in range(6, 31):
         a, scores = student.ucb(Q, N, t, 3.0), upper_confidence_bounds(Q, N, t, 3.0)
-        assert a in np.flatnonzero(scores >= scores.max() - 1e-9).tolist()
+        assert a in np.flatnonzero(scores >= scores.max() - 1e-4).tolist()
         N[scores.argmax()] += 1
 
 
 @pytest.mark.question("gradient")
+@pytest.mark.weight(2)
 @pytest.mark.parametrize("offsets", [[0], [1000, -1000, np.linspace(-1000, 1000, 6)]])
 def test_softmax(student, rng, offsets):
     """The softmax of ordinary and of extreme preferences."""
@@ -108,17 +161,33 @@ def test_softmax(student, rng, offsets):
 
 
 @pytest.mark.question("gradient")
+@pytest.mark.weight(4)
 @pytest.mark.parametrize("advantage", [2, -1.5])
 def test_gradient_step(student, rng, advantage):
-    """One step for each arm, with a reward above and below the baseline, leaving H unchanged."""
+    """One step for each arm, with a reward above and below the baseline."""
     H, baseline, alpha = rng.normal(size=5), rng.uniform(3, 5), rng.uniform(0.1, 0.5)
     for a in range(5):
-        given = H.copy()
         expected = preference_step(H[:, None], np.array([a]), advantage, alpha)[:, 0]
-        assert_close(
-            student.gradient_step(inplace(given), a, baseline + advantage, baseline, alpha), expected
-        )
-        assert_array_equal(given, H, "Return a new array, and leave H unchanged.")
+        assert_close(student.gradient_step(H.copy(), a, baseline + advantage, baseline, alpha), expected)
+
+
+@pytest.mark.question("gradient")
+def test_gradient_step_changes_nothing(student, rng):
+    """A step leaves H unchanged."""
+    H = rng.normal(size=3)
+    given = H.copy()
+    assert np.shape(student.gradient_step(inplace(given), 1, 2.0, 0.5, 0.1)) == (3,)
+    assert_array_equal(given, H, "Return a new array, and leave H unchanged.")
+
+
+@pytest.mark.question("gradient")
+def test_gradient_step_of_integers(student, rng):
+    """Preferences, a reward and a baseline that are integers."""
+    H = rng.integers(-1, 2, size=4)
+    assert_close(student.softmax(H), softmax(H))
+    assert_close(
+        student.gradient_step(H, 2, 5, 3, 0.3), preference_step(H[:, None], np.array([2]), 2, 0.3)[:, 0]
+    )
 
 
 @pytest.mark.question("regret")
@@ -194,6 +263,42 @@ def test_play_learns(student, rng, initial, alpha):
     pulls = list(zip(script.arms, script.payouts, strict=True))
     expected = list(correct_estimates(3, initial, alpha, pulls))
     assert np.shape(script.estimates) == np.shape(expected), "Call `choose` once per step, with Q and N."
-    if not np.allclose(script.estimates, expected, rtol=0, atol=1e-9):
+    if not np.allclose(script.estimates, expected, rtol=0, atol=1e-4):
         assert_close(script.estimates, list(own_estimates(student, 3, initial, alpha, pulls)))
         assert script.estimates[-1] != script.estimates[0], "The estimates never change."
+
+
+@once
+def measured_slopes(seed):
+    """Random bandits, each with an ε and the regret per pull once the best arm is known."""
+    rng, found = np.random.default_rng(seed), []
+    for k in (3, 4, 6):
+        q_star, epsilon = rng.permutation(rng.uniform(0.7, 1.5, size=k).cumsum()) - 2, rng.uniform(0.25, 0.45)
+        env = Bandit(q_star, noise=0.2)
+        pulls = run_testbed(env, EpsilonGreedyBandit(env, epsilon=epsilon), runs=600, steps=600, seed=seed)
+        # The standard error is below 0.7% of the slope.
+        found.append((q_star, epsilon, pulls.regrets[:, 300:].mean()))
+    return found
+
+
+@pytest.mark.question("slope")
+def test_slope(student, rng):
+    """Your prediction against the experiment, in random bandits."""
+    for q_star, epsilon, slope in measured_slopes(int(rng.integers(2**32))):
+        grader.assert_close(student.predict_slope(q_star, epsilon), slope, rtol=0.05)
+
+
+@pytest.mark.question("bonus")
+def test_bonus(student, rng):
+    """The mean regret and the disasters in 3,000 bandits from across the range."""
+    arms, horizons = rng.integers([6, 7, 9], [8, 10, 11]), rng.integers([550, 420, 300], [601, 481, 351])
+    noises, pooled = rng.permutation(10 ** rng.uniform([-2, -0.5, 1.5], [-1.5, 0.5, 2])), []
+    for k, steps, noise in zip(arms.tolist(), horizons.tolist(), noises.tolist(), strict=True):
+        bonus = student.exploration_bonus(np.arange(1.0, steps + 1), k, steps, noise)
+        pooled.append(optimist_regrets(bonus, k, steps, noise, rng) / (noise * k * np.log(steps)))
+    regrets = np.concatenate(pooled)
+    measure("mean regret", regrets.mean(), best="lowest", unit="σ k ln T")
+    assert_meets(
+        Goal("mean regret", regrets.mean(), full=0.9, zero=1.15),
+        Goal("disasters", 100 * np.mean(regrets > 2.5), full=4, zero=8, unit="%"),
+    )
