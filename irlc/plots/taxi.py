@@ -45,7 +45,7 @@ def animate_shift(
     road.add_patch(casing := Rectangle((0, 0.72), 0.8, 0.12, fill=False, edgecolor="0.2"))
     (wheels,) = road.plot([], [], "o", color="0.15", markersize=7)
     battery.set(ylim=(-0.5, capacity + 0.5), ylabel="units in the battery")
-    battery.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    battery.yaxis.get_major_locator().set_params(integer=True)
     hours = [battery.plot([], [], color=COLOURS[u], linewidth=3, solid_capstyle="round")[0] for u in actions]
     for u in dict.fromkeys(actions):
         battery.plot([], [], color=COLOURS[u], linewidth=3, label=u)

@@ -12,7 +12,9 @@ The default board is `minimaxClassic`, from the Pacman projects of UC Berkeley (
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,11 +29,19 @@ WON, LOST = -1, -2
 MAX_GHOSTS = 6  # a round has up to 4 ** ghosts outcomes
 
 
+class Scene(NamedTuple):
+    """Where everything is, as (row, column)."""
+
+    pacman: Cell
+    ghosts: list[Cell]
+    pellets: list[Cell]
+
+
 class Pacman(DecisionModel[int, str, int]):
     """Win within N rounds. The only cost is g_N(WON) = -1, so -J is the probability of winning.
 
     A state is WON, LOST, or a number that packs the pellets left and each player's *pose*: its cell and
-    the direction of its last step. `draw` shows it. The disturbance packs the ghosts' next poses.
+    the direction of its last step. `scene` unpacks it. The disturbance packs the ghosts' next poses.
     There are too many states to list, so there is no S: explore from `start`.
     """
 
@@ -108,17 +118,39 @@ class Pacman(DecisionModel[int, str, int]):
     def gN(self, x: int) -> float:
         return -1.0 if x == WON else 0.0
 
-    def draw(self, x: int) -> list[str]:
-        """The board in a state other than WON and LOST. A ghost hides a pellet, or another ghost."""
+    def scene(self, x: int) -> Scene:
+        """Where everything is, in a state other than WON and LOST."""
         if x < 0:
             raise ValueError("The game is over: WON and LOST have no board.")
         pellets, crowd = divmod(x // self._poses, self._crowds)
-        shown = {cell: "o" for i, cell in enumerate(self._pellets) if pellets >> i & 1}
-        shown |= dict.fromkeys(self._about(crowd)[0], "G") | {self._cell[x % self._poses]: "P"}
+        left = [cell for i, cell in enumerate(self._pellets) if pellets >> i & 1]
+        return Scene(self._cell[x % self._poses], self._ghost_cells(crowd), left)
+
+    def scene_after(self, x: int, u: str, w: int) -> Scene:
+        """Where everything is after a round from x, even if that round ends the game."""
+        _, ghosts, pellets = self.scene(x)
+        pacman = self._cell[self._pacman_moves[x % self._poses][u]]
+        left = [cell for cell in pellets if cell != pacman]
+        ghosts_move = left and pacman not in ghosts
+        return Scene(pacman, self._ghost_cells(w) if ghosts_move else ghosts, left)
+
+    def pellet_distances(self, x: int) -> tuple[float, ...]:
+        """The steps from Pacman to each pellet that is left, nearest first; ∞ for one that is walled off."""
+        pacman, _, pellets = self.scene(x)
+        steps = _steps_from(pacman, self.board)
+        return tuple(sorted(steps.get(cell, math.inf) for cell in pellets))
+
+    def draw(self, x: int) -> list[str]:
+        """The board in a state other than WON and LOST. A ghost hides a pellet, or another ghost."""
+        pacman, ghosts, pellets = self.scene(x)
+        shown = dict.fromkeys(pellets, "o") | dict.fromkeys(ghosts, "G") | {pacman: "P"}
         return [
             "".join(shown.get((r, c), "#" if letter == "#" else " ") for c, letter in enumerate(row))
             for r, row in enumerate(self.board)
         ]
+
+    def _ghost_cells(self, crowd: int) -> list[Cell]:
+        return [self._cell[crowd // place % self._poses] for place in self._place_values]
 
     def _crowd(self, poses: Sequence[int]) -> int:
         return sum(pose * place for pose, place in zip(poses, self._place_values, strict=True))
@@ -172,3 +204,16 @@ class Pacman(DecisionModel[int, str, int]):
             y = np.where(y < 0, y, moved)
         actions = np.array(list(STEPS), dtype=object)[u]
         return Transitions(np.bincount(state), actions, np.zeros(len(u)), np.bincount(pair), p, y)
+
+
+@lru_cache(maxsize=1024)
+def _steps_from(start: Cell, board: tuple[str, ...]) -> dict[Cell, int]:
+    """The length of the shortest way to each cell that can be reached."""
+    floor = {(r, c) for r, row in enumerate(board) for c, letter in enumerate(row) if letter != "#"}
+    steps, queue = {start: 0}, [start]
+    for r, c in queue:
+        for dr, dc in STEPS.values():
+            if (cell := (r + dr, c + dc)) in floor and cell not in steps:
+                steps[cell] = steps[r, c] + 1
+                queue.append(cell)
+    return steps
