@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from irlc.models.decision import Action, DecisionModel, Noise, State, WithStates
-from irlc.problems.lake import MOVES, SMALL_LAKE
+from irlc.problems.lake import SMALL_LAKE, FrozenLake
 from irlc.problems.pacman import THREE_GHOSTS, Pacman
 
 
@@ -70,19 +70,13 @@ class Shop(DecisionModel[int, int, int]):
         return range(self.capacity + 1)
 
     def A(self, x: int, k: int) -> Sequence[int]:
-        """The orders that fit in the shop."""
-        # BEGIN SOLUTION
-        return range(self.capacity - x + 1)
-        # END SOLUTION
+        return range(self.capacity - x + 1)  # the orders that fit in the shop
 
     def P(self, x: int, u: int, k: int) -> dict[int, float]:
         return self.demand[k]
 
     def f(self, x: int, u: int, w: int, k: int) -> int:
-        """Tomorrow's stock."""
-        # BEGIN SOLUTION
         return max(0, x + u - w)
-        # END SOLUTION
 
     def g(self, x: int, u: int, w: int, k: int) -> float:
         """The cost of the order, of the items kept overnight, and of the demand that was not met."""
@@ -107,6 +101,7 @@ if __name__ == "__main__":
     plt.colorbar(label="items ordered")
     plt.xticks(range(7), ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])
     plt.ylabel("stock in the morning")
+    plt.title("The best orders")
     plt.show()
 
 
@@ -114,36 +109,21 @@ if __name__ == "__main__":
 OVER = -1  # the state after the agent has left a hole or a goal
 
 
-class QuizLake(DecisionModel[int, int, int]):
-    """Frozen Lake as in the quiz: the goal pays on the step that leaves it."""
+class QuizLake(FrozenLake):
+    """The ice of FrozenLake, but the goal pays on the step that leaves it. letters[x] lies on square x."""
 
     def __init__(self, N: int, tiles: Sequence[str] = SMALL_LAKE, step_cost: float = 0.0001) -> None:
-        super().__init__(N)
-        self.height, self.width = len(tiles), len(tiles[0])
-        self.letters = "".join(tiles)  # letters[x] is what lies on square x
-        self.step_cost = step_cost
+        super().__init__(N, tiles, step_cost)
 
     def S(self, k: int) -> list[int]:
-        return [*range(self.height * self.width), OVER]
-
-    def A(self, x: int, k: int) -> list[int]:
-        return [0, 1, 2, 3]  # left, down, right, up
-
-    def P(self, x: int, u: int, k: int) -> dict[int, float]:
-        """The distribution of the slide. What w stands for is your choice."""
-        # BEGIN SOLUTION
-        return {-1: 1 / 3, 0: 1 / 3, 1: 1 / 3}
-        # END SOLUTION
+        return [*range(len(self.letters)), OVER]
 
     def f(self, x: int, u: int, w: int, k: int) -> int:
         """The next square, or OVER."""
         # BEGIN SOLUTION
         if x == OVER or self.letters[x] in "HG":
             return OVER
-        row, column = divmod(x, self.width)
-        down, right = MOVES[(u + w) % 4]
-        row, column = row + down, column + right
-        return row * self.width + column if 0 <= row < self.height and 0 <= column < self.width else x
+        return super().f(x, u, w, k)
         # END SOLUTION
 
     def g(self, x: int, u: int, w: int, k: int) -> float:
@@ -173,7 +153,7 @@ if __name__ == "__main__":
 
     print("J_35(14) and the best action:", quiz())
     costs, moves = dynamic_programming(QuizLake(N=40))
-    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(10, 3.6), layout="constrained")
+    figure, (left, middle, right) = plt.subplots(1, 3, figsize=(10, 4), layout="constrained")
     value_map(costs[36], SMALL_LAKE, title="$J_{36}$", ax=left)
     value_map(costs[35], SMALL_LAKE, decimals=3, title="$J_{35}$", ax=middle)
     policy_map(moves[0], SMALL_LAKE, values=costs[0], title=r"$\mu_0$", ax=right)
@@ -216,18 +196,73 @@ if __name__ == "__main__":
         win, states = pacman_row(rounds)
         print(f"{rounds:2}  {win:z.2f}  {states:6}")
 
-    # Watch your policy play against the ghosts. Run it again for another game.
-    import random
 
-    match = Pacman(N=8)
+if __name__ == "__main__":
+    import numpy as np
+
+    from irlc.plots.films import play
+    from irlc.plots.pacman import animate_games
+
+    match = Pacman(N=16, board=["o  P  ", " ##o# ", "G    G"])
     costs, plan = dynamic_programming(WithStates(match, reachable_states(match, match.start)))
-    position = match.start
-    boards: list[list[str]] = []
-    while position >= 0 and len(boards) < match.N:
-        turn = len(boards)
-        boards.append(match.draw(position))
-        move = plan[turn][position]
-        position = match.f(position, move, random.choice(list(match.P(position, move, turn))), turn)
-    for rows in zip(*boards, strict=True):
-        print("  ".join(f"|{row}|" for row in rows))
-    print("Pacman wins." if match.gN(position) < 0 else "Pacman does not win.")
+    print(f"On this board Pacman wins {-costs[0][match.start]:.0%} of his games.")
+    play(animate_games(match, lambda x, k: plan[k][x], np.random.default_rng(), games=2), "pacman")
+
+
+# %% repricing
+def repriced(cost: float, k: int, N: int, scale: float, toll: float) -> tuple[float, bool]:
+    """Predict the new J_k(x), which was `cost`, and whether the best actions are sure to stay the same."""
+    # BEGIN SOLUTION
+    return scale * cost + toll * (N - k), True
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    class RepricedLake(FrozenLake):
+        def g(self, x: int, u: int, w: int, k: int) -> float:
+            return 4 * super().g(x, u, w, k) + 0.25
+
+    (old, old_moves), (new, new_moves) = map(dynamic_programming, (FrozenLake(20), RepricedLake(20)))
+    predicted = [repriced(old[k][14], k, 20, scale=4, toll=0.25)[0] for k in range(21)]
+    plt.plot([J_k[14] for J_k in old], label="before")
+    plt.plot([J_k[14] for J_k in new], label="after")
+    plt.plot(predicted, "k.", label="your prediction")
+    plt.xticks(range(0, 21, 5))
+    plt.xlabel("stage $k$")
+    plt.ylabel("$J_k(14)$")
+    plt.title(
+        f"Scale 4 and toll 0.25. First move from 14: {old_moves[0][14]} before, {new_moves[0][14]} after"
+    )
+    plt.legend()
+    plt.show()
+
+
+# %% crossing
+def crossing_costs(k: int, N: int) -> tuple[float, float]:
+    """What step k of N costs the robot if it ends on ice, and what it costs if it ends in a hole."""
+    # BEGIN SOLUTION
+    # Every step costs 1, a fall pays for the steps that it skips, and either way of failing costs N more.
+    failure = N
+    ice = 1 + failure if k == N - 1 else 1
+    return ice, N - k + failure
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import numpy as np
+
+    from irlc.plots.films import play
+    from irlc.plots.maps import animate_walk
+    from irlc.problems.priced_lake import PricedLake
+
+    pond = PricedLake(["SFHFF", "FFFFF", "FHFHF", "FFFFG"], 0.3, [crossing_costs(k, 30) for k in range(30)])
+    costs, moves = dynamic_programming(pond)
+    path, dice = [pond.start], np.random.default_rng()
+    while (k := len(path) - 1) < pond.N and pond.letters[path[k]] not in "HG":
+        slides = pond.P(path[k], moves[k][path[k]], k)
+        path.append(int(dice.choice(list(slides), p=list(slides.values()))))
+    shades = [[costs[k][x] for x in pond.S(k)] for k in range(len(path))]
+    captions = [f"Step {k} of 30: the robot expects to pay {costs[k][x]:.3g}" for k, x in enumerate(path)]
+    play(animate_walk(path, pond.tiles, shades, captions, fps=3), "crossing")

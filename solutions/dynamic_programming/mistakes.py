@@ -9,7 +9,7 @@ from dynamic_programming import (
 )
 
 from grader import mistake
-from irlc.problems.lake import MOVES, SMALL_LAKE
+from irlc.problems.lake import SMALL_LAKE, FrozenLake
 from irlc.problems.pacman import THREE_GHOSTS, Pacman
 
 
@@ -77,6 +77,26 @@ def shared_dictionary(model):
 @mistake(
     "algorithm",
     replaces="dynamic_programming",
+    hint="Your stages share one policy: `mu = [{}] * N` is one dictionary, N times over.",
+)
+def shared_policy(model):
+    J, mu = dynamic_programming(model)
+    return J, [{x: u for mu_k in reversed(mu) for x, u in mu_k.items()}] * model.N
+
+
+@mistake(
+    "algorithm",
+    replaces="dynamic_programming",
+    hint="Your loop stops before stage 0, so J[0] and mu[0] stay empty.",
+)
+def skips_stage_zero(model):
+    J, mu = dynamic_programming(model)
+    return ([{}, *J[1:]], [{}, *mu[1:]]) if model.N else (J, mu)
+
+
+@mistake(
+    "algorithm",
+    replaces="dynamic_programming",
     hint="Your lists run from the last stage to the first. J[0] and mu[0] belong to stage 0.",
 )
 def reversed_lists(model):
@@ -89,16 +109,11 @@ def fee_every_day(self, x, u, w, k):
     return self.fee + self.price * u + self.holding * max(0, x + u - w) + self.shortage * max(0, w - x - u)
 
 
-@mistake("inventory", replaces="Shop.f", hint="Your stock goes negative. Demand that is not met is lost.")
-def negative_stock(self, x, u, w, k):
-    return x + u - w
-
-
 @mistake(
-    "inventory", replaces="Shop.A", hint="Your orders stop one short: an order may fill the shop completely."
+    "inventory", replaces="Shop.g", hint="You pay to hold the morning's stock. Only the evening's counts."
 )
-def never_full(self, x, k):
-    return range(self.capacity - x)
+def holds_the_morning_stock(self, x, u, w, k):
+    return self.fee * (u > 0) + self.price * u + self.holding * (x + u) + self.shortage * max(0, w - x - u)
 
 
 @mistake(
@@ -133,14 +148,10 @@ def over_is_the_last_square(self, x, u, w, k):
 @mistake(
     "lake",
     replaces="QuizLake.f",
-    hint="A move off the left or right edge wraps round to another row. Check the column.",
+    hint="Your holes and goals hold the agent, as those of FrozenLake do. Here they lead to OVER.",
 )
-def wraps_round(self, x, u, w, k):
-    if x == OVER or self.letters[x] in "HG":
-        return OVER
-    down, right = MOVES[(u + w) % 4]
-    y = x + down * self.width + right
-    return y if 0 <= y < len(self.letters) else x
+def never_over(self, x, u, w, k):
+    return OVER if x == OVER else FrozenLake.f(self, x, u, w, k)
 
 
 @mistake(
@@ -190,3 +201,51 @@ def cost_for_probability(N, board=THREE_GHOSTS):
 def counts_every_stage(N, board=THREE_GHOSTS):
     game = Pacman(N, board)
     return pacman_row(N, board)[0], sum(map(len, reachable_states(game, game.start)))
+
+
+@mistake(
+    "repricing", replaces="repriced", hint="You charge the toll once. It is due at every stage that is left."
+)
+def one_toll(cost, k, N, scale, toll):
+    return scale * cost + toll, True
+
+
+@mistake("repricing", replaces="repriced", hint="You charge N tolls, but J_k leaves out the stages before k.")
+def tolls_of_the_past(cost, k, N, scale, toll):
+    return scale * cost + toll * N, True
+
+
+@mistake(
+    "repricing",
+    replaces="repriced",
+    hint="You expect the policy to hurry. But this toll is due in every state: can hurrying avoid it?",
+)
+def toll_makes_haste(cost, k, N, scale, toll):
+    return scale * cost + toll * (N - k), toll == 0
+
+
+@mistake(
+    "crossing",
+    replaces="crossing_costs",
+    hint="A hole costs no more than ice, and ends all costs. So your robot jumps into the nearest one.",
+)
+def jumps_in(k, N):
+    return 1, 1
+
+
+@mistake(
+    "crossing",
+    replaces="crossing_costs",
+    hint="Only holes cost anything, so your robot has no reason to cross. It stays where it is safe.",
+)
+def stays_at_home(k, N):
+    return 0, 1
+
+
+@mistake(
+    "crossing",
+    replaces="crossing_costs",
+    hint="With few steps, waiting is cheaper than risking your hole. Charge for running out of time too.",
+)
+def waits_for_the_end(k, N):
+    return 1, 100

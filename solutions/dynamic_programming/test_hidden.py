@@ -1,15 +1,17 @@
-from collections import defaultdict
 from itertools import product
 
+import numpy as np
 import pytest
-from pytest import approx
+from scipy import sparse
+from test_public import approx, crossing_goals, judge_crossing, next_states
 
 from grader import lend, once
 from irlc import dp
-from irlc.models.decision import WithStates
+from irlc.models.decision import ModelWrapper, WithStates
 from irlc.problems.inventory import Inventory
-from irlc.problems.lake import LARGE_LAKE, SMALL_LAKE, FrozenLake
-from irlc.problems.pacman import THREE_GHOSTS, Pacman
+from irlc.problems.lake import SMALL_LAKE, FrozenLake, random_lake
+from irlc.problems.pacman import Pacman
+from irlc.problems.priced_lake import PricedLake
 from irlc.problems.random_decision import RandomModel
 
 OVER = -1
@@ -18,12 +20,11 @@ OVER = -1
 class CorrectLake(FrozenLake):
     """The sheet's lake, on the library's ice."""
 
-    exposed = ("N", "height", "width", "letters", "step_cost")
+    exposed = ("N", "letters", "step_cost")
     time_invariant = True
 
     def __init__(self, N, tiles=SMALL_LAKE, step_cost=0.0001):
         super().__init__(N, tiles, step_cost)
-        self.height, self.width = self.shape
 
     def S(self, k):
         return [*super().S(k), OVER]
@@ -49,45 +50,84 @@ def correct_reachable_states(model, x0):
 
 
 @pytest.mark.question("backup")
-@pytest.mark.parametrize("k", [0, 1, 3])
+@pytest.mark.weight(4)
+@pytest.mark.parametrize("k", [1, 3])
 def test_backup(student, rng, k):
     """Every action in every state, at one stage of a random problem."""
-    model = RandomModel(4, rng)
+    model = RandomModel(4, rng, states=3)
     J_next = {y: rng.normal() for y in model.S(k + 1)}
     pairs = [(x, u) for x in model.S(k) for u in model.A(x, k)]
     actual = [student.expected_cost(model, x, u, k, J_next) for x, u in pairs]
     assert actual == approx([correct_expected_cost(model, x, u, k, J_next) for x, u in pairs])
 
 
-PROBLEMS = {
-    "random": lambda rng: RandomModel(3, rng),
-    "inventory": lambda rng: Inventory(3, 3, dict(enumerate(rng.dirichlet([2] * 3).tolist()))),
-    "lake": lambda rng: FrozenLake(3, ["SH", "FG"], step_cost=rng.uniform(0.01, 0.1)),
-}
+@pytest.mark.question("backup")
+def test_backup_with_integers(student, rng):
+    """Costs that are all typed as integers."""
+    model, J_next = Inventory(), dict(enumerate(rng.integers(-9, 9, size=3).tolist()))
+    actual = [student.expected_cost(model, 0, u, 1, J_next) for u in range(3)]
+    assert actual == approx([correct_expected_cost(model, 0, u, 1, J_next) for u in range(3)])
 
 
-@pytest.mark.question("algorithm")
-@pytest.mark.parametrize("problem", PROBLEMS)
-def test_costs(student, rng, problem):
-    """J at every stage and in every state."""
-    model = PROBLEMS[problem](rng)
+def solved(student, model):
     lend(student, expected_cost=correct_expected_cost)
-    J, _ = student.dynamic_programming(model)
-    assert list(J) == [approx(dict(J_k)) for J_k in dp.solve(model).J]
+    return student.dynamic_programming(model)
 
 
-@pytest.mark.question("algorithm")
-@pytest.mark.parametrize("problem", PROBLEMS)
-def test_policy(student, rng, problem):
-    """mu holds a best action at every stage and in every state."""
-    model = PROBLEMS[problem](rng)
-    lend(student, expected_cost=correct_expected_cost)
-    _, mu = student.dynamic_programming(model)
+def check_stages(model, J, mu, stages):
+    """At these stages J is the least cost, and mu attains it."""
     Q = dp.action_values(model)
-    assert [set(mu_k) for mu_k in mu] == [set(Q_k) for Q_k in Q]
-    for k, Q_k in enumerate(Q):
-        for x, Q_x in Q_k.items():
-            assert mu[k][x] in dp.best_actions(Q_x, 1e-9)
+    for k in stages:
+        least = {x: min(Q_x.values()) for x, Q_x in Q[k].items()}
+        assert J[k] == approx(least)
+        assert {x: Q[k].get(x, {}).get(u, np.inf) for x, u in mu[k].items()} == approx(least)
+
+
+def hurried_lake(rng):
+    """A lake on which the best action beside the goal is to wait at first, and to rush at the end."""
+    return FrozenLake(6, ["SFG", "FHF"], step_cost=rng.uniform(0, 0.01), slip=rng.uniform(0.5, 0.6))
+
+
+# The heart of the algorithm is judged on the inner stages, so that a slip at either end costs little.
+@pytest.mark.question("algorithm")
+@pytest.mark.weight(6)
+@pytest.mark.parametrize("problem", [lambda rng: RandomModel(4, rng), hurried_lake], ids=["random", "lake"])
+def test_inner_stages(student, rng, problem):
+    """J and mu between the first stage and the last, where the best action changes with the stage."""
+    model = problem(rng)
+    check_stages(model, *solved(student, model), range(1, model.N))
+
+
+@pytest.mark.question("algorithm")
+@pytest.mark.weight(2)
+def test_both_ends(student, rng):
+    """J and mu at stage 0, J_N, and the lengths of both lists."""
+    model = RandomModel(2, rng)
+    J, mu = solved(student, model)
+    assert (len(J), len(mu)) == (3, 2)
+    assert J[2] == approx({x: model.gN(x) for x in model.S(2)})
+    check_stages(model, J, mu, [0])
+
+
+class WholeNumbers(Inventory):
+    exposed = ("N",)
+
+    def gN(self, x):
+        return -3 * x
+
+
+@pytest.mark.question("algorithm")
+def test_integer_costs(student, rng):
+    """J when all costs are typed as integers."""
+    model = WholeNumbers(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist())))
+    assert solved(student, model)[0][1] == approx(dict(dp.solve(model).J[1]))
+
+
+@pytest.mark.question("algorithm")
+def test_huge_costs(student, rng):
+    """J when the costs are huge."""
+    model = FrozenLake(2, ["SF", "HG"], step_cost=rng.uniform(1e29, 1e30))
+    assert solved(student, model)[0][1] == approx(dict(dp.solve(model).J[1]))
 
 
 @pytest.mark.question("algorithm")
@@ -100,31 +140,17 @@ def test_no_stages(student, rng):
 
 
 CAPACITY = 5
-DAYS = [(x, u, w) for x, u, w in product(range(6), range(6), (0, 2, 7)) if x + u <= CAPACITY]
+DAYS = [(x, u, w) for x, u, w in product((0, 1, 3), (0, 1, 2), (0, 2, 7))]
 
 
 @pytest.fixture
 def prices(rng):
-    return {name: rng.uniform(0.5, 5) for name in ("fee", "price", "holding", "shortage", "salvage")}
+    return {name: rng.uniform(0.5, 5) for name in ("price", "holding", "shortage", "salvage")} | {"fee": 3}
 
 
 @pytest.fixture
 def shop(student, prices):
     return student.Shop([{0: 0.2, 2: 0.5, 7: 0.3}] * 2, CAPACITY, **prices)
-
-
-@pytest.mark.question("inventory")
-def test_orders(shop):
-    """The available orders, for every stock."""
-    assert [sorted(shop.A(x, 1)) for x in range(6)] == [
-        list(Inventory(2, CAPACITY).A(x, 1)) for x in range(6)
-    ]
-
-
-@pytest.mark.question("inventory")
-def test_next_stock(shop):
-    """Tomorrow's stock, with demand below and above the supply."""
-    assert [shop.f(*day, 1) for day in DAYS] == [Inventory(2, CAPACITY).f(*day, 1) for day in DAYS]
 
 
 @pytest.mark.question("inventory")
@@ -149,78 +175,69 @@ def test_terminal_cost(shop, prices):
 WIDE, TALL = ("FFHFG", "FSFFH", "GFFFF"), ("FH", "SF", "FF", "FG")
 
 
-def next_states(lake, x, u):
-    chance = defaultdict(float)
-    for w, p in lake.P(x, u, 2).items():
-        chance[lake.f(x, u, w, 2)] += p
-    return {y: p for y, p in chance.items() if p}
-
-
 @pytest.mark.question("lake")
-@pytest.mark.parametrize("tiles", [WIDE, TALL])
-def test_slides(student, tiles):
-    """The next states of every action on the ice, on a lake that is not square."""
+@pytest.mark.parametrize(("tiles", "squares"), [(WIDE, (0, 6, 8, 14)), (TALL, (2, 5, 6))])
+def test_slides(student, tiles, squares):
+    """The next states from the ice, on a lake that is not square."""
     lake, correct = student.QuizLake(4, tiles), CorrectLake(4, tiles)
-    pairs = [(x, u) for x, letter in enumerate(correct.letters) if letter in "SF" for u in range(4)]
+    pairs = list(zip(squares, range(4), strict=False))
     assert [next_states(lake, *pair) for pair in pairs] == [
         approx(next_states(correct, *pair)) for pair in pairs
     ]
 
 
 @pytest.mark.question("lake")
+@pytest.mark.weight(3)
 def test_endings(student):
     """Holes, goals and OVER lead to OVER."""
     lake = student.QuizLake(4, WIDE)
-    assert [next_states(lake, x, u) for x in (2, 4, 9, 10, OVER) for u in range(4)] == [
-        approx({OVER: 1})
-    ] * 20
+    assert [next_states(lake, x, x % 4) for x in (2, 4, 9, 10, OVER)] == [approx({OVER: 1})] * 5
 
 
 @pytest.mark.question("lake")
-@pytest.mark.parametrize("tiles", [WIDE, TALL])
-def test_step_costs(student, rng, tiles):
-    """The expected cost of every action in every state, with another step cost."""
+@pytest.mark.parametrize(
+    "states",
+    [
+        pytest.param((0, 3, 6, 11), id="ice", marks=pytest.mark.weight(3)),
+        pytest.param((2, 4, 10), id="ends", marks=pytest.mark.weight(3)),
+        pytest.param((OVER,), id="over"),
+    ],
+)
+def test_step_costs(student, rng, states):
+    """The expected cost of a step, with another step cost: from ice, from holes and goals, and from OVER."""
     step_cost = rng.uniform(0.01, 0.1)
-    lake, correct = student.QuizLake(4, tiles, step_cost), CorrectLake(4, tiles, step_cost)
-    pairs = list(product(correct.S(2), range(4)))
-    actual = [sum(p * lake.g(x, u, w, 2) for w, p in lake.P(x, u, 2).items()) for x, u in pairs]
-    assert actual == approx([correct.g(x, u, 0, 2) for x, u in pairs])
+    lake, correct = student.QuizLake(4, WIDE, step_cost), CorrectLake(4, WIDE, step_cost)
+    actual = [sum(p * lake.g(x, x % 4, w, 2) for w, p in lake.P(x, x % 4, 2).items()) for x in states]
+    assert actual == approx([correct.g(x, 0, 0, 2) for x in states])
 
 
-def check_quiz(student, square, k, N, tiles, step_cost):
-    value, action = student.quiz(square, k, N, tiles, step_cost)
-    lake = CorrectLake(N, tiles, step_cost)
-    J = dp.solve(lake).J
-    assert value == approx(J[k][square], abs=1e-9)
-    assert dp.expected_cost(lake, square, action, k, J[k + 1].__getitem__) == approx(J[k][square], abs=1e-9)
+@once
+def correct_quiz(square, k, N, tiles, step_cost):
+    return dp.action_values(CorrectLake(N, tiles, step_cost))[k][square]
 
 
 @pytest.mark.question("quiz")
 @pytest.mark.parametrize(
-    ("square", "k", "N", "tiles"), [(10, 2, 9, SMALL_LAKE), (2, 5, 8, TALL), (12, 1, 5, WIDE)]
+    ("square", "k", "N", "tiles", "dearer"),
+    [(10, 2, 7, SMALL_LAKE, False), (4, 1, 6, TALL, False), (8, 0, 5, WIDE, True)],
 )
-def test_quiz_alone(student, rng, square, k, N, tiles):
-    """Other squares, stages and lakes, with a correct lake and algorithm in place of yours."""
+def test_quiz(student, rng, square, k, N, tiles, dearer):
+    """Other squares, stages and lakes. A faulty lake or algorithm of yours is replaced by a correct one."""
     lend(
         student,
         QuizLake=CorrectLake,
         dynamic_programming=correct_dynamic_programming,
         expected_cost=correct_expected_cost,
     )
-    check_quiz(student, square, k, N, tiles, rng.uniform(0.001, 0.01))
-
-
-@pytest.mark.question("quiz")
-@pytest.mark.parametrize(
-    ("square", "k", "N", "tiles"), [(13, 35, 40, SMALL_LAKE), (47, 3, 12, LARGE_LAKE), (7, 0, 9, WIDE)]
-)
-def test_quiz_with_own_algorithm(student, rng, square, k, N, tiles):
-    """Other squares, stages and lakes, with your own lake and algorithm."""
-    check_quiz(student, square, k, N, tiles, rng.uniform(0.001, 0.01))
+    step_cost = rng.uniform(0.001, 0.01) if dearer else 0.0001
+    value, action = student.quiz(square, k, N, tiles, step_cost)
+    Q = correct_quiz(square, k, N, tiles, step_cost)
+    assert value == approx(min(Q.values()))
+    assert Q.get(action) == approx(min(Q.values()))
 
 
 @pytest.mark.question("reachable")
-@pytest.mark.parametrize("N", [0, 3, 5])
+@pytest.mark.parametrize("N", [0, pytest.param(4, marks=pytest.mark.weight(2))])
 def test_reachable_at_random(student, rng, N):
     """A random problem that changes with the stage."""
     model = RandomModel(N, rng, states=40, actions=2, outcomes=2)
@@ -235,11 +252,19 @@ def test_reachable_without_slipping(student):
         assert student.reachable_states(model, x0) == dp.reachable_states(model, x0)
 
 
+@once
+def pacman_states(N, board):
+    game = Pacman(N, board)
+    return dp.reachable_states(game, game.start)
+
+
 @pytest.mark.question("reachable")
-def test_reachable_in_pacman(student):
+@pytest.mark.weight(3)
+@pytest.mark.parametrize(("N", "board"), [(5, ("P o", " # ", "o G")), (3, ("Po G", " # o"))])
+def test_reachable_in_pacman(student, N, board):
     """A game of Pacman, whose model has no S."""
-    game = Pacman(5, ["P o", " # ", "o G"])
-    assert student.reachable_states(game, game.start) == dp.reachable_states(game, game.start)
+    game = Pacman(N, board)
+    assert student.reachable_states(game, game.start) == pacman_states(N, board)
 
 
 @once
@@ -249,16 +274,115 @@ def correct_row(N, board):
     return -J[0][game.start], len(J[N])
 
 
-@pytest.mark.question("pacman")
-@pytest.mark.parametrize(("N", "board"), [(3, ("P Go", "#  #")), (3, ("oP#", "oG "))])
-def test_pacman_alone(student, N, board):
-    """Small boards, with correct algorithms in place of yours."""
-    lend(student, reachable_states=correct_reachable_states, dynamic_programming=correct_dynamic_programming)
-    assert tuple(student.pacman_row(N, board)) == approx(correct_row(N, board))
+def row_of(student, N, board):
+    lend(
+        student,
+        reachable_states=correct_reachable_states,
+        dynamic_programming=correct_dynamic_programming,
+        expected_cost=correct_expected_cost,
+    )
+    return student.pacman_row(N, board)
 
 
 @pytest.mark.question("pacman")
-@pytest.mark.parametrize(("N", "board"), [(6, THREE_GHOSTS), (5, ("P  o", " #G ", "G  o"))])
-def test_pacman_with_own_algorithms(student, N, board):
-    """Longer games against several ghosts, with your own algorithms."""
-    assert tuple(student.pacman_row(N, board)) == approx(correct_row(N, board))
+@pytest.mark.parametrize(("N", "board"), [(3, ("P Go", "#  #")), (4, ("P o ", " #G ", "G  #"))])
+def test_chance_of_winning(student, N, board):
+    """The chance on other boards. A faulty algorithm of yours is replaced by a correct one."""
+    assert row_of(student, N, board)[0] == approx(correct_row(N, board)[0])
+
+
+@pytest.mark.question("pacman")
+def test_number_of_states(student):
+    """The number of states on another board."""
+    board = ("oP#", "oG ")
+    assert row_of(student, 3, board)[1] == correct_row(3, board)[1]
+
+
+class Repriced(ModelWrapper):
+    def __init__(self, model, scale, toll):
+        super().__init__(model)
+        self.scale, self.toll = scale, toll
+
+    def g(self, x, u, w, k):
+        return self.scale * self.model.g(x, u, w, k) + self.toll
+
+    def gN(self, x):
+        return self.scale * self.model.gN(x)
+
+
+@pytest.mark.question("repricing")
+def test_prediction(student, rng):
+    """Your prediction against the experiment, on random problems."""
+    for N, k, scale, toll in (5, 2, rng.uniform(2, 9), rng.uniform(1, 5)), (2, 0, 3, -rng.uniform(1, 5)):
+        model = RandomModel(N, rng, states=3)
+        old, new = dp.solve(model, model.start), dp.solve(Repriced(model, scale, toll), model.start)
+        x = next(iter(old.J[k]))
+        cost, is_same = student.repriced(old.J[k][x], k, N, scale, toll)
+        assert cost == approx(new.J[k][x])
+        assert is_same == (old.mu == new.mu)
+
+
+# The design never sees a lake, so the same lakes serve under every seed, and luck plays no part.
+LAKES, SQUARES = 200, 20
+
+
+@once
+def all_lakes():
+    """One table of all the lakes, and what lies on each square: 0 ice, 1 hole, 2 goal.
+
+    Holes and goals lead to one last state, which is free, so that a fall is paid for once.
+    """
+    rng, over = np.random.default_rng(0), LAKES * SQUARES
+    entries, counts, kinds = [], [], []
+    row = 0
+    for first in range(0, over, SQUARES):
+        lake = PricedLake(random_lake(4, 5, rng, 0.2), round(rng.uniform(0.1, 0.3), 2), [(0, 0)])
+        for x, letter in enumerate(lake.letters):
+            for u in lake.A(x, 0):
+                slides = lake.P(x, u, 0).items()
+                entries += [(p, row, over if letter in "HG" else first + y) for y, p in slides]
+                row += 1
+            counts.append(len(lake.A(x, 0)))
+            kinds.append({"H": 1, "G": 2}.get(letter, 0))
+    p, rows, columns = zip(*entries, (1.0, row, over), strict=True)
+    return dp.Table(sparse.csr_array((p, (rows, columns))), np.zeros(row + 1), [*counts, 1]), np.array(
+        [*kinds, 2]
+    )
+
+
+def chance_and_time(table, kinds, costs):
+    """The mean chance and time of the policy that is optimal for costs[k] = (ice, hole, goal)."""
+    J, chosen_rows = np.zeros(len(kinds)), []
+    for costs_k in reversed(np.array(costs, dtype=float)):
+        J, mu = table.backup(costs_k[kinds] + J)
+        chosen_rows.append(table.first_row[:-1] + mu)
+    where, arrived, time = np.zeros(len(kinds)), 0.0, 0.0
+    where[:-1:SQUARES] = 1 / LAKES
+    leads_from = table.P.T
+    for rows in reversed(chosen_rows):
+        time += 1 - arrived
+        taken = np.zeros(table.P.shape[0])
+        taken[rows] = where
+        where = leads_from @ taken
+        arrived += where[SQUARES - 1 :: SQUARES].sum()
+    return arrived, time
+
+
+@once
+def best_chance_and_least_time(N):
+    safest = [(k == N - 1, 1, 0) for k in range(N)]
+    quickest = [(k < N - 1, N - 1 - k, 0) for k in range(N)]
+    return chance_and_time(*all_lakes(), safest)[0], chance_and_time(*all_lakes(), quickest)[1]
+
+
+@pytest.mark.question("crossing")
+def test_crossing(student):
+    """Risk and delay on 200 lakes, with a short horizon and a long one."""
+    goals, lakes = [], all_lakes()
+    for N in (22, 58):
+        costs = np.array([student.crossing_costs(k, N) for k in range(N)], dtype=float)
+        assert costs.shape == (N, 2), "Return two costs: (ice, hole)."
+        assert np.isfinite(costs).all(), "The costs must be finite."
+        chance, time = chance_and_time(*lakes, np.c_[costs, np.zeros(N)])
+        goals += crossing_goals(N, chance, time, *best_chance_and_least_time(N))
+    judge_crossing(goals)

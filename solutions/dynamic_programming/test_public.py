@@ -1,15 +1,21 @@
+import hashlib
 from collections import defaultdict
+from functools import partial
 
+import numpy as np
 import pytest
-from pytest import approx
 
+from grader import Goal, assert_meets, measure
 from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
+from irlc.problems.priced_lake import PricedLake
+
+approx = partial(pytest.approx, rel=1e-4, abs=1e-5)
 
 
 class Toll(DecisionModel):
-    """Pay a toll that rises with the stage to be "through"; to end anywhere else costs 10."""
+    """Pay a toll that rises with the stage to be "through"; to end anywhere else costs 9."""
 
     exposed = ("N",)
 
@@ -26,10 +32,10 @@ class Toll(DecisionModel):
         return "through" if w == "gate opens" else x
 
     def g(self, x, u, w, k):
-        return 1.0 + 5 * k if u == "pay" else 0.0
+        return 1 + 5 * k if u == "pay" else 0
 
     def gN(self, x):
-        return 0.0 if x == "through" else 10.0
+        return 0 if x == "through" else 9
 
 
 @pytest.mark.question("backup")
@@ -40,10 +46,8 @@ def test_backup_example(student):
 
 @pytest.mark.question("backup")
 def test_backup_at_a_later_stage(student):
-    """A toll of 1 + 5k at stage 2, with an even chance of saving 10."""
-    assert student.expected_cost(Toll(3), "waiting", "pay", 2, {"waiting": 10.0, "through": 0.0}) == approx(
-        16
-    )
+    """A toll of 1 + 5k at stage 2, with an even chance of saving 9. The costs are integers."""
+    assert student.expected_cost(Toll(3), "waiting", "pay", 2, {"waiting": 9, "through": 0}) == approx(15.5)
 
 
 @pytest.mark.question("algorithm")
@@ -59,7 +63,7 @@ def test_textbook_inventory(student):
 def test_terminal_cost_and_stages(student):
     """A toll that is worth paying at stage 0, but not at stage 1."""
     J, mu = student.dynamic_programming(Toll(2))
-    assert list(J) == [{"waiting": 6}, {"waiting": 10, "through": 0}, {"waiting": 10, "through": 0}]
+    assert list(J) == [approx({"waiting": 5.5})] + [approx({"waiting": 9, "through": 0})] * 2
     assert list(mu) == [{"waiting": "pay"}, {"waiting": "wait", "through": "wait"}]
 
 
@@ -70,23 +74,39 @@ def test_negative_costs(student):
     assert J[0][14] == approx(-4 / 9)
 
 
+@pytest.mark.question("algorithm")
+def test_action_changes_with_the_stage(student):
+    """Beside a hole and the goal, it is best to press up against the edge at first, and at last to rush."""
+    _, mu = student.dynamic_programming(FrozenLake(6, ["SFG", "FHF"], slip=0.5))
+    assert (mu[0][1], mu[5][1]) == (3, 2)
+
+
+@pytest.mark.question("algorithm")
+@pytest.mark.hint("Does your search for the least cost start from a big number? Only infinity is big enough.")
+def test_huge_costs(student):
+    """One step that costs 1e30, whatever you do."""
+    J, _ = student.dynamic_programming(FrozenLake(1, ["SH"], step_cost=1e30))
+    assert J[0] == approx({0: 1e30, 1: 0})
+
+
+@pytest.mark.question("algorithm")
+def test_no_stages(student):
+    """With N = 0 there is only the terminal cost."""
+    J, mu = student.dynamic_programming(Toll(0))
+    assert (list(J), list(mu)) == ([{"waiting": 9}], [])
+
+
 @pytest.fixture
 def shop(student):
     return student.Shop([{1: 0.5, 5: 0.5}], capacity=4)
 
 
 @pytest.mark.question("inventory")
-@pytest.mark.parametrize(("x", "orders"), [(1, [0, 1, 2, 3]), (4, [0])])
-def test_orders(shop, x, orders):
-    """The orders that fit in a shop with room for 4."""
-    assert sorted(shop.A(x, 0)) == orders
-
-
-@pytest.mark.question("inventory")
-@pytest.mark.parametrize(("u", "w", "stock", "cost"), [(2, 5, 0, 18), (2, 1, 2, 7), (0, 1, 0, 0)])
-def test_one_day(shop, u, w, stock, cost):
-    """A day that starts with one item: the next stock and the cost."""
-    assert shop.f(1, u, w, 0) == stock
+@pytest.mark.parametrize(
+    ("u", "w", "cost"), [(2, 5, 18), (2, 1, 7), (0, 1, 0), (1, 1, 5.5), (0, 0, 0.5), (0, 2, 6)]
+)
+def test_one_day(shop, u, w, cost):
+    """The cost of a day that starts with one item."""
     assert shop.g(1, u, w, 0) == approx(cost)
 
 
@@ -94,6 +114,19 @@ def test_one_day(shop, u, w, stock, cost):
 def test_leftovers(shop):
     """Three items left over are sold for 0.25 each."""
     assert shop.gN(3) == approx(-0.75)
+
+
+@pytest.mark.question("inventory")
+def test_other_prices(student):
+    """A day with items left, a day with too few, and the end, at other prices."""
+    shop = student.Shop([{1: 0.5, 9: 0.5}], 6, fee=7, price=2.5, holding=3, shortage=11, salvage=2)
+    assert [shop.g(2, 3, 1, 0), shop.g(2, 3, 9, 0), shop.gN(5)] == approx([26.5, 58.5, -10])
+
+
+@pytest.mark.question("inventory")
+def test_given_rules(shop):
+    """The given orders and dynamics are as they were."""
+    assert (sorted(shop.A(1, 0)), shop.f(1, 2, 5, 0), shop.f(1, 2, 1, 0)) == ([0, 1, 2, 3], 0, 2)
 
 
 def next_states(lake, x, u):
@@ -120,9 +153,26 @@ def test_slides(student, x, u, thirds):
 
 
 @pytest.mark.question("lake")
-def test_wide_lake(student):
-    """Down from square 1, on a lake of two rows and three columns."""
-    assert next_states(student.QuizLake(5, ["SFF", "HFG"]), 1, 1) == approx({0: 1 / 3, 2: 1 / 3, 4: 1 / 3})
+@pytest.mark.parametrize(
+    ("tiles", "x", "u", "squares"),
+    [
+        (["SFFF", "HFFG"], 2, 1, [1, 3, 6]),
+        (["SFFF", "HFFG"], 6, 0, [2, 5, 6]),
+        (["SF", "FH", "FF", "GF"], 4, 2, [2, 5, 6]),
+    ],
+)
+def test_oblong_lakes(student, tiles, x, u, squares):
+    """Where an action leads on a wide lake and on a tall one."""
+    assert next_states(student.QuizLake(5, tiles), x, u) == approx(dict.fromkeys(squares, 1 / 3))
+
+
+@pytest.mark.question("lake")
+def test_two_goals(student):
+    """With two goals and a step cost of 0.03: the cost of a step from each square, and a goal's end."""
+    lake = student.QuizLake(5, ["GSF", "HGF"], 0.03)
+    costs = [sum(p * lake.g(x, 0, w, 0) for w, p in lake.P(x, 0, 0).items()) for x in range(6)]
+    assert costs == approx([-1, 0.03, 0.03, 0, -1, 0.03])
+    assert next_states(lake, 0, 2) == approx({-1: 1})
 
 
 @pytest.mark.question("lake")
@@ -143,15 +193,8 @@ def test_step_costs(student, x, cost):
 def test_quiz(student):
     """J_35 of the square left of the goal, and the best action there."""
     value, action = student.quiz()
-    assert value == approx(-0.567642, abs=1e-6)
+    assert value == approx(-0.567642)
     assert action == 1
-
-
-@pytest.mark.question("quiz")
-def test_quiz_by_hand(student):
-    """The mean of J_36 at squares 13, 14 and 15, each rounded to two decimals, is one of the four options."""
-    rounded = [round(student.quiz(square, 36)[0], 2) for square in (13, 14, 15)]
-    assert rounded == approx([-0.18, -0.52, -1.0])
 
 
 @pytest.mark.question("quiz")
@@ -180,10 +223,79 @@ def test_spreading_on_the_lake(student):
     assert student.reachable_states(FrozenLake(N=2), 0) == [{0}, {0, 1, 4}, {0, 1, 2, 4, 5, 8}]
 
 
+@pytest.mark.question("reachable")
+@pytest.mark.parametrize("N", [0, 1])
+def test_few_stages(student, N):
+    """The toll gate, over no stages and over one."""
+    assert student.reachable_states(Toll(N), "waiting") == [{"waiting"}, {"waiting", "through"}][: N + 1]
+
+
+class Tide(DecisionModel):
+    """Actions, disturbances and dynamics that all change with the stage. It has no S."""
+
+    exposed = ("N",)
+
+    def A(self, x, k):
+        return [k + 1]
+
+    def P(self, x, u, k):
+        return {0: 0.999, 10 * (k + 1): 0.001}
+
+    def f(self, x, u, w, k):
+        return x + u + w + 100 * k
+
+    def g(self, x, u, w, k):
+        return 0
+
+
+@pytest.mark.question("reachable")
+def test_changing_rules(student):
+    """Every rule depends on the stage, and one disturbance is rare."""
+    assert student.reachable_states(Tide(2), 0) == [{0}, {1, 11}, {103, 113, 123, 133}]
+
+
+@pytest.mark.question("backup")
+def test_backup_with_changing_rules(student):
+    """The disturbance and the next state depend on the stage."""
+    assert student.expected_cost(Tide(2), 1, 2, 1, {103: 1, 123: 501}) == approx(1.5)
+
+
+class Shifting(DecisionModel):
+    """Every rule changes with the stage. Costs are integers of either sign, and w = 2 cannot happen."""
+
+    exposed = ("N",)
+
+    def S(self, k):
+        return [k, k + 1]
+
+    def A(self, x, k):
+        return [k + 1, k + 2]
+
+    def P(self, x, u, k):
+        return {0: 1 / (u + k + 2), 1: 1 - 1 / (u + k + 2), 2: 0.0}
+
+    def f(self, x, u, w, k):
+        return k + 1 + (x + u + w) % 2
+
+    def g(self, x, u, w, k):
+        return 50 if w == 2 else (2 * x - u + 3 * w) * (k + 2) % 7 - 5
+
+    def gN(self, x):
+        return 3 * x - 11
+
+
+@pytest.mark.question("algorithm")
+def test_changing_problem(student):
+    """A problem whose every rule changes with the stage."""
+    J, mu = student.dynamic_programming(Shifting(2))
+    assert list(J) == [approx(J_k) for J_k in [{0: -8.9, 1: -10.0}, {1: -7.8, 2: -5.6}, {2: -5.0, 3: -2.0}]]
+    assert list(mu) == [{0: 2, 1: 1}, {1: 2, 2: 2}]
+
+
 @pytest.mark.question("pacman")
-@pytest.mark.parametrize(("N", "win", "states"), [(1, 0, 12), (3, 0, 155), (4, 0.75, 278)])
-def test_lecture_table(student, N, win, states):
-    """Rows of the lecture's table."""
+@pytest.mark.parametrize(("N", "win", "states"), [(1, 0, 12), (4, 0.75, 278)])
+def test_three_ghosts(student, N, win, states):
+    """The chance of winning and the number of states, on the sheet's board."""
     assert tuple(student.pacman_row(N)) == approx((win, states))
 
 
@@ -191,3 +303,78 @@ def test_lecture_table(student, N, win, states):
 def test_no_ghosts(student):
     """One step from the only pellet: Pacman either wins or stays."""
     assert tuple(student.pacman_row(1, ["Po"])) == approx((1, 2))
+
+
+@pytest.mark.question("repricing")
+@pytest.mark.parametrize(
+    ("set_up", "digest"),
+    [((2, 3, 10, 3, 0.5), "ec3d4ac2"), ((-1.5, 0, 4, 0.5, -2), "aaed7b09"), ((7, 5, 6, 2, 0), "83b6f789")],
+)
+def test_prediction(student, set_up, digest):
+    """Your prediction against the experiment's result, which is kept as a digest so as not to spoil it."""
+    cost, is_same = student.repriced(*set_up)
+    if hashlib.sha256(f"{cost:.2f} {is_same}".encode()).hexdigest()[:8] != digest:
+        pytest.fail(
+            f"For (cost, k, N, scale, toll) = {set_up}, the experiment does not give {(cost, is_same)}."
+        )
+
+
+def crossing_goals(N, chance, time, best_chance, least_time):
+    return [
+        Goal(f"risk with N = {N}", best_chance - chance, full=0.03, zero=0.07),
+        Goal(f"delay with N = {N}", time / least_time - 1, full=0.12, zero=0.30),
+    ]
+
+
+def judge_crossing(goals):
+    measure("worst goal's share of its limit", max(goal.value / goal.full for goal in goals), best="lowest")
+    assert_meets(*goals)
+
+
+def chance_and_time(lake, mu):
+    """The chance of reaching the goal, which is the last square, and the mean time."""
+    slides = np.zeros((20, 4, 20))
+    for x in lake.S(0):
+        for u in lake.A(x, 0):
+            slides[x, u, list(lake.P(x, u, 0))] = list(lake.P(x, u, 0).values())
+    where, time = np.eye(20)[lake.start], 0.0
+    for mu_k in mu:
+        time += 1 - where[-1]
+        where = where @ slides[range(20), [mu_k[x] for x in range(20)]]
+    return where[-1], time
+
+
+# For each N: the best chance, the least time, and the lakes with their slips.
+CROSSINGS = {
+    20: (
+        0.8621,
+        10.5435,
+        {"SFFFF FFFFF FFFFF FFHHG": 0.13, "SFFHH FFHFF FFFFF HFHFG": 0.19, "SFHFF FFFFF FFFFF FFHFG": 0.27},
+    ),
+    60: (
+        0.9863,
+        18.93,
+        {"SFHFF FHHHF FFFFF FFFFG": 0.28, "SHFFF FFHFF FFFFF FFFFG": 0.24, "SFFFF FFFHF FFFFF FHFFG": 0.3},
+    ),
+}
+
+
+@pytest.mark.question("crossing")
+def test_any_horizon(student):
+    """Two finite costs for the first and the last step, at other horizons."""
+    costs = np.array([student.crossing_costs(k, N) for N in (27, 45) for k in (0, N - 1)], dtype=float)
+    assert costs.shape == (4, 2)
+    assert np.isfinite(costs).all()
+
+
+@pytest.mark.question("crossing")
+@pytest.mark.weight(9)
+def test_crossing(student):
+    """Risk and delay with 20 steps and with 60, each on three lakes. It uses your dynamic_programming."""
+    goals = []
+    for N, (best_chance, least_time, slips) in CROSSINGS.items():
+        costs = [student.crossing_costs(k, N) for k in range(N)]
+        lakes = [PricedLake(rows.split(), slip, costs) for rows, slip in slips.items()]
+        results = [chance_and_time(lake, student.dynamic_programming(lake)[1]) for lake in lakes]
+        goals += crossing_goals(N, *np.mean(results, axis=0), best_chance, least_time)
+    judge_crossing(goals)
