@@ -1,14 +1,20 @@
-from collections import defaultdict
+import hashlib
+import math
+from collections import Counter, defaultdict
+from functools import cache, partial
 from itertools import cycle
 
 import numpy as np
 import pytest
-from pytest import approx
+from scipy import sparse
 
+from grader import Goal, assert_meets, measure
 from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
-from irlc.problems.pacman import Pacman
+from irlc.problems.pacman import LOST, WON, Pacman
+
+approx = partial(pytest.approx, rel=1e-4, abs=1e-4)
 
 
 class Queue(DecisionModel):
@@ -35,6 +41,34 @@ class Queue(DecisionModel):
         return 2.5 * x
 
 
+class Shifting(DecisionModel):
+    """Every rule changes with the stage. Costs are integers of either sign, and w = 2 cannot happen."""
+
+    exposed = ("N",)
+
+    def S(self, k):
+        return [k, k + 1]
+
+    def A(self, x, k):
+        return [k + 1, k + 2]
+
+    def P(self, x, u, k):
+        return {0: 1 / (u + k + 2), 1: 1 - 1 / (u + k + 2), 2: 0.0}
+
+    def f(self, x, u, w, k):
+        return k + 1 + (x + u + w) % 2
+
+    def g(self, x, u, w, k):
+        return 50 if w == 2 else (2 * x - u + 3 * w) * (k + 2) % 7 - 5
+
+    def gN(self, x):
+        return 3 * x - 11
+
+
+def each(stages):
+    return [approx(stage) for stage in stages]
+
+
 def tables(*rows):
     return [approx(dict(enumerate(row))) for row in rows]
 
@@ -54,13 +88,12 @@ def test_work_at_stage_one(student):
 
 
 @pytest.mark.question("stationary")
-@pytest.mark.parametrize("tolerance", [1e-2, 1e-6])
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-9])
 def test_stationary_inventory(student, tolerance):
     """The sheet's example, within the tolerance."""
     costs, mu = student.stationary_dp(Inventory(), 0.9, tolerance)
-    assert costs == approx(
-        {0: 12.1, 1: 11.1, 2: (1.1 + 0.9 * (0.7 * 11.1 + 0.2 * 12.1)) / 0.91}, abs=tolerance
-    )
+    limit = {0: 12.1, 1: 11.1, 2: (1.1 + 0.9 * (0.7 * 11.1 + 0.2 * 12.1)) / 0.91}
+    assert costs == approx(limit, rel=0, abs=1.001 * tolerance)
     assert mu == {0: 1, 1: 0, 2: 0}
 
 
@@ -68,14 +101,35 @@ def test_stationary_inventory(student, tolerance):
 def test_falling_values(student):
     """On the lake SG, J = -1/3 + (2/3)γJ: the values fall with each sweep."""
     costs, _ = student.stationary_dp(FrozenLake(0, ["SG"]), 0.75, 1e-6)
-    assert costs == approx({0: -2 / 3, 1: 0}, abs=1e-6)
+    assert costs == approx({0: -2 / 3, 1: 0}, rel=0, abs=1e-6)
 
 
 @pytest.mark.question("stationary")
 def test_slow_convergence(student):
     """A shop with no room pays 1 at every stage, so J = 1/(1 - γ). For γ = 0.995 that takes many sweeps."""
-    costs, _ = student.stationary_dp(Inventory(0, 0, {1: 1.0}), 0.995, 1e-3)
-    assert costs == approx({0: 200}, abs=1.001e-3)
+    costs, _ = student.stationary_dp(Inventory(0, 0, {1: 1.0}), 0.995, 0.05)
+    assert costs == approx({0: 200}, rel=0, abs=0.05)
+
+
+class Treadmill(Queue):
+    """Work costs 1 and the job comes back. To idle costs 3, and the job goes away."""
+
+    exposed = ("N",)
+
+    def g(self, x, u, w, k):
+        return 1 if u == "work" else 3 * x
+
+    def f(self, x, u, w, k):
+        return 1 if u == "work" else 0
+
+
+@pytest.mark.question("stationary")
+@pytest.mark.parametrize(("gamma", "cost", "action"), [(0.3, 1 / 0.7, "work"), (0.8, 3, "idle")])
+def test_discount_decides(student, gamma, cost, action):
+    """Pay 1 at every stage, or 3 once: the discount decides which is better."""
+    costs, mu = student.stationary_dp(Treadmill(0), gamma, 1e-3)
+    assert costs == approx({0: 0, 1: cost}, rel=0, abs=1e-3)
+    assert mu == {0: "idle", 1: action}
 
 
 @pytest.mark.question("action_values")
@@ -116,6 +170,29 @@ def test_impossible_demand(student):
     assert list(J) == tables((1, 0, 1), (0, 0, 0))
 
 
+@pytest.mark.question("robust")
+def test_robust_with_changing_rules(student):
+    """A problem whose every rule changes with the stage, and whose costs are mostly negative."""
+    J, mu = student.robust_dp(Shifting(2))
+    assert list(J) == each([{0: -7.0, 1: -8.0}, {1: -7.0, 2: -4.0}, {2: -5.0, 3: -2.0}])
+    assert (mu[0], mu[1][1]) == ({0: 2, 1: 1}, 2)  # in the last state the actions tie
+
+
+class Storm(Shifting):
+    """As Shifting, but at stage 1 the dear disturbance is certain."""
+
+    exposed = ("N",)
+
+    def P(self, x, u, k):
+        return {2: 1.0} if k == 1 else super().P(x, u, k)
+
+
+@pytest.mark.question("robust")
+def test_possible_at_one_stage(student):
+    """A disturbance that cannot happen at stage 0, but does at stage 1."""
+    assert student.robust_dp(Storm(2))[0][1] == approx({1: 45, 2: 45})
+
+
 def repeating(outcomes):
     """A simulator that goes through the same outcomes for each state, action and stage."""
     streams = defaultdict(lambda: cycle(outcomes))
@@ -135,6 +212,21 @@ def test_perfect_draws(student):
     J, mu = student.sampled_dp(Inventory(), repeating([2, 0, 2] + [1] * 7), 10)
     assert J[0] == approx({0: 3.7, 1: 2.7, 2: 2.818})
     assert list(mu) == [{0: 1, 1: 0, 2: 0}] * 3
+
+
+@pytest.mark.question("sampled")
+def test_sampled_with_changing_rules(student):
+    """The draws are 0, 1, 1, on a problem whose every rule changes with the stage. They are counted."""
+    calls = Counter()
+
+    def draw(x, u, k):
+        calls[x, u, k] += 1
+        return min(calls[x, u, k] - 1, 1)
+
+    J, mu = student.sampled_dp(Shifting(2), draw, 3)
+    assert calls == {(x, u, k): 3 for k in (0, 1) for x in (k, k + 1) for u in (k + 1, k + 2)}
+    assert list(J) == each([{0: -8.777778, 1: -9.777778}, {1: -7.666667, 2: -5.333333}, {2: -5.0, 3: -2.0}])
+    assert list(mu) == [{0: 2, 1: 1}, {1: 2, 2: 2}]
 
 
 def line(x):
@@ -160,7 +252,7 @@ def test_enough_features(student):
 def test_fitted_terminal_cost(student):
     """The last stage's targets use the terminal cost."""
     theta = student.fitted_dp(Queue(2), line, [[0, 1]] * 2)
-    assert [list(weights) for weights in theta] == [approx([0, 1], abs=1e-9), approx([0, 2], abs=1e-9)]
+    assert [list(weights) for weights in theta] == [approx([0, 1]), approx([0, 2])]
 
 
 @pytest.mark.question("lookahead")
@@ -189,3 +281,129 @@ def test_pacman(student):
     """Pacman, who has no S, is two steps from the last pellet."""
     game = Pacman(2, ["o P "])
     assert tuple(student.lookahead(game, game.start, 0, 2, lambda y, j: 0.0)) == (approx(-1), "west")
+
+
+@pytest.mark.question("evaluation")
+def test_evaluation_with_changing_rules(student):
+    """A problem whose every rule changes with the stage, and whose costs are integers."""
+    J = student.evaluate_policy(Shifting(2), lambda x, k: k + 1 + x % 2)
+    assert list(J) == each([{0: -3.755556, 1: -3.275}, {1: -1.833333, 2: -5.6}, {2: -5.0, 3: -2.0}])
+
+
+@pytest.mark.question("action_values")
+def test_action_values_with_changing_rules(student):
+    """A problem whose every rule changes with the stage, and whose costs are integers."""
+    Q = student.action_values(Shifting(2))
+    assert [set(Q_k) for Q_k in Q] == [{0, 1}, {1, 2}]
+    assert [Q[0][0], Q[0][1]] == each([{1: -7.733333, 2: -8.9}, {1: -10.0, 2: -7.75}])
+
+
+@pytest.mark.question("fitted")
+def test_fitted_with_changing_rules(student):
+    """One integer feature, other sample states at each stage, and rules that change with the stage."""
+    theta = student.fitted_dp(Shifting(2), lambda x: np.array([2 * x + 1]), [[0, 1], [2]])
+    assert [list(weights) for weights in theta] == each([[-3.335], [-1.12]])
+
+
+@pytest.mark.question("lookahead")
+def test_lookahead_with_changing_rules(student):
+    """Two steps from stage 1, on a problem whose every rule changes with the stage."""
+    assert tuple(student.lookahead(Shifting(4), 2, 1, 2, lambda y, j: y * j)) == approx((6.142857, 2))
+
+
+BIG_NUMBER = pytest.mark.hint("Does your search for the least cost start from a big number? Use infinity.")
+
+
+@pytest.mark.question("action_values")
+@BIG_NUMBER
+def test_huge_action_values(student):
+    """Steps that cost 1e30, whatever you do."""
+    assert student.action_values(FrozenLake(2, ["S"], step_cost=1e30))[0][0][0] == approx(2e30)
+    assert student.greedy({0: {"far": 3e30, "near": 1e30}}) == {0: "near"}
+
+
+@pytest.mark.question("robust")
+@BIG_NUMBER
+@pytest.mark.parametrize("cost", [1e30, -1e30])
+def test_huge_robust_costs(student, cost):
+    """One step of a huge cost or a huge reward, whatever you do."""
+    assert student.robust_dp(FrozenLake(1, ["S"], step_cost=cost))[0][0] == approx({0: cost})
+
+
+@pytest.mark.question("sampled")
+@BIG_NUMBER
+def test_huge_sampled_costs(student):
+    """One step that costs 1e30, whatever you do."""
+    J, _ = student.sampled_dp(FrozenLake(1, ["S"], step_cost=1e30), lambda x, u, k: 0, 1)
+    assert J[0] == approx({0: 1e30})
+
+
+@pytest.mark.question("guarantee")
+@pytest.mark.parametrize(
+    ("set_up", "digest"),
+    [
+        ((3, 0, 0.01, 20), "b0b38ab0"),
+        ((1, 0.001, 0.03, 50), "dd89b93d"),
+        ((5, 0, 0.02, 5), "0a8e5c60"),
+        ((6, 0, 0.05, 5), "6dd6bc95"),
+        ((2, 0.5, 1, 4), "2a1558ac"),
+    ],
+)
+def test_prediction(student, set_up, digest):
+    """Your prediction against the experiment's result, which is kept as a digest so as not to spoil it."""
+    cost = student.guaranteed_cost(*set_up)
+    if hashlib.sha256(f"{cost:.3f}".encode()).hexdigest()[:8] != digest:
+        pytest.fail(f"For (distance, slip, step_cost, N) = {set_up}, the experiment does not give {cost}.")
+
+
+def chance_of_winning(game, hunch):
+    """Pacman's way of playing makes the game a Markov chain. Follow it for N rounds."""
+
+    @cache
+    def worth(y):
+        return game.gN(y) if y < 0 else hunch(game.pellet_distances(y))
+
+    states = [WON, LOST, game.start]
+    number, links = {x: i for i, x in enumerate(states)}, []
+    for x in states:  # the list grows as new states turn up
+        options = [[game.f(x, u, w, 0) for w in game.P(x, u, 0)] for u in game.A(x, 0)]
+        means = [math.fsum(map(worth, outcomes)) / len(outcomes) for outcomes in options]
+        best = [
+            ys
+            for ys, mean in zip(options, means, strict=True)
+            if math.isclose(mean, min(means), rel_tol=1e-12)
+        ]
+        for outcomes in best:
+            for y in outcomes:
+                if number.setdefault(y, len(states)) == len(states):
+                    states.append(y)
+                links.append((1 / len(best) / len(outcomes), number[y], number[x]))
+    p, to, origin = zip(*links, strict=True)
+    step = sparse.csr_array((p, (to, origin)), shape=(len(states), len(states)))
+    chances = np.eye(1, len(states), number[game.start])[0]
+    for _ in range(game.N):
+        chances = step @ chances
+    return chances[number[WON]]
+
+
+def judge_hunch(student, boards):
+    @cache
+    def hunch(distances):
+        estimate = float(student.hunch(distances))
+        assert math.isfinite(estimate), "The estimate must be a finite number."
+        return estimate
+
+    chance = np.mean([chance_of_winning(Pacman(30, board), hunch) for board in boards])
+    measure("chance of winning", chance, best="highest")
+    assert_meets(Goal("chance of winning", chance, full=0.9, zero=0.4))
+
+
+@pytest.mark.question("hunch")
+def test_hunch(student):
+    """The mean chance of winning on three mazes."""
+    boards = [
+        ("o  P  o", " ## ## ", "o oG  o"),
+        ("o  G   o ", " ### ### ", "o P  o  o"),
+        ("P  o    o", " ##### # ", "o  o G  o"),
+    ]
+    judge_hunch(student, boards)

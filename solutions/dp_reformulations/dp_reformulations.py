@@ -114,6 +114,30 @@ def sampled_dp(
     # END SOLUTION
 
 
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.lake import FrozenLake
+
+    def follow(mu: Sequence[dict[int, int]]) -> Callable[[int, int], int]:
+        return lambda x, k: mu[k][x]
+
+    lake, dice, counts = FrozenLake(N=20), np.random.default_rng(0), [1, 2, 4, 8, 16, 32]
+    believed, real = [], []
+    for count in counts:
+        costs, moves = sampled_dp(lake, lambda x, u, k: int(dice.integers(-1, 2)), count)
+        believed.append(-costs[0][0])
+        real.append(-evaluate_policy(lake, follow(moves))[0][0])
+    plt.semilogx(counts, believed, "o-", label="as the planner believes")
+    plt.semilogx(counts, real, "o-", label="in truth")
+    plt.xticks(counts, list(map(str, counts)))
+    plt.minorticks_off()
+    plt.xlabel("samples")
+    plt.ylabel("chance of crossing the lake in 20 steps")
+    plt.legend()
+    plt.show()
+
+
 # %% fitted
 def fitted_dp(
     model: DecisionModel[State, Action, Noise],
@@ -190,36 +214,73 @@ def lookahead(
 
 
 if __name__ == "__main__":
-    import random
-
     import matplotlib.pyplot as plt
 
     from irlc.problems.lake import FrozenLake
 
-    lake, dice = FrozenLake(N=20), random.Random(0)
+    lake, depths = FrozenLake(N=20), [1, 2, 3]
 
-    def follow(mu: Sequence[dict[int, int]]) -> Callable[[int, int], int]:
-        return lambda x, k: mu[k][x]
-
-    def slide(x: int, u: int, k: int) -> int:
-        return dice.choice([-1, 0, 1])
-
-    def hunch(x: int, k: int) -> float:
+    def nearness(x: int, k: int) -> float:
         """Ice is better than a hole, and better still near the goal."""
         return 0.0 if lake.letters[x] in "HG" else -0.2 - 0.05 * sum(divmod(x, 4))
 
-    planners = {
-        "exact": follow([greedy(Q_k) for Q_k in action_values(lake)]),
-        "stationary, γ = 0.9": follow([stationary_dp(lake, 0.9)[1]] * lake.N),
-        "robust": follow(robust_dp(lake)[1]),
-        "2 samples": follow(sampled_dp(lake, slide, 2)[1]),
-        "50 samples": follow(sampled_dp(lake, slide, 50)[1]),
-        "3 steps, estimate 0": lambda x, k: lookahead(lake, x, k, 3, lambda y, j: 0.0)[1],
-        "3 steps, then a hunch": lambda x, k: lookahead(lake, x, k, 3, hunch)[1],
-    }
-    success = [-evaluate_policy(lake, planner)[0][lake.start] for planner in planners.values()]
-    _, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
-    ax.bar_label(ax.barh(list(planners), success), fmt="{:z.3f}", padding=3)
-    ax.set(xlabel="true chance of crossing the lake in 20 steps", xmargin=0.1)
-    ax.invert_yaxis()
+    def success(d: int, estimate: Callable[[int, int], float]) -> float:
+        return -evaluate_policy(lake, lambda x, k: lookahead(lake, x, k, d, estimate)[1])[0][0]
+
+    plt.plot(depths, [success(d, nearness) for d in depths], "o-", label="a rough estimate")
+    plt.plot(depths, [success(d, lambda x, k: 0.0) for d in depths], "o-", label="an estimate of 0")
+    plt.xticks(depths)
+    plt.xlabel("depth")
+    plt.ylabel("true chance of crossing the lake in 20 steps")
+    plt.legend()
     plt.show()
+
+
+# %% guarantee
+def guaranteed_cost(distance: int, slip: float, step_cost: float, N: int) -> float:
+    """Predict the robust J_0 of a square that is `distance` steps from the goal, on a lake without holes."""
+    # BEGIN SOLUTION
+    arrives = slip == 0 and distance <= N
+    return distance * step_cost - 1 if arrives else N * step_cost
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.lake import FrozenLake
+
+    slips = [0, 0.001, 0.01, 0.1, 0.5]
+    ponds = [FrozenLake(12, ["SFF", "FFF", "FFG"], step_cost=0.02, slip=slip) for slip in slips]
+    plt.bar(list(map(str, slips)), [robust_dp(pond)[0][0][0] for pond in ponds], label="robust $J_0$")
+    plt.plot([guaranteed_cost(4, slip, 0.02, 12) for slip in slips], "ko", label="your prediction")
+    plt.axhline(0, color="k", linewidth=0.8)
+    plt.title("Four squares from the goal, with 12 steps that cost 0.02 each")
+    plt.xlabel("slip")
+    plt.ylabel("guaranteed cost")
+    plt.legend()
+    plt.show()
+
+
+# %% hunch
+def hunch(distances: Sequence[float]) -> float:
+    """Estimate the cost of a game in progress, from the steps to each pellet that is left, nearest first."""
+    # BEGIN SOLUTION
+    # A pellet counts for more than any distance, and the result stays between a win's -1 and a loss's 0.
+    return -1 + 0.1 * len(distances) + 0.005 * distances[0]
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.pacman import animate_games
+    from irlc.problems.pacman import Pacman
+
+    game = Pacman(45, ["G   o   o", " ### ### ", "  o P    ", " ### ### ", "o   o   G"])
+
+    def guess(y: int, j: int) -> float:
+        return game.gN(y) if y < 0 else hunch(game.pellet_distances(y))  # y < 0 once the game is over
+
+    play(
+        animate_games(game, lambda x, k: lookahead(game, x, k, 1, guess)[1], np.random.default_rng()), "hunch"
+    )

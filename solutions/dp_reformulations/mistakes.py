@@ -1,5 +1,5 @@
 import numpy as np
-from dp_reformulations import evaluate_policy, fitted_dp, lookahead, sampled_dp, stationary_dp
+from dp_reformulations import evaluate_policy, fitted_dp, lookahead, robust_dp, sampled_dp, stationary_dp
 
 from grader import mistake
 
@@ -124,6 +124,16 @@ def weighted_worst_case(model):
 
 
 @mistake(
+    "robust",
+    replaces="robust_dp",
+    hint="Your stages share one policy: `mu = [{}] * N` is one dictionary, N times over.",
+)
+def shared_policy(model):
+    J, mu = robust_dp(model)
+    return J, [{x: u for mu_k in reversed(mu) for x, u in mu_k.items()}] * model.N
+
+
+@mistake(
     "sampled",
     replaces="sampled_dp",
     hint="You draw once and reuse that w. Each of the samples needs its own draw.",
@@ -186,3 +196,39 @@ def ignores_the_estimate(model, x, k, d, estimate):
 )
 def estimate_at_the_first_stage(model, x, k, d, estimate):
     return lookahead(model, x, k, d, lambda y, j: estimate(y, k))
+
+
+@mistake(
+    "guarantee",
+    replaces="guaranteed_cost",
+    hint="You expect to arrive despite the slips. However rare they are, the opponent picks them.",
+)
+def ignores_the_slip(distance, slip, step_cost, N):
+    return distance * step_cost - 1 if distance <= N else N * step_cost
+
+
+@mistake(
+    "guarantee",
+    replaces="guaranteed_cost",
+    hint="You expect never to arrive, even when slip is 0. The opponent picks only what is possible.",
+)
+def never_arrives(distance, slip, step_cost, N):
+    return N * step_cost
+
+
+@mistake(
+    "hunch",
+    replaces="hunch",
+    hint="Your estimates are above 0, the cost of losing. So Pacman runs into the ghost to end his misery.",
+)
+def worse_than_losing(distances):
+    return 20 * len(distances) + distances[0]
+
+
+@mistake(
+    "hunch",
+    replaces="hunch",
+    hint="Eating makes the nearest pellet further away, so Pacman waits beside it. Fewer pellets must pay.",
+)
+def afraid_to_eat(distances):
+    return -1 + 0.01 * distances[0]

@@ -2,70 +2,109 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from pytest import approx
+from test_public import approx, judge_hunch
 
+from grader import once
 from irlc import dp
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.pacman import Pacman
 from irlc.problems.random_decision import RandomInvariantModel, RandomModel
 
-PROBLEMS = {
-    "short": lambda rng: RandomModel(1, rng, states=6),
-    "long": lambda rng: RandomModel(4, rng),
-    "inventory": lambda rng: Inventory(3, 4, {**dict(enumerate(rng.dirichlet([2] * 3).tolist())), 6: 0.0}),
+
+def without_impossible_disturbances(rng, N):
+    while True:
+        model = RandomModel(N, rng, states=2, actions=2, outcomes=2)
+        if all(min(model.P(x, u, k).values()) > 0 for x, u, k in pairs_of(model)):
+            return model
+
+
+def pairs_of(model):
+    return [(x, u, k) for k in range(model.N) for x in model.S(k) for u in model.A(x, k)]
+
+
+def inventory(rng):
+    return Inventory(3, 2, dict(enumerate(rng.dirichlet([2] * 3).tolist())))
+
+
+class WholeNumbers(Inventory):
+    exposed = ("N",)
+
+    def gN(self, x):
+        return -3 * x
+
+
+# For each aspect: its weight, a problem, and the stages that are checked. The heart of each recursion is
+# judged on the inner stages, so that a slip at either end costs little.
+ASPECTS = {
+    "random": (4, lambda rng: RandomModel(3, rng, states=3), (1, 2)),
+    "all possible": (4, lambda rng: without_impossible_disturbances(rng, 3), (1, 2)),
+    "no terminal cost": (3, inventory, (1, 2)),
+    "both ends": (2, lambda rng: without_impossible_disturbances(rng, 2), (0, 2)),
+    "integers": (1, lambda rng: WholeNumbers(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist()))), (1,)),
+    "huge": (1, lambda rng: FrozenLake(2, ["S"], step_cost=rng.uniform(1e29, 1e30)), (1,)),
 }
+each_aspect = pytest.mark.parametrize(
+    ("problem", "stages"),
+    [
+        pytest.param(*case, id=name, marks=pytest.mark.weight(weight))
+        for name, (weight, *case) in ASPECTS.items()
+    ],
+)
 
 
-@pytest.fixture(params=PROBLEMS)
-def model(request, rng):
-    return PROBLEMS[request.param](rng)
+def check_costs(model, stages, actual, J):
+    assert [actual[k] for k in stages] == [approx(dict(J[k])) for k in stages]
+    assert model.N not in stages or len(actual) == model.N + 1
 
 
-def check_solution(model, actual, J, Q):
-    """The costs equal J, and each action attains them under Q(x, u, k)."""
+def check_solution(model, stages, actual, J, Q):
+    """At these stages the costs equal J, and each action attains them under Q(x, u, k)."""
     actual_J, mu = actual
-    assert list(actual_J) == [approx(dict(J_k)) for J_k in J]
-    assert [set(mu_k) for mu_k in mu] == [set(J_k) for J_k in J[:-1]]
-    for k in range(model.N):
-        for x in model.S(k):
-            assert mu[k][x] in dp.best_actions({u: Q(x, u, k) for u in model.A(x, k)}, 1e-9)
+    check_costs(model, stages, actual_J, J)
+    assert model.N not in stages or len(mu) == model.N
+    for k in set(stages) - {model.N}:
+        assert set(mu[k]) == set(J[k])
+        assert all(u in model.A(x, k) for x, u in mu[k].items())
+        assert {x: Q(x, u, k) for x, u in mu[k].items()} == approx(dict(J[k]))
 
 
 @pytest.mark.question("evaluation")
-def test_evaluation(student, rng, model):
+@each_aspect
+def test_evaluation(student, rng, problem, stages):
     """A random policy that changes with the stage."""
+    model = problem(rng)
     mu = [{x: model.A(x, k)[rng.integers(len(model.A(x, k)))] for x in model.S(k)} for k in range(model.N)]
     policy = dp.Solution([], mu).policy
-    assert list(student.evaluate_policy(model, policy)) == [
-        approx(J_k) for J_k in dp.evaluate_policy(model, policy)
-    ]
+    check_costs(model, stages, student.evaluate_policy(model, policy), dp.evaluate_policy(model, policy))
 
 
 STATIONARY = {
-    "random": lambda rng: RandomInvariantModel(0, rng, states=5),
-    "inventory": PROBLEMS["inventory"],
+    "random": lambda rng: RandomInvariantModel(0, rng, states=4),
+    "inventory": inventory,
     "kiosk": lambda rng: Inventory(0, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist()))),
-    "lake": lambda rng: FrozenLake(0, ["SFF", "FHF", "FFG"], step_cost=-rng.uniform(0.01, 0.05)),
+    "lake": lambda rng: FrozenLake(0, ["SFF", "FHG"], step_cost=-rng.uniform(0.01, 0.05)),
 }
 
 
 @pytest.mark.question("stationary")
 @pytest.mark.parametrize(
-    ("problem", "gamma", "tolerance"),
+    ("problem", "gamma", "tolerance", "slack"),
     [
-        ("random", 0.3, 1e-8),
-        ("random", 0.8, 1e-6),
-        ("inventory", 0.95, 1e-3),
-        ("lake", 0.9, 1e-5),
-        ("kiosk", 0.995, 1e-3),
+        # With slack, a stopping rule that is only somewhat hasty still passes.
+        pytest.param("random", 0.7, 1e-5, 100, marks=pytest.mark.weight(3)),
+        pytest.param("inventory", 0.8, 1e-4, 100, marks=pytest.mark.weight(2)),
+        pytest.param("lake", 0.8, 1e-4, 100, marks=pytest.mark.weight(2)),
+        ("random", 0.3, 1e-9, 1),
+        ("inventory", 0.9, 1e-2, 1),
+        ("kiosk", 0.995, 0.05, 1),
     ],
 )
-def test_stationary(student, rng, problem, gamma, tolerance):
+def test_stationary(student, rng, problem, gamma, tolerance, slack):
     """J within the tolerance, and a policy that is best for it, at several discounts."""
     model = STATIONARY[problem](rng)
     costs, mu = student.stationary_dp(model, gamma, tolerance)
-    limit = dp.solve_stationary(model, discount=gamma, tolerance=1e-11).J
+    limit, tolerance = dp.solve_stationary(model, discount=gamma, tolerance=1e-11).J, slack * tolerance
     assert costs == approx(dict(limit), abs=tolerance + 1e-10, rel=0)
     assert set(mu) == set(limit)
     for x in limit:
@@ -75,13 +114,18 @@ def test_stationary(student, rng, problem, gamma, tolerance):
 
 
 @pytest.mark.question("action_values")
-def test_action_values(student, model):
-    """Q for every stage, state and action."""
-    expected = [{x: approx(Q_x) for x, Q_x in Q_k.items()} for Q_k in dp.action_values(model)]
-    assert list(student.action_values(model)) == expected
+@each_aspect
+def test_action_values(student, rng, problem, stages):
+    """Q for every state and action."""
+    model = problem(rng)
+    actual, Q = student.action_values(model), dp.action_values(model)
+    assert model.N not in stages or len(actual) == model.N
+    for k in set(stages) - {model.N}:
+        assert actual[k] == {x: approx(Q_x) for x, Q_x in Q[k].items()}
 
 
 @pytest.mark.question("action_values")
+@pytest.mark.weight(5)
 def test_greedy(student, rng):
     """A best action in each state of a random table, with ties."""
     Q_k = {
@@ -93,8 +137,10 @@ def test_greedy(student, rng):
 
 
 @pytest.mark.question("robust")
-def test_robust(student, model):
+@each_aspect
+def test_robust(student, rng, problem, stages):
     """The guaranteed costs, and actions that guarantee them."""
+    model = problem(rng)
     J = dp.solve_robust(model).J
 
     def worst(x, u, k):
@@ -102,16 +148,19 @@ def test_robust(student, model):
             model.g(x, u, w, k) + J[k + 1][model.f(x, u, w, k)] for w, p in model.P(x, u, k).items() if p
         )
 
-    check_solution(model, student.robust_dp(model), J, worst)
+    check_solution(model, stages, student.robust_dp(model), J, worst)
 
 
 @pytest.mark.question("sampled")
-def test_sampled(student, rng, model):
+@each_aspect
+def test_sampled(student, rng, problem, stages):
     """The costs and actions for given draws, and the number of draws."""
-    samples = int(rng.integers(3, 6))
+    model, samples = problem(rng), int(rng.integers(2, 4))
     # Each (x, u, k) has its own list of draws, so the order in which they are asked for does not matter.
-    pairs = [(x, u, k) for k in range(model.N) for x in model.S(k) for u in model.A(x, k)]
-    drawn = {pair: rng.integers(3, size=samples).tolist() for pair in pairs}
+    drawn = {
+        pair: rng.permutation(np.resize(list(model.P(*pair)), 4))[:samples].tolist()
+        for pair in pairs_of(model)
+    }
     calls = Counter()
 
     def draw(x, u, k):
@@ -124,32 +173,34 @@ def test_sampled(student, rng, model):
         return np.mean([model.g(x, u, w, k) + J[k + 1][model.f(x, u, w, k)] for w in drawn[x, u, k]])
 
     calls.clear()
-    check_solution(model, student.sampled_dp(model, draw, samples), J, mean)
-    assert calls == dict.fromkeys(pairs, samples), (
-        "Draw exactly `samples` times for each stage, state and action."
-    )
+    check_solution(model, stages, student.sampled_dp(model, draw, samples), J, mean)
+    counts = {calls[x, u, k] for x, u, k in drawn if k in stages}
+    assert counts == {samples}, "Draw exactly `samples` times for each stage, state and action."
 
 
-def check_weights(student, model, features, states):
+def check_weights(student, model, features, states, stages):
     expected = dp.solve_fitted(model, features, states.__getitem__).weights
     theta = student.fitted_dp(model, features, states)
-    assert [list(weights) for weights in theta] == [approx(list(weights), abs=1e-6) for weights in expected]
+    for k in stages:
+        assert list(theta[k]) == approx(list(expected[k]), abs=1e-4 * max(1, *abs(expected[k])))
+    assert 0 not in stages or len(theta) == model.N
 
 
 @pytest.mark.question("fitted")
-@pytest.mark.parametrize("N", [1, 3])
-def test_fitted_at_random(student, rng, N):
+@pytest.mark.parametrize(("N", "stages"), [(1, [0]), pytest.param(3, [1, 2], marks=pytest.mark.weight(4))])
+def test_fitted_at_random(student, rng, N, stages):
     """Three features on a random problem, with other sample states at each stage."""
-    model = RandomModel(N, rng, states=9, actions=2)
-    states = [[(k, int(i)) for i in rng.permutation(9)[:5]] for k in range(N)]
-    check_weights(student, model, lambda x: (x[1] / 4 - 1) ** np.arange(3), states)
+    model = RandomModel(N, rng, states=7, actions=2, outcomes=2)
+    states = [[(k, int(i)) for i in rng.permutation(7)[:4]] for k in range(N)]
+    check_weights(student, model, lambda x: (x[1] / 3 - 1) ** np.arange(3), states, stages)
 
 
 @pytest.mark.question("fitted")
-def test_fitted_inventory(student, rng):
-    """A parabola for an inventory, fitted at four of its states."""
-    model = Inventory(2, 6, dict(zip((1, 4), rng.dirichlet([3, 3]).tolist(), strict=True)))
-    check_weights(student, model, lambda x: (x / 6) ** np.arange(3), [[0, 2, 5, 6], [1, 3, 4, 6]])
+@pytest.mark.parametrize("unit", [pytest.param(0.25, marks=pytest.mark.weight(3)), 1])
+def test_fitted_inventory(student, rng, unit):
+    """A line for an inventory, fitted at three of its states: with features as floats, and as integers."""
+    model = Inventory(3, 3, dict(zip((1, 4), rng.dirichlet([3, 3]).tolist(), strict=True)))
+    check_weights(student, model, lambda x: np.array([1, unit * x]), [[2, 3], [1, 2, 3], [0, 2, 3]], [1, 2])
 
 
 def check_lookahead(student, model, x, k, d, estimate):
@@ -161,17 +212,19 @@ def check_lookahead(student, model, x, k, d, estimate):
         return estimate(y, k + 1) if d == 1 else dp.lookahead(model, y, k + 1, d - 1, estimate).cost
 
     assert cost == approx(dp.lookahead(model, x, k, d, estimate).cost)
-    assert action in dp.best_actions(
-        {u: dp.expected_cost(model, x, u, k, V_next) for u in model.A(x, k)}, 1e-9
-    )
+    assert action in model.A(x, k)
+    assert dp.expected_cost(model, x, action, k, V_next) == approx(cost)
 
 
 @pytest.mark.question("lookahead")
-@pytest.mark.parametrize(("k", "d"), [(0, 1), (1, 3), (3, 2), (3, 4)])
+@pytest.mark.parametrize(
+    ("k", "d"),
+    [pytest.param(*case, marks=pytest.mark.weight(3)) for case in [(0, 1), (1, 3)]] + [(3, 2), (3, 4)],
+)
 def test_lookahead(student, rng, k, d):
     """Plans that end before the last stage, at it, and beyond it."""
     model = RandomModel(5, rng)
-    for x in model.S(k)[: 1 if d == 3 else 4]:
+    for x in model.S(k)[: 1 if d == 3 else 3]:
         guess = rng.normal(size=(9, 4))  # new each time, so values kept from an earlier call are wrong
         check_lookahead(student, model, x, k, d, lambda y, j, guess=guess: guess.item(j, y[1]))
 
@@ -185,3 +238,30 @@ def test_lookahead_in_pacman(student):
         return game.gN(y) if y < 0 else -0.9 + 0.3 * "".join(game.draw(y)).count("o")
 
     check_lookahead(student, game, game.start, 0, 2, estimate)
+
+
+@once
+def robust_cost(distance, slip, step_cost, N):
+    return dp.solve_robust(FrozenLake(N, ["SFFF", "FFFF", "FFFG"], step_cost, slip)).J[0][
+        (7, 6, 2, 1, 0)[distance - 1]
+    ]
+
+
+@pytest.mark.question("guarantee")
+def test_prediction(student, rng):
+    """Your prediction against the experiment: with and without slips, and with enough time or too little."""
+    for distance, slip, N in (4, 0, 7), (3, 0, 3), (5, 0, 4), (1, 1e-4, 9), (2, rng.uniform(0.1, 0.9), 6):
+        set_up = distance, slip, rng.uniform(0.01, 0.1), N
+        assert student.guaranteed_cost(*set_up) == approx(robust_cost(*set_up))
+
+
+@pytest.mark.question("hunch")
+def test_hunch(student):
+    """The mean chance of winning on four mazes."""
+    boards = [
+        ("oP  o ", " ## # ", "o Go o"),
+        ("o #o ", " P   ", " ###o", "Go  o"),
+        ("o   o", " ### ", "Po G ", " ### ", "o   o"),
+        ("o   o  Go", " # ##### ", "o  P  o  "),
+    ]
+    judge_hunch(student, boards)
