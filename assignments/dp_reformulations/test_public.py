@@ -13,6 +13,7 @@ from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.pacman import LOST, WON, Pacman
+from irlc.problems.shifting import Shifting
 
 approx = partial(pytest.approx, rel=1e-4, abs=1e-4)
 
@@ -39,30 +40,6 @@ class Queue(DecisionModel):
 
     def gN(self, x):
         return 2.5 * x
-
-
-class Shifting(DecisionModel):
-    """Every rule changes with the stage. Costs are integers of either sign, and w = 2 cannot happen."""
-
-    exposed = ("N",)
-
-    def S(self, k):
-        return [k, k + 1]
-
-    def A(self, x, k):
-        return [k + 1, k + 2]
-
-    def P(self, x, u, k):
-        return {0: 1 / (u + k + 2), 1: 1 - 1 / (u + k + 2), 2: 0.0}
-
-    def f(self, x, u, w, k):
-        return k + 1 + (x + u + w) % 2
-
-    def g(self, x, u, w, k):
-        return 50 if w == 2 else (2 * x - u + 3 * w) * (k + 2) % 7 - 5
-
-    def gN(self, x):
-        return 3 * x - 11
 
 
 def each(stages):
@@ -368,11 +345,8 @@ def chance_of_winning(game, hunch):
     for x in states:  # the list grows as new states turn up
         options = [[game.f(x, u, w, 0) for w in game.P(x, u, 0)] for u in game.A(x, 0)]
         means = [math.fsum(map(worth, outcomes)) / len(outcomes) for outcomes in options]
-        best = [
-            ys
-            for ys, mean in zip(options, means, strict=True)
-            if math.isclose(mean, min(means), rel_tol=1e-12)
-        ]
+        least = min(means)
+        best = [ys for ys, mean in zip(options, means, strict=True) if mean - least <= 1e-12 * abs(least)]
         for outcomes in best:
             for y in outcomes:
                 if number.setdefault(y, len(states)) == len(states):

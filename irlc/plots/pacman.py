@@ -1,6 +1,7 @@
 """A film of Pacman, who follows a policy until he wins, is caught, or runs out of rounds."""
 
 from collections.abc import Callable, Sequence
+from itertools import count, product
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
@@ -96,9 +97,13 @@ def _draw_walls(ax: Axes, board: Sequence[str], points: float) -> None:
     """Join neighbouring wall cells by hollow lines. `points` is the width of a cell."""
     is_wall = np.pad([[letter == "#" for letter in row] for row in board], 1, constant_values=True)
     walls = {(column - 1, row - 1) for row, column in np.argwhere(is_wall).tolist()}
-    ends = [((x, y), to) for x, y in walls for to in ((x + 1, y), (x, y + 1)) if to in walls]
-    ends += [((x - 0.01, y), (x + 0.01, y)) for x, y in walls]  # so that a lone wall cell shows too
-    xx, yy = np.transpose([point for pair in ends for point in (*pair, (np.nan, np.nan))])
+    strokes: list[tuple[float, float]] = []
+    for (x, y), (right, down) in product(walls, [(1, 0), (0, 1)]):
+        if (x - right, y - down) not in walls:  # a straight wall starts here, or a lone cell
+            length = next(n for n in count(1) if (x + n * right, y + n * down) not in walls) - 1
+            if length or not walls & {(x + down, y + right), (x - down, y - right)}:
+                strokes += [(x, y), (x + length * right + 0.001, y + length * down), (np.nan, np.nan)]
+    xx, yy = np.transpose(strokes)
     for colour, thickness in ((WALL, 0.5 * points), (NIGHT, 0.34 * points)):
         ax.plot(xx, yy, color=colour, linewidth=thickness, solid_capstyle="round", snap=False, zorder=0)
 

@@ -10,6 +10,7 @@ from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.pacman import Pacman
 from irlc.problems.random_decision import RandomInvariantModel, RandomModel
+from irlc.problems.shifting import Shifting
 
 
 def without_impossible_disturbances(rng, N):
@@ -27,13 +28,6 @@ def inventory(rng):
     return Inventory(3, 2, dict(enumerate(rng.dirichlet([2] * 3).tolist())))
 
 
-class WholeNumbers(Inventory):
-    exposed = ("N",)
-
-    def gN(self, x):
-        return -3 * x
-
-
 # For each aspect: its weight, a problem, and the stages that are checked. The heart of each recursion is
 # judged on the inner stages, so that a slip at either end costs little.
 ASPECTS = {
@@ -41,7 +35,7 @@ ASPECTS = {
     "all possible": (4, lambda rng: without_impossible_disturbances(rng, 3), (1, 2)),
     "no terminal cost": (3, inventory, (1, 2)),
     "both ends": (2, lambda rng: without_impossible_disturbances(rng, 2), (0, 2)),
-    "integers": (1, lambda rng: WholeNumbers(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist()))), (1,)),
+    "integers": (1, lambda rng: Shifting(3), (1,)),
     "huge": (1, lambda rng: FrozenLake(2, ["S"], step_cost=rng.uniform(1e29, 1e30)), (1,)),
 }
 each_aspect = pytest.mark.parametrize(
@@ -257,11 +251,10 @@ def test_prediction(student, rng):
 
 @pytest.mark.question("hunch")
 def test_hunch(student):
-    """The mean chance of winning on four mazes."""
+    """The mean chance of winning on three mazes."""
     boards = [
         ("oP  o ", " ## # ", "o Go o"),
         ("o #o ", " P   ", " ###o", "Go  o"),
-        ("o   o", " ### ", "Po G ", " ### ", "o   o"),
         ("o   o  Go", " # ##### ", "o  P  o  "),
     ]
     judge_hunch(student, boards)

@@ -10,6 +10,7 @@ from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.priced_lake import PricedLake
+from irlc.problems.shifting import Shifting
 
 approx = partial(pytest.approx, rel=1e-4, abs=1e-5)
 
@@ -258,30 +259,6 @@ def test_changing_rules(student):
 def test_backup_with_changing_rules(student):
     """The disturbance and the next state depend on the stage."""
     assert student.expected_cost(Tide(2), 1, 2, 1, {103: 1, 123: 501}) == approx(1.5)
-
-
-class Shifting(DecisionModel):
-    """Every rule changes with the stage. Costs are integers of either sign, and w = 2 cannot happen."""
-
-    exposed = ("N",)
-
-    def S(self, k):
-        return [k, k + 1]
-
-    def A(self, x, k):
-        return [k + 1, k + 2]
-
-    def P(self, x, u, k):
-        return {0: 1 / (u + k + 2), 1: 1 - 1 / (u + k + 2), 2: 0.0}
-
-    def f(self, x, u, w, k):
-        return k + 1 + (x + u + w) % 2
-
-    def g(self, x, u, w, k):
-        return 50 if w == 2 else (2 * x - u + 3 * w) * (k + 2) % 7 - 5
-
-    def gN(self, x):
-        return 3 * x - 11
 
 
 @pytest.mark.question("algorithm")
