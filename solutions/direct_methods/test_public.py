@@ -291,9 +291,9 @@ def test_large_numbers(student):
 
 @pytest.mark.question("minimum_time")
 def test_impossible(student):
-    """A lander with only 20 kg of fuel raises a RuntimeError."""
-    lander = MarsLander(x0=(-900, 1500, 40, -60, 20))
-    guess = np.linspace(lander.x0, [0, 0, 0, 0, 10], 3), np.tile([7000.0, 0], (3, 1)), 40.0
+    """A lander whose engine is too weak to stop it raises a RuntimeError."""
+    lander = MarsLander(max_thrust=5000)
+    guess = np.linspace(lander.x0, [0, 0, 0, 0, 200], 3), np.tile([4500.0, 0], (3, 1)), 40.0
     with pytest.raises(RuntimeError) as raised:
         student.solve(lander, *guess)
     if raised.type is NotImplementedError:  # a kind of RuntimeError, but no answer
