@@ -61,7 +61,7 @@ def wind_first(xx, uu):
 @mistake(
     "pilot",
     replaces="Pilot.thrust",
-    hint="The state has four entries and the target two. The position is x[:2].",
+    hint="Two shapes do not fit. The state has four entries, and the target two: the position is x[:2].",
 )
 def whole_state_as_position(self, x, target):
     return target - x

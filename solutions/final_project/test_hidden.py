@@ -1,3 +1,5 @@
+from operator import truediv
+
 import dispatcher
 import numpy as np
 import pilot
@@ -71,20 +73,38 @@ def test_rounds(student, rng):
     assert_meets(Goal(f"flight time{remark}", time, full=1.05, zero=1.8, unit="× par"))
 
 
+def best_by(rate, fares, times, battery):
+    """The pads and the flight time of the tour with the highest `rate(earnings, flight)`."""
+    return max(tours(times, battery), key=lambda found: rate(fares[list(found[0])].sum(), found[1]))
+
+
 @once
 def streets(seed, battery, swap):
-    """Four streets in which some tour fits, each with its best rate."""
+    """Streets in which it matters to mind the battery, the swap and the time; and one with many tours."""
     rng, found = np.random.default_rng(seed), []
-    while len(found) < 4:
-        fares, times = random_street(rng, (4, 5, 6, 7)[len(found)])
-        if rate := best_rate(fares.tolist(), times.tolist(), battery, swap):
-            found.append((fares, times, battery, swap, rate))
-    return found
+
+    def rate(earnings, flight):
+        return earnings / (flight + swap)
+
+    for wrong_rate, wrong_battery in [
+        (rate, 40),
+        (truediv, battery),
+        (lambda earnings, _: earnings, battery),
+    ]:
+        while True:
+            fares, times = random_street(rng, 5)
+            if best := best_rate(fares, times, battery, swap):
+                pads, flight = best_by(wrong_rate, fares, times, wrong_battery)
+                if flight > battery or rate(fares[list(pads)].sum(), flight) < 0.99 * best:
+                    found.append((fares, times, battery, swap, best))
+                    break
+    fares, times = random_street(rng, 7)
+    return [*found, (fares, times, 2 * battery, swap, best_rate(fares, times, 2 * battery, swap))]
 
 
 @pytest.mark.question("tour")
 @pytest.mark.weight(4)
-@pytest.mark.parametrize(("battery", "swap"), [(7.0, 4.0), (10.0, 20.0), (13.0, 8.0), (40.0, 1.0)])
+@pytest.mark.parametrize(("battery", "swap"), [(7.0, 3.0), (8.0, 1.5), (9.5, 4.0), (11.0, 7.0)])
 def test_streets(student, rng, battery, swap):
     """Random streets, with short and long batteries and swaps."""
     for street in streets(int(rng.integers(2**63)), battery, swap):
@@ -95,7 +115,7 @@ def test_streets(student, rng, battery, swap):
 def test_exact_fit(student, rng):
     """Integers, and a best tour that uses the battery's last second."""
     fares, times = (np.ceil(values).astype(int) for values in random_street(rng, 4))
-    _, battery = max(tours(times, 100), key=lambda found: fares[list(found[0])].sum() / (found[1] + 5))
+    _, battery = best_by(lambda earnings, flight: earnings / (flight + 5), fares, times, 100)
     check_tour(fares, times, int(battery), 5, best_rate(fares, times, battery, 5))
 
 
