@@ -85,6 +85,13 @@ if __name__ == "__main__":
     plt.show()
 
 
+# %% arrows
+# TODO: write your answer between the quotes.
+r"""
+
+"""
+
+
 # %% value_iteration
 def value_iteration(P: TransitionTable, gamma: float, epsilon: float) -> tuple[np.ndarray, np.ndarray, int]:
     """A greedy policy, values within ε of V*, and the number of sweeps from V = 0 that this took."""
@@ -99,6 +106,46 @@ if __name__ == "__main__":
     for discount in [0.5, 0.9, 0.99, 0.999]:
         best, values, count = value_iteration(lake.P, discount, epsilon=1e-4)
         print(f"γ = {discount}: the start is worth {values[0]:.4f}, after {count} sweeps")
+
+
+if __name__ == "__main__":
+    import gymnasium as gym
+
+    from irlc.plots.films import play
+    from irlc.plots.planning import animate_sweeps
+    from irlc.problems.lake import LARGE_LAKE
+
+    lake, history = gym.make("FrozenLake8x8-v1").unwrapped, [np.zeros(64)]
+    best, _, count = value_iteration(lake.P, 0.99, epsilon=0.01)
+    for _ in range(count):
+        history.append(optimality_sweep(lake.P, history[-1], 0.99))
+    shown = {n: history[n] for n in np.geomspace(1, count, 25).round().astype(int)}
+    play(animate_sweeps(shown, lake, best, LARGE_LAKE), "lake")
+
+
+# %% stake
+def predict_stake(p_heads: float, capital: int, goal: int) -> int:
+    """A stake that gives the gambler the best chance of reaching her goal."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: predict_stake")
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.gambler import Gambler
+
+    _, axes = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True, layout="constrained")
+    for ax, p_heads in zip(axes, [0.45, 0.55], strict=True):
+        table = Gambler(p_heads, goal=30).P  # action a stakes a + 1, or the most that is allowed
+        for limit in [1, 3, 15]:
+            ax.plot(evaluate_policy(table, np.full(31, limit - 1), 1)[:30], label=f"stake up to {limit}")
+        yours = np.array([0, *(predict_stake(p_heads, capital, 30) - 1 for capital in range(1, 30)), 0])
+        ax.plot(evaluate_policy(table, yours, 1)[:30], "k.", label="your stakes")
+        ax.set(title=f"Heads with probability {p_heads}", xlabel="Capital")
+    axes[0].set(ylabel="Chance of reaching 30")
+    axes[0].legend()
+    plt.show()
 
 
 # %% gambler
@@ -124,3 +171,22 @@ if __name__ == "__main__":
         bottom.scatter(*np.transpose(sorted(stakes)), s=8)
         bottom.set(xlabel="Capital", ylabel="Optimal stakes", ylim=(-1, 52))
     plt.show()
+
+
+# %% rewards
+def design_rewards(detour: int, max_risk: float) -> tuple[float, float, float, float]:
+    """(step, fall, goal, gamma), so that the robot crosses the ice just when the risk is below max_risk."""
+    # TODO: replace the next line with your code.
+    raise NotImplementedError("TODO: design_rewards")
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.planning import animate_policy
+    from irlc.problems.thin_ice import ThinIce
+
+    *rewards, discount = design_rewards(detour=10, max_risk=0.1)
+    for risk in [0.08, 0.12]:
+        pond = ThinIce(10, risk, *rewards)
+        best, _ = policy_iteration(pond.P, np.zeros(len(pond.P), dtype=int), discount)
+        play(animate_policy(pond, best, pond.tiles, f"Risk {risk:.0%}, limit 10%."), f"thin_ice_{risk}")

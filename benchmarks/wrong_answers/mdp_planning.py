@@ -88,3 +88,17 @@ def optimal_actions(P: Table, V: np.ndarray, gamma: float, tol: float = 1e-9) ->
     """For each state, all the actions whose value is within `tol` of the best, in increasing order."""
     table = action_values(P, V, gamma)
     return [[a for a, value in enumerate(q) if value >= max(q) - tol] for q in table]
+
+
+# %% stake
+def predict_stake(p_heads: float, capital: int, goal: int) -> int:
+    """A stake that gives the gambler the best chance of reaching her goal."""
+    if p_heads < 0.5:
+        return min(capital, goal - capital)
+    return 1
+
+
+# %% rewards
+def design_rewards(detour: int, max_risk: float) -> tuple[float, float, float, float]:
+    """(step, fall, goal, gamma), so that the robot crosses the ice just when the risk is below max_risk."""
+    return 0.0, 0.0, 1.0, (1 - max_risk) ** (1 / detour)

@@ -110,6 +110,14 @@ if __name__ == "__main__":
     plt.show()
 
 
+# %% arrows
+# BEGIN SOLUTION
+"""The walker moves the way it chose or to either side of that, but never backwards. So the one action that
+cannot end in a hole is the one that points straight away from it. It still makes progress, by sliding
+sideways. This is slow, which costs almost nothing when γ = 0.999, whereas a fall loses the whole reward."""
+# END SOLUTION
+
+
 # %% value_iteration
 def value_iteration(P: TransitionTable, gamma: float, epsilon: float) -> tuple[np.ndarray, np.ndarray, int]:
     """A greedy policy, values within ε of V*, and the number of sweeps from V = 0 that this took."""
@@ -131,6 +139,47 @@ if __name__ == "__main__":
     for discount in [0.5, 0.9, 0.99, 0.999]:
         best, values, count = value_iteration(lake.P, discount, epsilon=1e-4)
         print(f"γ = {discount}: the start is worth {values[0]:.4f}, after {count} sweeps")
+
+
+if __name__ == "__main__":
+    import gymnasium as gym
+
+    from irlc.plots.films import play
+    from irlc.plots.planning import animate_sweeps
+    from irlc.problems.lake import LARGE_LAKE
+
+    lake, history = gym.make("FrozenLake8x8-v1").unwrapped, [np.zeros(64)]
+    best, _, count = value_iteration(lake.P, 0.99, epsilon=0.01)
+    for _ in range(count):
+        history.append(optimality_sweep(lake.P, history[-1], 0.99))
+    shown = {n: history[n] for n in np.geomspace(1, count, 25).round().astype(int)}
+    play(animate_sweeps(shown, lake, best, LARGE_LAKE), "lake")
+
+
+# %% stake
+def predict_stake(p_heads: float, capital: int, goal: int) -> int:
+    """A stake that gives the gambler the best chance of reaching her goal."""
+    # BEGIN SOLUTION
+    return 1 if p_heads > 0.5 else min(capital, goal - capital)
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    import matplotlib.pyplot as plt
+
+    from irlc.problems.gambler import Gambler
+
+    _, axes = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True, layout="constrained")
+    for ax, p_heads in zip(axes, [0.45, 0.55], strict=True):
+        table = Gambler(p_heads, goal=30).P  # action a stakes a + 1, or the most that is allowed
+        for limit in [1, 3, 15]:
+            ax.plot(evaluate_policy(table, np.full(31, limit - 1), 1)[:30], label=f"stake up to {limit}")
+        yours = np.array([0, *(predict_stake(p_heads, capital, 30) - 1 for capital in range(1, 30)), 0])
+        ax.plot(evaluate_policy(table, yours, 1)[:30], "k.", label="your stakes")
+        ax.set(title=f"Heads with probability {p_heads}", xlabel="Capital")
+    axes[0].set(ylabel="Chance of reaching 30")
+    axes[0].legend()
+    plt.show()
 
 
 # %% gambler
@@ -157,3 +206,24 @@ if __name__ == "__main__":
         bottom.scatter(*np.transpose(sorted(stakes)), s=8)
         bottom.set(xlabel="Capital", ylabel="Optimal stakes", ylim=(-1, 52))
     plt.show()
+
+
+# %% rewards
+def design_rewards(detour: int, max_risk: float) -> tuple[float, float, float, float]:
+    """(step, fall, goal, gamma), so that the robot crosses the ice just when the risk is below max_risk."""
+    # BEGIN SOLUTION
+    # With hardly any discount, crossing saves `detour` steps, and at max_risk the fall costs about as much.
+    return -1.0, -detour / max_risk, 0.0, 0.9999
+    # END SOLUTION
+
+
+if __name__ == "__main__":
+    from irlc.plots.films import play
+    from irlc.plots.planning import animate_policy
+    from irlc.problems.thin_ice import ThinIce
+
+    *rewards, discount = design_rewards(detour=10, max_risk=0.1)
+    for risk in [0.08, 0.12]:
+        pond = ThinIce(10, risk, *rewards)
+        best, _ = policy_iteration(pond.P, np.zeros(len(pond.P), dtype=int), discount)
+        play(animate_policy(pond, best, pond.tiles, f"Risk {risk:.0%}, limit 10%."), f"thin_ice_{risk}")

@@ -51,6 +51,24 @@ def unweighted_reward(P, V, gamma):
 
 
 @mistake(
+    "lookahead",
+    replaces="action_values",
+    hint="Your Q takes the type of V, so a V of integers cuts off its decimals. Make Q an array of floats.",
+)
+def integer_action_values(P, V, gamma):
+    return action_values(P, V, gamma).astype(np.asarray(V).dtype)
+
+
+@mistake(
+    "sweeps",
+    replaces="optimality_sweep",
+    hint="You write into a copy of V, so a V of integers cuts off the new values' decimals. Use floats.",
+)
+def integer_sweep(P, V, gamma):
+    return optimality_sweep(P, V, gamma).astype(np.asarray(V).dtype)
+
+
+@mistake(
     "sweeps",
     replaces="evaluation_sweep",
     hint="You average the actions equally. Weigh each by its probability pi[s, a].",
@@ -213,3 +231,57 @@ def stale_policy(P, gamma, epsilon):
         delta, V, sweeps = np.abs(Q.max(axis=1) - V).max(), Q.max(axis=1), sweeps + 1
         if gamma * delta / (1 - gamma) <= epsilon:
             return Q.argmax(axis=1), V, sweeps
+
+
+@mistake(
+    "stake",
+    replaces="predict_stake",
+    hint="Small stakes feel safe, but they mean many flips. Against the odds, each flip costs her.",
+)
+def always_timid(p_heads, capital, goal):
+    return 1
+
+
+@mistake(
+    "stake",
+    replaces="predict_stake",
+    hint="A bold stake leaves it all to a few flips. When the coin favours her, time is on her side.",
+)
+def always_bold(p_heads, capital, goal):
+    return min(capital, goal - capital)
+
+
+@mistake(
+    "stake",
+    replaces="predict_stake",
+    hint="A big bet on a good coin gains more per flip. But she is in no hurry: only ruin matters.",
+)
+def bold_on_a_good_coin(p_heads, capital, goal):
+    return min(capital, goal - capital) if p_heads > 0.5 else 1
+
+
+@mistake(
+    "rewards",
+    replaces="design_rewards",
+    hint="Fixed rewards fix the price of a fall. It must depend on the risk that the owner accepts.",
+)
+def fixed_rewards(detour, max_risk):
+    return -1.0, -100.0, 0.0, 0.9999
+
+
+@mistake(
+    "rewards",
+    replaces="design_rewards",
+    hint="Your robot weighs the fall against one step. Crossing saves it `detour` steps.",
+)
+def forgets_the_detour(detour, max_risk):
+    return -1.0, -1 / max_risk, 0.0, 0.9999
+
+
+@mistake(
+    "rewards",
+    replaces="design_rewards",
+    hint="Your sum ignores the discount. With γ = 0.9, the late steps of the way round cost far less than 1.",
+)
+def forgets_the_discount(detour, max_risk):
+    return -1.0, -detour / max_risk, 0.0, 0.9

@@ -1,25 +1,23 @@
-from functools import partial
-from itertools import count
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import grader
-from grader import inplace, lend
+from grader import Goal, assert_meets, inplace, lend, once
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
+from irlc.problems.thin_ice import ThinIce, checked_rewards
 from irlc.rl.bellman import action_values
 from irlc.rl.planning import evaluation_sweep, policy_evaluation, policy_iteration
 
 
-def random_table(rng, S=7, A=3, ending=True, mean_reward=0.0):
-    """Each action has outcomes that share a next state. With `ending`, one of them ends the episode."""
+def random_table(rng, S=7, A=3, ending=True, mean_reward=0.0, repeats=True):
+    """With `repeats`, an action's outcomes share next states. With `ending`, one of them ends the episode."""
 
     def outcomes():
-        first, second = rng.integers(S, size=2).tolist()
+        to = rng.integers(S, size=2).tolist() * 2 if repeats else rng.permutation(S)[:4].tolist()
         p, r = rng.dirichlet([3, 3, 3, 2]).tolist(), rng.normal(mean_reward, size=4).tolist()
-        steps = list(zip(p, [first, second, first, second], r, [False, False, False, ending], strict=True))
+        steps = list(zip(p, to, r, [False, False, False, ending], strict=True))
         return [steps[i] for i in rng.permutation(4)]
 
     return {s: {a: outcomes() for a in range(A)} for s in range(S)}
@@ -66,7 +64,12 @@ def lend_helpers(student, P, *names):
     lend(student, **{name: helpers[name] for name in names})
 
 
-assert_close = partial(grader.assert_close, atol=1e-8)
+def assert_close(actual, expected):
+    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.abs(expected).max()))
+
+
+def with_integer_rewards(P):
+    return {s: {a: [(p, to, round(3 * r), ends) for p, to, r, ends in P[s][a]] for a in P[s]} for s in P}
 
 
 def values_of(Q, policy):
@@ -77,7 +80,8 @@ def values_of(Q, policy):
 
 
 @pytest.mark.question("lookahead")
-@pytest.mark.parametrize(("S", "A"), [(6, 3), (2, 5)])
+@pytest.mark.parametrize(("S", "A"), [(6, 3), (1, 5)])
+@pytest.mark.weight(2)
 def test_action_values_without_ends(student, rng, S, A):
     """Action values in a random MDP whose episodes never end."""
     P, V, gamma = random_table(rng, S, A, ending=False), rng.normal(size=S), rng.uniform(0.5, 0.9)
@@ -86,39 +90,78 @@ def test_action_values_without_ends(student, rng, S, A):
 
 @pytest.mark.question("lookahead")
 @pytest.mark.parametrize("gamma", [0.7, 1.0])
+@pytest.mark.weight(3)
 def test_action_values_with_ends(student, rng, gamma):
     """Action values when some outcomes end the episode."""
     P, V = random_table(rng), rng.normal(size=7)
     assert_close(student.action_values(P, V, gamma), action_values(MDP.from_table(P, gamma), V))
 
 
+@pytest.mark.question("lookahead")
+def test_action_values_of_integers(student, rng):
+    """Rewards and values that are integers."""
+    P, V = with_integer_rewards(random_table(rng, 3, 2, ending=False)), rng.integers(-5, 5, size=3)
+    assert_close(student.action_values(P, V, 0.7), action_values(MDP.from_table(P, 0.7), V))
+
+
+@pytest.mark.question("lookahead")
+@pytest.mark.hint("Later questions need Q in double precision.")
+def test_precise_action_values(student, rng):
+    """Action values to 11 decimals."""
+    P, V = random_table(rng, 3, 2, ending=False), rng.normal(size=3)
+    expected = action_values(MDP.from_table(P, 0.7), V)
+    grader.assert_close(student.action_values(P, V, 0.7), expected, rtol=0, atol=1e-11)
+
+
 @pytest.mark.question("sweeps")
 @pytest.mark.parametrize(("S", "A"), [(7, 3), (4, 4)])
+@pytest.mark.weight(3)
 def test_evaluation_sweep(student, rng, S, A):
     """One evaluation sweep of a random policy, from the same old values for every state."""
     P, V, pi = random_table(rng, S, A), rng.normal(size=S), rng.dirichlet(np.ones(A), S)
     lend_helpers(student, P, "action_values")
-    expected, given = evaluation_sweep(MDP.from_table(P, 0.9), pi, V), V.copy()
-    assert_close(student.evaluation_sweep(P, pi, inplace(given), 0.9), expected)
-    assert_array_equal(given, V, "Return a new array, and leave V unchanged.")
+    expected = evaluation_sweep(MDP.from_table(P, 0.9), pi, V)
+    assert_close(student.evaluation_sweep(P, pi, V, 0.9), expected)
 
 
 @pytest.mark.question("sweeps")
 @pytest.mark.parametrize(("S", "A", "mean_reward"), [(7, 3, -5), (4, 4, 1)])
+@pytest.mark.weight(3)
 def test_optimality_sweep(student, rng, S, A, mean_reward):
     """One optimality sweep, from the same old values for every state."""
     P, V = random_table(rng, S, A, mean_reward=mean_reward), rng.normal(size=S)
     lend_helpers(student, P, "action_values")
-    expected, given = action_values(MDP.from_table(P, 0.8), V).max(axis=1), V.copy()
-    assert_close(student.optimality_sweep(P, inplace(given), 0.8), expected)
+    expected = action_values(MDP.from_table(P, 0.8), V).max(axis=1)
+    assert_close(student.optimality_sweep(P, V, 0.8), expected)
+
+
+@pytest.mark.question("sweeps")
+def test_sweeps_change_nothing(student, rng):
+    """Both sweeps leave V unchanged."""
+    P, V = random_table(rng, 3, 2), rng.normal(size=3)
+    lend_helpers(student, P, "action_values")
+    given = V.copy()
+    assert np.shape(student.evaluation_sweep(P, np.full((3, 2), 0.5), inplace(given), 0.9)) == (3,)
+    assert np.shape(student.optimality_sweep(P, inplace(given), 0.9)) == (3,)
     assert_array_equal(given, V, "Return a new array, and leave V unchanged.")
+
+
+@pytest.mark.question("sweeps")
+def test_sweeps_of_integers(student, rng):
+    """Both sweeps, from values and probabilities that are integers."""
+    P, V, pi = random_table(rng, 3, 2), rng.integers(-5, 5, size=3), np.array([[1, 0], [0, 1], [0, 1]])
+    lend_helpers(student, P, "action_values")
+    Q = action_values(MDP.from_table(P, 0.8), V)
+    assert_close(student.evaluation_sweep(P, pi, V.copy(), 0.8), (pi * Q).sum(axis=1))
+    assert_close(student.optimality_sweep(P, V.copy(), 0.8), Q.max(axis=1))
 
 
 @pytest.mark.question("evaluation")
 @pytest.mark.parametrize("ending", [False, True])
+@pytest.mark.weight(3)
 def test_policy_chain(student, rng, ending):
     """The matrix and rewards of a random policy, without and with steps that end the episode."""
-    P, policy = random_table(rng, ending=ending), rng.integers(3, size=7)
+    P, policy = random_table(rng, ending=ending, repeats=False), rng.integers(3, size=7)
     mdp = MDP.from_table(P, 1)
     P_pi, r_pi = student.policy_chain(P, policy)
     assert_close(P_pi, mdp.P[3 * np.arange(7) + policy])
@@ -126,28 +169,65 @@ def test_policy_chain(student, rng, ending):
 
 
 @pytest.mark.question("evaluation")
-@pytest.mark.parametrize(("gamma", "ending"), [(0.999, False), (0.7, True), (1.0, True)])
+@pytest.mark.parametrize(("gamma", "ending"), [(0.99, False), (0.7, True), (1.0, True)])
+@pytest.mark.weight(3)
 def test_evaluate_policy(student, rng, gamma, ending):
     """The exact values of a random policy, with and without discount."""
-    P, policy = random_table(rng, ending=ending), rng.integers(3, size=7)
+    P, policy = random_table(rng, ending=ending, repeats=False), rng.integers(3, size=7)
     assert_close(
         student.evaluate_policy(P, policy, gamma), policy_evaluation(MDP.from_table(P, gamma), policy)
     )
 
 
+@pytest.mark.question("evaluation")
+@pytest.mark.weight(4)
+def test_repeated_next_states(student, rng):
+    """The matrix and the values when several outcomes lead to the same state."""
+    P, policy = random_table(rng, ending=False), rng.integers(3, size=7)
+    mdp = MDP.from_table(P, 0.9)
+    assert_close(student.policy_chain(P, policy)[0], mdp.P[3 * np.arange(7) + policy])
+    assert_close(student.evaluate_policy(P, policy, 0.9), policy_evaluation(mdp, policy))
+
+
+@pytest.mark.question("evaluation")
+def test_evaluation_of_integers(student, rng):
+    """Rewards and a γ = 1 that are integers."""
+    P, policy = with_integer_rewards(random_table(rng, 4, repeats=False)), rng.integers(3, size=4)
+    assert_close(student.evaluate_policy(P, policy, 1), policy_evaluation(MDP.from_table(P, 1), policy))
+
+
+@pytest.mark.question("evaluation")
+@pytest.mark.hint("Solve the linear system, in double precision. Sweeps only come close.")
+def test_precise_values(student, rng):
+    """A policy's values to 11 decimals."""
+    P, policy = random_table(rng, 4, ending=False, repeats=False), rng.integers(3, size=4)
+    expected = policy_evaluation(MDP.from_table(P, 0.8), policy)
+    grader.assert_close(student.evaluate_policy(P, policy, 0.8), expected, rtol=0, atol=1e-11)
+
+
 @pytest.mark.question("improvement")
 @pytest.mark.parametrize("mean_reward", [-5, 1])
+@pytest.mark.weight(2)
 def test_improvement_is_greedy(student, rng, mean_reward):
-    """The new policy is greedy, and the old one is left unchanged."""
+    """The new policy is greedy."""
     P, V = random_table(rng, 12, 4, mean_reward=mean_reward), rng.normal(0, 3, size=12)
     Q = action_values(MDP.from_table(P, 0.6), V)
     policy = Q.argmin(axis=1)
     lend_helpers(student, P, "action_values")
-    assert_close(values_of(Q, student.improve_policy(P, inplace(policy), V, 0.6)), Q.max(axis=1))
-    assert_array_equal(policy, Q.argmin(axis=1), "Return a new array, and leave the policy unchanged.")
+    assert_close(values_of(Q, student.improve_policy(P, policy, V, 0.6)), Q.max(axis=1))
 
 
 @pytest.mark.question("improvement")
+def test_improvement_changes_nothing(student, rng):
+    """With values that are integers and gains that are fractions, the old policy is left unchanged."""
+    P, policy = choices(rng.integers(1, 9, size=(3, 1)) + np.array([0.25, 0.5])), np.zeros(3, dtype=int)
+    lend_helpers(student, P, "action_values")
+    assert_close(student.improve_policy(P, inplace(policy), np.zeros(3, dtype=int), 0.9), [1, 1, 1])
+    assert_array_equal(policy, [0, 0, 0], "Return a new array, and leave the policy unchanged.")
+
+
+@pytest.mark.question("improvement")
+@pytest.mark.weight(3)
 def test_ties_keep_the_action(student, rng):
     """An action that is best but for rounding is kept, and a bad one is not."""
     rewards = 1 + rng.choice([0, 1e-12], size=(12, 4))
@@ -160,6 +240,7 @@ def test_ties_keep_the_action(student, rng):
 
 
 @pytest.mark.question("improvement")
+@pytest.mark.weight(2)
 def test_given_tolerance(student, rng):
     """Only a gain above the given tolerance changes an action, and then to the very best."""
     gains = np.array([0.25, 0.5, 0.75, 3.0])
@@ -174,9 +255,9 @@ def check_policy_iteration(student, P, start, gamma):
     V_star = policy_iteration(mdp).V
     lend_helpers(student, P, "action_values", "evaluate_policy", "improve_policy")
     policy, V = student.policy_iteration(P, start, gamma)
-    assert_close(V, V_star, atol=1e-6)
+    assert_close(V, V_star)
     values_of(mdp.R, policy)
-    assert_close(policy_evaluation(mdp, np.asarray(policy, dtype=int)), V_star, atol=1e-6)
+    assert_close(policy_evaluation(mdp, np.asarray(policy, dtype=int)), V_star)
 
 
 @pytest.mark.question("policy_iteration")
@@ -200,22 +281,48 @@ def test_undiscounted_ties(student, rng):
 
 
 @pytest.mark.question("value_iteration")
-@pytest.mark.parametrize(("gamma", "mean_reward"), [(0.9, 2), (0.8, -2), (0.3, 2), (0.0, 0)])
-def test_value_iteration(student, rng, gamma, mean_reward):
-    """The sweeps stop as soon as the bound allows, whether the values rise or fall."""
-    P, epsilon = random_table(rng, 5, ending=False, mean_reward=mean_reward), rng.uniform(0.01, 0.02)
-    mdp, expected = MDP.from_table(P, gamma), np.zeros(5)
-    for n in count(1):
-        expected, previous = action_values(mdp, expected).max(axis=1), expected
-        if gamma * abs(expected - previous).max() / (1 - gamma) <= epsilon:
-            expected_sweeps = n
-            break
+@pytest.mark.parametrize(
+    ("gamma", "mean_reward", "n", "slack"),
+    [
+        pytest.param(0.9, 2, 30, 1, marks=pytest.mark.weight(4)),
+        pytest.param(0.8, -2, 20, 1, marks=pytest.mark.weight(4)),
+        (0.8, 2, 12, 0),
+        (0.3, 2, 5, 0),
+    ],
+)
+def test_value_iteration(student, rng, gamma, mean_reward, n, slack):
+    """Rising and falling values stop within a sweep of when the bound allows, and others exactly then."""
+    P = random_table(rng, 5, ending=False, mean_reward=mean_reward)
+    mdp, iterates = MDP.from_table(P, gamma), [np.zeros(5)]
+    for _ in range(n + 1):
+        iterates.append(action_values(mdp, iterates[-1]).max(axis=1))
+    bounds = gamma * np.abs(np.diff(iterates, axis=0)).max(axis=1) / (1 - gamma)
     lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
-    policy, V, sweeps = student.value_iteration(P, gamma, epsilon)
-    assert sweeps == expected_sweeps
-    assert_close(V, expected)
-    Q = action_values(mdp, expected)
+    # Halfway between the bounds of sweeps n - 1 and n, so that rounding cannot change the count.
+    policy, V, sweeps = student.value_iteration(P, gamma, float(bounds[n - 2 : n].mean()))
+    assert n - slack <= sweeps <= n + slack
+    assert np.shape(V) == (5,), "V has a value for each state."
+    assert_close(V, min(iterates[n - slack : n + slack + 1], key=lambda iterate: abs(iterate - V).max()))
+    Q = action_values(mdp, V)
     assert_close(values_of(Q, policy), Q.max(axis=1))
+
+
+@pytest.mark.question("value_iteration")
+def test_bound_equals_epsilon(student, rng):
+    """A bound that equals ε is enough. With γ = 0.5 and a reward of 1 for ever, nothing is rounded."""
+    P, n = {0: {0: [(1.0, 0, 1, False)]}}, int(rng.integers(3, 9))
+    lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
+    assert student.value_iteration(P, 0.5, 2 * 0.5**n)[2] == n
+
+
+@pytest.mark.question("value_iteration")
+def test_value_iteration_without_a_future(student, rng):
+    """With γ = 0, one sweep is exact."""
+    P = random_table(rng, 5)
+    lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
+    _, V, sweeps = student.value_iteration(P, 0.0, 0.01)
+    assert sweeps == 1
+    assert_close(V, MDP.from_table(P, 0).R.max(axis=1))
 
 
 @pytest.mark.question("value_iteration")
@@ -239,6 +346,26 @@ def test_value_iteration_stopped_early(student, rng):
     policy, _, sweeps = student.value_iteration(P, 0.9, 8.5 * prize)
     assert sweeps == 2
     assert_close(policy, [0, 0, 0, 0, 0, 1, 1, 1])
+
+
+@once
+def optimal_stakes(p_heads, goal):
+    """For each capital, the stakes that the solver finds optimal."""
+    gambler = Gambler(p_heads, goal)
+    mdp = MDP.from_table(gambler.P, 1)
+    Q = action_values(mdp, policy_iteration(mdp).V)
+    return {
+        s: {gambler.stake(s, a) for a in np.flatnonzero(Q[s] > Q[s].max() - 1e-9)} for s in range(1, goal)
+    }
+
+
+@pytest.mark.question("stake")
+def test_stake(student, rng):
+    """Your stakes against the solver's, for a coin that is against her and one that favours her."""
+    for p_heads in rng.uniform([0.3, 0.53], [0.47, 0.65]).tolist():
+        goal = int(rng.integers(12, 19))
+        for capital, stakes in optimal_stakes(p_heads, goal).items():
+            assert student.predict_stake(p_heads, capital, goal) in stakes
 
 
 def check_optimal_actions(student, P, V, gamma, *tol):
@@ -272,3 +399,25 @@ def test_wide_tolerance(student, rng):
 def test_no_tolerance(student, rng):
     """With a tolerance of 0, exact ties remain."""
     check_optimal_actions(student, choices(rng.integers(-2, 1, size=(6, 5))), np.zeros(6), 0.9, 0.0)
+
+
+def switching_risk(detour, step, fall, goal, gamma):
+    """The risk at which crossing is worth as much as going round, or NaN if the robot never goes round."""
+    pond = ThinIce(detour, 1.0, step, fall, goal)
+    plan, square = policy_iteration(MDP.from_table(pond.P, gamma)), 0
+    for _ in range(2 + detour):
+        _, square, _, _ = max(pond.P[square][plan.policy[square]])
+    # The value of crossing is linear in the risk, between these two.
+    across, drowned = step + gamma * plan.V[pond.ice], step + fall
+    return (across - plan.V[0]) / (across - drowned) if square == pond.goal and across > drowned else np.nan
+
+
+@pytest.mark.question("rewards")
+@pytest.mark.parametrize("risks", [([0.01, 0.25], [0.015, 0.3]), ([0.2, 0.02], [0.3, 0.06])])
+def test_rewards(student, rng, risks):
+    """The risk at which your robot switches, for a short and a long detour with very different limits."""
+    detours, errors = 2 * rng.integers([2, 8], [5, 11]), []
+    for detour, max_risk in zip(detours.tolist(), rng.uniform(*risks).tolist(), strict=True):
+        design = checked_rewards(student.design_rewards(detour, max_risk))
+        errors.append(abs(switching_risk(detour, *design) / max_risk - 1))
+    assert_meets(Goal("the error of the switch", 100 * np.max(errors), full=10, zero=50, unit="%"))
