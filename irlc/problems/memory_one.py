@@ -29,7 +29,8 @@ class Truce(NamedTuple):
 def outcome_shares(mine: ArrayLike, theirs: ArrayLike, noise: float) -> Array:
     """How often each outcome occurs in the long run: the Markov chain's stationary distribution."""
     steps = _transitions(mine, theirs, noise)
-    return np.linalg.solve(np.eye(4) - steps.T + 1, np.ones(4))
+    # The added 1s say that the shares add up to 1.
+    return np.asarray(np.linalg.solve(np.eye(4) - steps.T + 1, np.ones(4)), dtype=float)
 
 
 def judge_truce(strategy: ArrayLike, T: float, R: float, P: float, S: float, noise: float) -> Truce:
