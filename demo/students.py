@@ -27,7 +27,7 @@ FULL_MARKS = sum(POINTS.values())
 # The points that each known mistake costs: its question's, times the share of the weights that it fails.
 COSTS = {
     "frozen_control": POINTS["simulate"] * 9 / 14,
-    "frozen_time": POINTS["rk4"],
+    "frozen_time": POINTS["rk4"] * 6 / 10,
     "hanging_at_zero": POINTS["elastic"] * 9 / 10,
     "with_gravity": POINTS["holding_torque"] * 4 / 7,
     "truncated": POINTS["energy"] * 3 / 10,

@@ -1,5 +1,6 @@
 """A car, and a track to steer it around."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,8 +90,13 @@ class Track:
 
         x is a state, or rows of states; only its first two entries, east and north, are used.
         """
-        east, north = np.asarray(x, dtype=float).T[:2]
+        x = np.asarray(x, dtype=float)
         # The centre line is all the points at distance `radius` from a segment in the infield.
+        if x.ndim == 1:  # a driver asks at every step, and plain numbers are several times quicker
+            east, north = x.tolist()[:2]
+            beyond = east - min(max(east, 0), self.straight)
+            return np.float64(self.radius - math.hypot(beyond, north - self.radius))  # type: ignore[return-value]
+        east, north = x.T[:2]
         return self.radius - np.hypot(east - east.clip(0, self.straight), north - self.radius)
 
     def line(self, offset: float = 0.0) -> Array:

@@ -62,10 +62,10 @@ def test_singular(student, rng):
 
 @pytest.mark.question("discretise")
 def test_discretise_integers(student, rng):
-    """Both methods, with matrices of integers."""
+    """Both methods, where A, B or both hold integers."""
     A, B = np.triu(rng.integers(-3, 0, (3, 3))), rng.integers(1, 4, (3, 2))
-    for name in ("euler", "exactly"):
-        check_discretise(student, name, A, B, rng.uniform(0.35, 0.45))
+    for name, (a, b) in product(("euler", "exactly"), ((1, 0.7), (0.7, 1), (1, 1))):
+        check_discretise(student, name, a * A, b * B, rng.uniform(0.35, 0.45))
 
 
 @pytest.mark.question("discretise")
@@ -99,6 +99,8 @@ def run_both(student, rng, x0, d, N=4, has_memory=False):
 def check_inner_states(actual, expected):
     """The ends and the shapes have a test of their own, so that a slip there costs only that one."""
     (xx, _), (right, _) = actual, expected
+    if np.shape(xx) == right.T.shape:
+        xx = np.transpose(xx)
     lacks_start = len(xx) < len(right) and not np.allclose(xx[0], right[0], atol=1e-4)
     assert_close(xx[0 if lacks_start else 1 :][: len(right) - 2], right[1:-1], np.abs(right).max())
 
@@ -304,6 +306,6 @@ def test_lap(student, rng, wheelbases, speeds):
     throttle = PID(*throttle_gains, dt=0.05, u_min=-3, u_max=3)
 
     def driver(x, t):
-        return steering.step(track.offset(x)), throttle.step(x[3], speed)
+        return steering.step(float(track.offset(x))), throttle.step(x.item(3), speed)
 
     check_lap(drive_lap(car, track, speed, driver, offset=rng.uniform(0.4, 0.5)), track, speed)

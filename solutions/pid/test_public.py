@@ -49,7 +49,6 @@ def test_quarter_turn(student):
 
 
 @pytest.mark.question("discretise")
-@pytest.mark.parametrize("kind", [float, int])
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -60,13 +59,24 @@ def test_quarter_turn(student):
         ),
     ],
 )
-def test_three_controls(student, name, expected, kind):
-    """Two states and three controls, by each method, as floats and as integers. A and B may not change."""
-    A, B = np.array([[-1, 2], [0, -2]], dtype=kind), np.array([[1, 0, -2], [3, 1, 0]], dtype=kind)
+def test_three_controls(student, name, expected):
+    """Two states and three controls, by each method. A and B may not change."""
+    A, B = np.array([[-1.0, 2], [0, -2]]), np.array([[1.0, 0, -2], [3, 1, 0]])
     Ad, Bd = getattr(student, name)(inplace(A), inplace(B), 0.3)
     assert_close(Ad, np.array(expected)[:, :2])
     assert_close(Bd, np.array(expected)[:, 2:])
     assert A.tolist() == [[-1, 2], [0, -2]] and B.tolist() == [[1, 0, -2], [3, 1, 0]], "A or B was changed"
+
+
+@pytest.mark.question("discretise")
+@pytest.mark.hint("A or B holds integers here. An array of its type cuts off the decimals.")
+@pytest.mark.parametrize(("name", "distance"), [("discretise_euler", 0), ("discretise_exactly", 0.125)])
+def test_block_of_integers(student, name, distance):
+    """Blocks like the sheet's, by each method, where A, B or both hold integers."""
+    for a, b in ((1, 0.4), (0.4, 1), (1, 1)):
+        Ad, Bd = getattr(student, name)(np.array([[0, a], [0, 0]]), np.array([[0], [b]]), 0.5)
+        assert_close(Ad, [[1, a / 2], [0, 1]])
+        assert_close(Bd, [[a * b * distance], [b / 2]])
 
 
 @pytest.mark.question("sampled")
@@ -172,11 +182,11 @@ def test_unwinding_below(student):
 
 
 @pytest.mark.question("anti_windup")
-@pytest.mark.parametrize("sign", [1, -1])
-def test_small_error_at_a_limit(student, sign):
+def test_small_error_at_a_limit(student):
     """At each limit, even a small error that pushes further out is not integrated."""
-    pid = student.LimitedPID(8, 3, 0, 0.5, -2, 2)
-    assert_close(controls(pid, [(0, sign * 0.5), (0, sign * 0.1)]), [sign * 2, sign * 0.95])
+    for sign in (1, -1):
+        pid = student.LimitedPID(8, 3, 0, 0.5, -2, 2)
+        assert_close(controls(pid, [(0, sign * 0.5), (0, sign * 0.1)]), [sign * 2, sign * 0.95])
 
 
 @pytest.mark.question("anti_windup")
@@ -248,7 +258,8 @@ def test_driver_in_a_bend(student):
 
 def checked_gains(student, wheelbase, speed):
     gains = student.car_gains(wheelbase, speed)
-    assert [np.shape(triple) for triple in gains] == [(3,), (3,)], "car_gains must return two triples"
+    is_two_triples = np.iterable(gains) and [np.shape(triple) for triple in gains] == [(3,), (3,)]
+    assert is_two_triples, "car_gains must return two triples"
     gains = np.array(gains, dtype=float)
     assert np.isfinite(gains).all() and gains.min() >= 0, "the gains must be finite, and not negative"
     return gains.tolist()
@@ -262,6 +273,7 @@ def check_lap(lap, track, speed):
         Goal("largest offset", offset.max(), full=1, zero=2, unit="m"),
         Goal("mean offset", offset.mean(), full=0.2, zero=0.5, unit="m"),
         Goal("turning of the wheel", np.abs(np.diff(uu[:, 0])).sum(), full=5, zero=15, unit="rad"),
+        Goal("movement of the pedals", np.abs(np.diff(uu[:, 1])).sum(), full=20, zero=60, unit="m/s²"),
         Goal("speed error", speed_error.max(), full=0.1, zero=2, unit="m/s"),
     )
 

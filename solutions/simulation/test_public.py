@@ -6,6 +6,7 @@ import sympy as sym
 
 import grader
 from grader import Goal, assert_meets, inplace, measure
+from irlc.problems.trial_loops import DrivenSystem, LinearSlope, midpoint_step
 
 THETA, OMEGA, R, V, U = sym.symbols("theta omega r v u")
 
@@ -17,11 +18,6 @@ def assert_close(actual, expected, scale=None):
 
 def towards_t(x, t):
     return t - x
-
-
-def midpoint_step(f, x, t, dt):
-    """A method of order 2, so that the later questions do not depend on your own steps."""
-    return x + dt * f(x + dt / 2 * f(x, t), t + dt / 2)
 
 
 def evaluate(expressions, values):
@@ -58,13 +54,16 @@ def test_holding_long_rod(student):
 
 
 @pytest.mark.question("holding_torque")
-@pytest.mark.parametrize(
-    ("arguments", "angle"),
-    [((10, 2, 1, 9.82), 0.534214), ((57, 3, 2, 10), 1.253236), ((25, 2, 1, 9.82), np.pi / 2)],
-)
-def test_largest_angle(student, arguments, angle):
-    """The largest angle for the sheet's motor, for a longer rod, and for a very strong motor."""
-    assert_close(float(student.largest_angle(*arguments)), angle)
+def test_largest_angle(student):
+    """The largest angle for the sheet's motor, and for a longer rod."""
+    assert_close(float(student.largest_angle(10, 2, 1, 9.82)), 0.534214)
+    assert_close(float(student.largest_angle(57, 3, 2, 10)), 1.253236)
+
+
+@pytest.mark.question("holding_torque")
+def test_strong_motor(student):
+    """The largest angle for a motor that can hold the rod level."""
+    assert_close(float(student.largest_angle(25, 2, 1, 9.82)), np.pi / 2)
 
 
 @pytest.mark.question("euler")
@@ -149,12 +148,12 @@ def test_simulate_falling(student):
         np.zeros(2),
         lambda x, t: np.array([10.0]),
         0,
-        3,
-        3,
+        4,
+        2,
     )
-    assert_close(tt, [0, 1, 2, 3])
-    assert_close(xx, [[0, 0], [5, 10], [20, 20], [45, 30]])
-    assert_close(uu, [[10], [10], [10], [10]])
+    assert_close(tt, [0, 2, 4])
+    assert_close(xx, [[0, 0], [20, 20], [80, 40]])
+    assert_close(uu, [[10], [10], [10]])
 
 
 @pytest.mark.question("simulate")
@@ -177,7 +176,8 @@ def test_simulate_two_controls(student):
 @pytest.mark.hint("Count the steps. With rounding, `np.arange` or `while t < tF` can take one too many.")
 def test_simulate_step_count(student):
     """Exactly six steps from 0 to 1, although 1/6 is rounded."""
-    _, _, tt = student.simulate(lambda f, x, t, dt: x, lambda x, u, t: u, np.zeros(1), towards_t, 0, 1, 6)
+    rest = LinearSlope(np.zeros((1, 1)))
+    _, _, tt = student.simulate(midpoint_step, DrivenSystem(rest, np.eye(1)), np.zeros(1), rest, 0, 1, 6)
     assert_close(tt, np.arange(7) / 6)
 
 
@@ -188,10 +188,10 @@ def test_energy_doubles(student):
 
 
 @pytest.mark.question("energy")
-@pytest.mark.parametrize(("k", "m", "tF"), [(2, 0.5, 1.5), (3, 12, 6)])
-def test_energy_other_springs(student, k, m, tF):
+def test_energy_other_springs(student):
     """A stiff and a soft spring with z = 1, where each midpoint step adds a quarter to the energy."""
-    assert_close(student.energy_drift(midpoint_step, k, m, tF, 3), [1, 1.25, 1.5625, 1.953125])
+    for k, m, tF in ((2, 0.5, 1.5), (3, 12, 6)):
+        assert_close(student.energy_drift(midpoint_step, k, m, tF, 3), [1, 1.25, 1.5625, 1.953125])
 
 
 @pytest.mark.question("energy")
@@ -207,7 +207,7 @@ def check_safe_step(step, dt, k, m):
 
     def growth(length):
         p, v = map(
-            float, step(lambda x, t: np.array([x[1], -k / m * x[0]]), np.array([1.0, 0.0]), 0.0, length)
+            float, step(LinearSlope(np.array([[0, 1], [-k / m, 0]])), np.array([1.0, 0.0]), 0.0, length)
         )
         return p**2 + m / k * v**2
 
@@ -240,9 +240,9 @@ def test_final_errors(student):
         lambda x, t: np.array([3 * t**2]),
         2,
         np.array([25, 30]),
-        [1, 4],
+        [1, 2],
     )
-    assert_close(errors, [10, 0.625])
+    assert_close(errors, [10, 2.5])
 
 
 @pytest.mark.question("order")
@@ -257,13 +257,14 @@ def test_observed_order(student, step_counts, errors, order):
 
 def energy_errors(torque, m, l, g, max_torque, duration):
     """|E / E* - 1| every 0.05 s. The leapfrog method simulates the swing, since its energy does not drift."""
-    theta, omega, dt, errors = math.pi - 0.1, 0.0, 0.05 / 10, []
+    substeps = math.ceil(0.05 / (0.036 * math.sqrt(l / g)))  # a short pendulum is quick, and needs more
+    theta, omega, dt, errors = math.pi - 0.1, 0.0, 0.05 / substeps, []
     for _ in range(int(duration / 0.05) + 1):
         errors.append(abs(l * omega**2 / (4 * g) + (math.cos(theta) - 1) / 2))
         u = float(torque(np.float64(theta), np.float64(omega)))
         assert not math.isnan(u), f"your torque is NaN at θ = {theta:.3g} and θ' = {omega:.3g}"
         u = min(max(u, -max_torque), max_torque)
-        for _ in range(10):
+        for _ in range(substeps):
             theta += dt / 2 * omega
             omega += dt * (g / l * math.sin(theta) + u / (m * l**2))
             theta += dt / 2 * omega
@@ -276,7 +277,11 @@ def check_swing_up(student, m, l, strength):
     max_torque, deadline = strength * m * g * l, 5 / strength * math.sqrt(l / g)
     policy = student.swing_up_torque(THETA, OMEGA, m, l, g, max_torque)
     assert isinstance(policy, sym.Expr | float | int), "swing_up_torque must return one SymPy expression"
-    assert sym.sympify(policy).free_symbols <= {THETA, OMEGA}, "use no symbols but the two that you are given"
+    atoms = sym.sympify(policy).atoms()
+    assert all(a in (THETA, OMEGA) for a in atoms if a.is_Symbol), (
+        "use only the two symbols that you are given"
+    )
+    assert not atoms & {sym.I, sym.zoo}, "your torque holds the root of a negative number, or a division by 0"
     torque = sym.lambdify((THETA, OMEGA), policy, [np], docstring_limit=0)
     with np.errstate(all="ignore"):
         errors = energy_errors(torque, m, l, g, max_torque, 1.5 * deadline)
