@@ -2,7 +2,7 @@
 
     python benchmarks/mutation_score.py [ASSIGNMENT ...]
 
-right_mutants/NAME.toml lists the changes that leave the answer right, each with the reason. A model labelled them.
+right_mutants/NAME.toml lists the changes that leave the answer right, with reasons. They are model-labelled.
 """
 
 import sys
