@@ -1,13 +1,14 @@
 # The same rules serve a handout.
-PIP_OPTIONS := --constraint constraints.txt
 include grader/authoring/templates/environment.mk grader/authoring/templates/student.mk
 
 .PHONY: setup test test-all lint demo bench
 
 setup: .venv/ready-to-test
 
-.venv/ready-to-test: $(READY) constraints.txt
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_OPTIONS) --editable ".[dask,test]"
+# The tests run on pinned versions. A student gets the newest that suit their Python.
+.venv/ready-to-test: pyproject.toml constraints.txt
+	PIP_CONSTRAINT=constraints.txt $(PYTHON) run.py setup
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dask,test]"
 	@echo > $@
 
 test: setup

@@ -24,6 +24,8 @@ from grader.errors import GraderError
 from grader.sandbox.process.temporary import TemporaryFolder
 from grader.saving import draft_of
 
+_INSTALLED = ".installed"
+"""What pip installs of a handout: for each package, one that forwards to it."""
 _INSTRUCTORS_PARTS = (GRADER / "bundled", GRADER / "gradescope", GRADER / "importing", TEMPLATES)
 
 
@@ -111,9 +113,12 @@ def _shared_files(course: Course) -> dict[str, bytes]:
         "course.toml": settings_as_toml(course),
         "pyproject.toml": _project(course),
         "Makefile": f"{read_text(TEMPLATES / 'environment.mk')}\n{read_text(TEMPLATES / 'student.mk')}",
+        "run.py": read_text(TEMPLATES / "handout" / "run.py.txt"),
         "README.md": read_text(TEMPLATES / "handout" / "README.md").replace("TITLE", course.title),
         ".gitignore": read_text(TEMPLATES / "course" / "gitignore"),
     }
+    for package in ("grader", *Visibility(course).roots):
+        texts[f"{_INSTALLED}/{package}/__init__.py"] = read_text(TEMPLATES / "handout" / "forward.py.txt")
     return files | {name: text.encode() for name, text in texts.items()}
 
 
@@ -140,5 +145,6 @@ dependencies = {as_toml([*handout_requirements(), *course.requires])}
 grader = "grader.__main__:main"
 
 [tool.hatch.build.targets.wheel]
-packages = ["grader"]
+bypass-selection = true
+force-include = {{ "{_INSTALLED}" = "/" }}
 """

@@ -1,7 +1,6 @@
 """`grader update`, and the part of it that a student's other commands do by themselves."""
 
 import contextlib
-import os
 from typing import TYPE_CHECKING
 
 import click
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 def update(assignment: str | None) -> None:
     """Merge a newer release's corrections into your work."""
     from grader.course.config import find_course
-    from grader.reports.terminal import say
+    from grader.reports.terminal import command, say
     from grader.updates.workspace import State, update_files
 
     course = find_course()
@@ -29,11 +28,11 @@ def update(assignment: str | None) -> None:
         updates = [each for name in names for each in update_files(course, name, merge=True)]
     except ModuleNotFoundError as error:
         raise GraderError(
-            f"This release needs {error.name}. In {course.root}, run: pip install -e ."
+            f"This release needs {error.name}. In {course.root}, run: python run.py update"
         ) from None
     _report(course, updates, err=False)
     if any(each.state is State.POSTPONED for each in updates):
-        raise GraderError(f"Not every file was updated. Fix the cause, and run `{_command()}` again.")
+        raise GraderError(f"Not every file was updated. Fix the cause, and run `{command('update')}` again.")
     if not updates:
         say("There is nothing new to merge.")
 
@@ -53,7 +52,7 @@ def catch_up(course: "Course") -> None:
 
 def _report(course: "Course", updates: "list[Update]", err: bool) -> None:
     from grader.course.releases import is_source
-    from grader.reports.terminal import near, say
+    from grader.reports.terminal import command, near, say
     from grader.updates.workspace import BY_HAND, State
 
     if created := [near(each.path) for each in updates if each.state is State.CREATED]:
@@ -75,13 +74,9 @@ def _report(course: "Course", updates: "list[Update]", err: bool) -> None:
         elif state is State.KEPT:
             say(f"{near(path)} is unchanged: the correction cannot be merged safely.", "yellow", err=err)
         elif state is State.WAITING:
-            advice = f"Save and close it, then run `{_command()}`."
+            advice = f"Save and close it, then run `{command('update')}`."
             say(f"{near(path)} is not up to date with the stub. {advice}", "yellow", err=err)
         elif state is State.POSTPONED:
             say(f"{near(path)} was not updated. {problem}", "yellow", err=err)
     for path in sorted(course.masters.glob(f"*/{BY_HAND}")):
         say(f"{near(path)} lists corrections to make by hand. Delete it when you have.", "yellow", err=err)
-
-
-def _command() -> str:
-    return "make update" if "MAKELEVEL" in os.environ else "grader update"

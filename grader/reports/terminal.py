@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from grader.bootstrap import TYPED
 from grader.course.config import SHEET, Assignment
 from grader.reports.feedback import Failure, QuestionFeedback, points, question_feedback
 from grader.results.scores import Result
@@ -29,12 +30,14 @@ def near(path: Path) -> str:
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else str(path)
 
 
-def command(verb: str, assignment: str, question: str = "") -> str:
+def command(verb: str, assignment: str = "", question: str = "") -> str:
     """A command as this user would type it."""
     if "MAKELEVEL" in os.environ:
-        return f"make {verb} A={assignment}" + (f" Q={question}" if question else "")
-    option = " --question" * (verb == "grade")
-    return f"grader {verb} {assignment}" + (f"{option} {question}" if question else "")
+        words = ["make", verb, assignment and f"A={assignment}", question and f"Q={question}"]
+    else:
+        option = "--question" * bool(question and verb == "grade")
+        words = [os.environ.get(TYPED, "grader"), verb, assignment, option, question]
+    return " ".join(filter(None, words))
 
 
 def show_course(title: str, graded: list[tuple[Assignment, Result]]) -> None:

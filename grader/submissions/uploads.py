@@ -11,7 +11,7 @@ from grader.submissions.finding import unpacked
 from grader.submissions.listing import MAX_ENTRIES, FileListing, ListedFile
 from grader.submissions.naming import base_name
 
-_HANDOUT = ("course.toml", "pyproject.toml", "Makefile", "grader", "assignments")
+_HANDOUT = ("course.toml", "pyproject.toml", "Makefile", "run.py", "grader", "assignments")
 
 
 class Upload(NamedTuple):

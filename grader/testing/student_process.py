@@ -143,7 +143,7 @@ class StudentProcess:
                 f"A process for student code could not be started.\n{launcher.read_log()}"
             ) from None
 
-        launcher.core.join(self.pid)
+        launcher.greeted(self.pid)
         self._load()
 
     def _load(self) -> None:

@@ -42,6 +42,14 @@ def can_fork() -> bool:
     return sys.platform == "linux" and hasattr(os, "fork")
 
 
+def _memory_of(pid: int) -> int:
+    """Linux counts what is set aside, even if it is not yet in use."""
+    import psutil
+
+    memory = psutil.Process(pid).memory_info()
+    return max(memory.rss, getattr(memory, "data", 0))
+
+
 class Restraint(Enum):
     """What keeps student code to its own files."""
 
@@ -66,6 +74,14 @@ class Launcher(ABC):
     @abstractmethod
     def start(self) -> tuple[IO[bytes], IO[bytes]]:
         """A new process, as the streams to it and from it."""
+
+    @abstractmethod
+    def memory_at_start(self) -> int:
+        """The bytes that the process held before any student code ran."""
+
+    def greeted(self, pid: int) -> None:
+        """The new process is ready, and has run no student code yet."""
+        self.core.join(pid)
 
     @abstractmethod
     def ask_to_stop(self, pid: int) -> None:
@@ -197,6 +213,9 @@ class ForkingLauncher(Launcher):
             os.close(descriptor)
         return os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
 
+    def memory_at_start(self) -> int:
+        return _memory_of(self._parent.pid)
+
     def ask_to_stop(self, pid: int) -> None:
         os.kill(pid, signal.SIGUSR1)
 
@@ -240,6 +259,13 @@ class SpawningLauncher(Launcher):
         self.warm()
         assert self._process and self._process.stdin and self._process.stdout
         return self._process.stdin, self._process.stdout
+
+    def greeted(self, pid: int) -> None:
+        super().greeted(pid)
+        self._memory_at_start = _memory_of(pid)
+
+    def memory_at_start(self) -> int:
+        return self._memory_at_start
 
     def ask_to_stop(self, pid: int) -> None:
         (self._folder / "stop").touch()

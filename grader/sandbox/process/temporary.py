@@ -71,8 +71,13 @@ def remove(path: Path) -> None:
     try:
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
     except (OSError, RecursionError):
-        if sys.platform == "win32" or path.is_symlink():
+        if path.is_symlink():
             raise
+        if sys.platform == "win32":  # it removes no file that is read-only
+            for entry in (path, *path.rglob("*")):
+                entry.chmod(0o700)
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            return
         # Folders without permissions, or nested beyond the stack, are too much for shutil.
         subprocess.run(["chmod", "-R", "u+rwx", path], check=False, capture_output=True)
         subprocess.run(["rm", "-rf", path], check=True, capture_output=True)

@@ -193,8 +193,10 @@ class Watchdog:
         return None
 
     def _excess(self, process: "psutil.Process") -> Stopped | None:
-        # On Linux the kernel refuses an allocation first. The margin is for the preloaded libraries.
-        if process.memory_info().rss > (self._limits.memory_mb + 512) * MEGABYTE:
+        # Linux refuses an allocation first. Windows, macOS and gVisor do not.
+        memory = process.memory_info()
+        own = memory.rss - getattr(memory, "shared", 0)
+        if own > self._launcher.memory_at_start() + self._limits.memory_mb * MEGABYTE:
             return self.out_of_memory()
         if process.num_threads() > MAX_THREADS:
             return Stopped(Verdict.LIMIT, f"it started more than {MAX_THREADS} threads")
