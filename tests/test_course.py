@@ -83,5 +83,7 @@ def test_the_solved_notebook_passes_its_checks_and_plays_a_film(assignment, exec
         cell.source = f"from grader import check\ncheck({assignment.name!r})" * (cell is checks[-1])
     execute(assignment, notebook)
     assert checks[-1].outputs[0].data["text/html"].count("· passed") == len(tested)
-    shown = {kind for cell in notebook.cells for out in cell.get("outputs", []) for kind in out.get("data", {})}
+    shown = {
+        kind for cell in notebook.cells for out in cell.get("outputs", []) for kind in out.get("data", {})
+    }
     assert "image/gif" in shown

@@ -14,8 +14,7 @@ from grader.reports.terminal import say, show_assignment, show_suspects
 from grader.results.scores import Result
 from grader.submissions.live import live_submission
 from grader.workers.grading import OnScore, grade
-from grader.workers.jobs import Job
-from grader.workers.pool import Worker
+from grader.workers.own_work import own_worker
 
 
 def check_live(name: str, question: str | None) -> None:
@@ -24,7 +23,7 @@ def check_live(name: str, question: str | None) -> None:
         catch_up(assignment.course)
         if question is not None:
             assignment.question(question)
-        with Worker(Job(assignment)) as worker:
+        with own_worker(assignment) as worker:
             stub = stub_of(assignment)
             checked = question_code(assignment, stub).get(question, stub) if question else stub
             submission = live_submission(assignment, vars(sys.modules["__main__"]), checked)

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import doctest
 import inspect
 import io
 import linecache
@@ -57,6 +56,8 @@ class CellRunner:
 
     def doctest(self, source: str, shows: str = "") -> None:
         """As in otter: the last statement must show `shows`, and the others nothing."""
+        import doctest
+
         statements = self._parse(source)
         with self._names.isolated():
             for statement in statements:

@@ -4,6 +4,7 @@ Those run like any submission, only when first needed, and only as far as needed
 so it carries the mistakes' outputs on the public tests.
 """
 
+import pickle
 from collections.abc import Callable
 
 import msgspec
@@ -26,12 +27,17 @@ _TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
 RunAnswer = Callable[[Answer, Plan], ObservedRun]
 
 
+class NotYetObserved(Exception):
+    """A known mistake has to run, and this process cannot run it."""
+
+
 class Diagnosis:
     def __init__(self, assignment: Assignment, watchdog: Watchdog) -> None:
         self._assignment, self._watchdog = assignment, watchdog
         self._known = KnownMistakes(assignment)
         self._model: dict[str, Observation] = {}
         self._seed = 0
+        self._newly_observed: dict[Mistake, Signature] = {}
         self.signatures: list[tuple[Mistake | None, Signature]] = []
         recorded = assignment.folder / RECORDED_MISTAKES
         if assignment.course.is_handout and recorded.is_file():
@@ -45,8 +51,20 @@ class Diagnosis:
             (mistake, Signature(mistake.question, mistake.hint)) for mistake in self._known.all
         ]
 
+    def news(self) -> tuple[bytes, ...]:
+        """What this process has observed since it was last asked, for any other's `take_news`."""
+        observed, self._newly_observed = self._newly_observed, {}
+        return tuple(pickle.dumps((self._seed, *each)) for each in observed.items())
+
+    def take_news(self, news: bytes) -> None:
+        seed, observed, seen = pickle.loads(news)
+        for mistake, signature in self.signatures:
+            if (seed, observed) == (self._seed, mistake):
+                signature.observations |= seen.observations
+                signature.telling |= seen.telling
+
     def name_mistakes(
-        self, run: ObservedRun, tests: list[Test], run_answer: RunAnswer
+        self, run: ObservedRun, tests: list[Test], run_answer: RunAnswer | None
     ) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
         """By failed question: the hints of the mistakes that match, and a digest of the outputs."""
         hints, fingerprints = {}, {}
@@ -108,7 +126,7 @@ class Diagnosis:
         tests: list[Test],
         mistake: Mistake | None,
         signature: Signature,
-        run_answer: RunAnswer,
+        run_answer: RunAnswer | None,
     ) -> Match | None:
         seen = {test.case.id: run.observations[test.case.id] for test in tests}
         failed = [test for test in tests if not seen[test.case.id].passed]
@@ -128,11 +146,14 @@ class Diagnosis:
         return None
 
     def _observe(
-        self, mistake: Mistake | None, signature: Signature, tests: list[Test], run_answer: RunAnswer
+        self, mistake: Mistake | None, signature: Signature, tests: list[Test], run_answer: RunAnswer | None
     ) -> None:
         missing = [test for test in tests if test.case.id not in signature.observations]
         if mistake is None or not missing:
             return
+        if run_answer is None:
+            raise NotYetObserved
+        self._newly_observed[mistake] = signature
         answer = Answer.of_files(self._known.sources(mistake))
         plan = Plan(missing, self._seed, lent=[self._known.wrong_name(mistake)])
         observed = run_answer(answer, plan).observations

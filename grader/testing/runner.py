@@ -26,7 +26,7 @@ from grader.testing.collection import Test
 from grader.testing.definitions import Definitions
 from grader.testing.describing import Description
 from grader.testing.expectations import Expectation, Lending
-from grader.testing.forbidding import Forbidding, check_forbidden_names
+from grader.testing.forbidding import Forbidding
 from grader.testing.probing import Probe
 from grader.testing.stepped_process import SteppedProcess
 from grader.testing.student_module import Access
@@ -116,8 +116,6 @@ class CaseRunner:
         self._owners = causes.owners_of(cases, list(self._assignment.questions), expectations)
 
     def run(self, answer: Answer, plan: Plan) -> ObservedRun:
-        if plan.is_model:
-            check_forbidden_names(self._assignment)
         student = self._start(answer, plan)
         wanted = {test.case.id for test in plan.tests}
         needed = self._lending.with_prerequisites(wanted) if plan.lent is None else wanted

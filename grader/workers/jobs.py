@@ -78,6 +78,8 @@ class Reply(Struct, frozen=True):
     """A test failed only because a result was empty."""
     assigns: bool = False
     """Whether a test lends by plain assignment."""
+    signatures: tuple[bytes, ...] = ()
+    """What known mistakes were newly seen to do. The coordinator sends it to each worker, this one too."""
 
 
 class FindSuspects(Struct, frozen=True):

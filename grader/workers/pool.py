@@ -39,6 +39,7 @@ class ModelRun(NamedTuple):
     unreached: frozenset[str]
     lends: frozenset[str]
     is_imported: bool
+    has_passed: bool
 
 
 class _Died(Exception):
@@ -50,6 +51,8 @@ class Worker:
 
     def __init__(self, job: Job, model: ModelRun | None = None) -> None:
         self.job, self.model = job, model
+        self.signatures: list[bytes] = []
+        """What the known mistakes were seen to do. It only grows, and workers may share it."""
         self._closed = False
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -144,10 +147,11 @@ class Worker:
         spies = self._run(replace(task, probes=True)).needs_lending if reply.assigns else frozenset()
         if reply.needs_lending or spies:
             reply = self._run(replace(task, always_lends=reply.needs_lending | spies))
-        self.model, self._has_model = (
-            ModelRun(self._seed(task.seed), reply.model, reply.unreached, reply.lends, reply.is_imported),
-            False,
+        has_passed = all(result.passed for result in reply.evaluation.results)
+        self.model = ModelRun(
+            self._seed(task.seed), reply.model, reply.unreached, reply.lends, reply.is_imported, has_passed
         )
+        self._has_model = False
         return reply.evaluation
 
     def _seed(self, seed: int | None) -> int:
@@ -164,6 +168,7 @@ class Worker:
             cases, process = self.cases(), self._process
             try:
                 reply: Reply = self._request(task)
+                self.signatures += reply.signatures
                 if reply.is_spent:
                     self._replace()
                 return reply
@@ -204,9 +209,12 @@ class Worker:
 
     def _request(self, request: Task | Draw | FindSuspects | RecordForHandout) -> Any:
         self.cases()
-        news = self.model.data if self.model and not self._has_model else b""
-        self._has_model = True
-        self._send((news, request))
+        model = self.model.data if self.model and not self._has_model else b""
+        if not self._has_model:
+            self._has_model, self._signatures_sent = True, 0
+        signatures = self.signatures[self._signatures_sent :]
+        self._signatures_sent += len(signatures)
+        self._send((model, signatures, request))
         return self._receive()
 
     def _send(self, message: object) -> None:
@@ -265,6 +273,8 @@ class Pool:
         self._shared = TemporaryFolder()
         job = replace(job, shared=self._shared.path if size > 1 else None, stay_warm=True)
         self.workers = [Worker(job) for _ in range(size)]
+        for worker in self.workers:
+            worker.signatures = self.workers[0].signatures
 
     def __enter__(self) -> Self:
         return self

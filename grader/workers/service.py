@@ -26,9 +26,10 @@ from grader.sandbox.process.watchdog import Watchdog
 from grader.submissions import ipython
 from grader.submissions.model import Answer
 from grader.testing.collection import Test
-from grader.testing.diagnosis import Diagnosis, RunAnswer
+from grader.testing.diagnosis import Diagnosis, NotYetObserved, RunAnswer
 from grader.testing.drawing import draw
 from grader.testing.expectations import Expectation
+from grader.testing.forbidding import check_forbidden_names
 from grader.testing.once_cache import OnceCache
 from grader.testing.runner import CaseRunner, ObservedRun, Plan
 from grader.testing.suite import Suite
@@ -49,10 +50,6 @@ class _Learnt(NamedTuple):
     once_values: dict[str, bytes]
     libraries: list[str]
     """The installed modules that it imported."""
-
-
-class _NotYetObserved(Exception):
-    pass
 
 
 class Service:
@@ -84,9 +81,11 @@ class Service:
         self._settle()
         self._reply([test.case for test in suite.tests])
         while self._tasks.peek(1):  # type: ignore[attr-defined]
-            model, request = pickle.load(self._tasks)
+            model, signatures, request = pickle.load(self._tasks)
             if model:
                 self._adopt(pickle.loads(model))
+            for signature in signatures:
+                self._diagnosis.take_news(signature)
             if isinstance(request, RecordForHandout):
                 self._reply(self._apart(self._record))
             elif isinstance(request, FindSuspects):
@@ -103,6 +102,7 @@ class Service:
 
     def _learn(self, task: Task) -> Reply:
         def run_model() -> Reply:
+            check_forbidden_names(self._assignment)  # what this imports, the tests do not need
             loaded, self._once.is_filling = set(sys.modules), True
             run = self._run(task.answer, plan)
             libraries = libraries_since(loaded)
@@ -140,13 +140,9 @@ class Service:
             run = self._run(task.answer, plan)
             self._suite.reporting = False
             try:
-                return self._diagnosed(task, run, self._run if self._is_spent else _not_here)
-            except _NotYetObserved:
+                return self._diagnosed(task, run, self._run if self._is_spent else None)
+            except NotYetObserved:
                 return run
-
-        def diagnose() -> tuple[Reply, list]:
-            assert isinstance(outcome, ObservedRun)
-            return self._diagnosed(task, outcome, self._run_apart), self._diagnosis.signatures
 
         if self._job.stay_warm and ipython.preload_for(task.answer):  # or each fork would import it anew
             self._settle()
@@ -156,8 +152,7 @@ class Service:
         if isinstance(outcome, Reply):
             return outcome
         # A known mistake has yet to run, and needs a process in which no test has.
-        reply, self._diagnosis.signatures = self._apart(diagnose)
-        return reply
+        return self._apart(functools.partial(self._diagnosed, task, outcome, self._run_apart))
 
     def _suspects(self, request: FindSuspects) -> list[Suspect]:
         from grader.suspects.search import find_suspects
@@ -218,7 +213,7 @@ class Service:
         self._is_spent = not can_fork() or self._suite.reporting
         return watched() if self._is_spent else in_fork(watched, abandon_on=self._tasks.fileno())
 
-    def _diagnosed(self, task: Task, run: ObservedRun, run_answer: RunAnswer) -> Reply:
+    def _diagnosed(self, task: Task, run: ObservedRun, run_answer: RunAnswer | None) -> Reply:
         evaluation = self._evaluation(task, run)
         if task.diagnose:
             tests = [test for test in self._suite.tests if test.case.id in run.results]
@@ -229,6 +224,7 @@ class Service:
             self._is_spent,
             has_unexpected_change=run.has_unexpected_change,
             has_hollow_pass=run.has_hollow_pass,
+            signatures=self._diagnosis.news(),
         )
 
     def _evaluation(self, task: Task, run: ObservedRun) -> Evaluation:
@@ -264,7 +260,3 @@ class Service:
     def _reply(self, reply: object) -> None:
         self._replies.write(pickle.dumps(reply))
         self._replies.flush()
-
-
-def _not_here(answer: Answer, plan: Plan) -> ObservedRun:
-    raise _NotYetObserved

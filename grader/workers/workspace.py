@@ -11,7 +11,8 @@ from grader.submissions.files import ListedFile, gather, read_submission, studen
 from grader.submissions.model import Answer
 from grader.submissions.notebooks import in_cells
 from grader.workers.grading import OnScore, grade
-from grader.workers.jobs import Job, job_for_others
+from grader.workers.jobs import job_for_others
+from grader.workers.own_work import own_worker
 from grader.workers.pool import Worker, each_in_parallel
 
 
@@ -31,10 +32,11 @@ def grade_one(
     if question is not None:
         assignment.question(question)
     report = pytest_json and pytest_json.resolve()
-    job = (
-        job_for_others(assignment, path, unconfined, report) if path else Job(assignment, pytest_json=report)
-    )
-    with Worker(job) as worker:
+    with (
+        Worker(job_for_others(assignment, path, unconfined, report))
+        if path
+        else own_worker(assignment, report)
+    ) as worker:
         return grade_path(worker, path or assignment.workspace, question, on_score)
 
 
@@ -59,7 +61,7 @@ def grade_path(
 
 def grade_files(assignment: Assignment, files: dict[str, bytes]) -> Result:
     entries = {name: ListedFile(len(data), data.__bytes__) for name, data in files.items()}
-    with Worker(Job(assignment)) as worker:
+    with own_worker(assignment) as worker:
         return grade(worker, gather(assignment, assignment.name, entries, "The upload"))
 
 

@@ -1,0 +1,65 @@
+"""The worker for one's own work. It remembers what the model answer and the known mistakes did last time.
+
+What it remembers goes stale by the gradebook's rule, and losing it costs only time.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from grader.course.config import Assignment
+from grader.saving import save
+from grader.workers.jobs import Job
+from grader.workers.pool import ModelRun, Worker
+
+
+class _Remembered(msgspec.Struct):
+    version: dict[str, str]
+    model: ModelRun
+    signatures: list[bytes]
+
+
+@contextlib.contextmanager
+def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Iterator[Worker]:
+    job = Job(assignment, pytest_json=pytest_json)
+    if assignment.course.is_handout:  # it has all that on record
+        with Worker(job) as worker:
+            yield worker
+        return
+    from grader.workers.opened_files import OpenedFiles
+
+    with (
+        OpenedFiles(assignment.course.root) as opened,
+        Worker(msgspec.structs.replace(job, opened_log=opened.log)) as worker,
+    ):
+        from grader.results.gradebook.suite_version import SuiteVersion  # while the worker loads
+
+        version, path = SuiteVersion(assignment), assignment.course.state / "models" / assignment.name
+        before = _read(path)
+        if before and version.changes_since(before.version):
+            before = None
+        if before:
+            worker.model, worker.signatures = before.model, list(before.signatures)
+        yield worker
+        if worker.model and worker.model.has_passed:
+            version.add_opened(opened.so_far())
+            parts = version.parts | (before.version if before else {})
+            now = _Remembered(parts, worker.model, worker.signatures)
+            if now != before and not version.edited_since():
+                _write(path, now)
+
+
+def _read(path: Path) -> _Remembered | None:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=_Remembered)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _write(path: Path, remembered: _Remembered) -> None:
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+        save(path, msgspec.msgpack.encode(remembered))
