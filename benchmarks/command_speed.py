@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import light_course
-from grading_speed import GRADER, timed
+from grading_speed import GRADER, timed, write_answer
 from timing import duration, print_row
 
 from grader.course.config import find_course
@@ -52,18 +52,18 @@ def watch_delay(root: Path, name: str) -> None:
 def course_commands(scratch: Path) -> None:
     root = scratch / "course"
     row("", scratch, "--help")
-    row("16 assignments", scratch, "init", root, rounds=1)
-    row("16 untouched stubs", root, "grade")
-    row("16 assignments, unchanged", root, "build")
+    row("17 assignments", scratch, "init", root, rounds=1)
+    row("17 untouched stubs", root, "grade")
+    row("17 assignments, unchanged", root, "build")
     row("one question", root, "hint", "lqr", next(iter(find_course(root).assignment("lqr").questions)))
     watch_delay(root, "simulation")
     for assignment in find_course(root).assignments():
-        (assignment.workspace / assignment.file).write_text(assignment.model_answer(), encoding="utf-8")
-    row("16 solved assignments", root, "grade", rounds=1)
+        write_answer(assignment.workspace, assignment.model_answers())
+    row("17 solved assignments", root, "grade", rounds=1)
     row("`simulation`", root, "submit", "simulation")
     row("`simulation`, 5 seeds", root, "verify", "simulation", rounds=1)
     row("`simulation`", root, "handout", scratch / "one", "simulation", rounds=1)
-    row("16 assignments", root, "handout", scratch / "all", rounds=1)
+    row("17 assignments", root, "handout", scratch / "all", rounds=1)
     row("`simulation`", root, "gradescope", "simulation", "--out", scratch / "autograder.zip")
     row("", root, "new", "extra", rounds=1)
 

@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,10 +44,11 @@ def timed(command: list[object], cwd: Path, cores: int, env: dict[str, str] | No
     return time.perf_counter() - start
 
 
-def pytest_time(assignment: Assignment, submission: Path, cores: int = 1) -> float:
+def pytest_time(assignment: Assignment, submission: Path, cores: int = 1, *more: str) -> float:
     """With no plugin but the one that gives the fixtures, and no configuration: pytest at its quickest."""
     env = {"SUBMISSION": str(submission), "PYTHONPATH": str(HERE), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    options = ["-q", "-pplain_pytest", "-pno:cacheprovider", f"--rootdir={assignment.folder}"]
+    options = ["-q", "-pplain_pytest", "-pno:cacheprovider", f"--rootdir={assignment.folder}", *more]
+    options.append("--import-mode=append")  # or the model answer's files would come before the submission's
     return timed([sys.executable, "-m", "pytest", *options], assignment.folder, cores, env)
 
 
@@ -114,46 +116,68 @@ def time_to_score(assignment: Assignment) -> float:
     return seconds
 
 
-def student_ratio(assignment: Assignment, code: str) -> str:
-    path = assignment.workspace / assignment.file
-    path.write_text(code, encoding="utf-8")
-    turns = [(time_to_score(assignment), pytest_time(assignment, path, 2)) for _ in range(3)]
+def write_answer(folder: Path, sources: dict[str, str], draft: int = 0) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, code in sources.items():
+        (folder / name).write_text(f"{code}\nDRAFT = {draft}\n", encoding="utf-8")
+
+
+def student_ratio(assignment: Assignment, sources: dict[str, str], is_first: bool = False) -> str:
+    turns = []
+    for draft in range(3):
+        if is_first:
+            shutil.rmtree(assignment.course.state / "models", ignore_errors=True)
+        write_answer(assignment.workspace, sources, draft)
+        turns.append(
+            (time_to_score(assignment), pytest_time(assignment, assignment.workspace / assignment.file, 2))
+        )
     ours, theirs = map(min, zip(*turns, strict=True))
     return f"{duration(ours)}, {ours / theirs:.2f}"
 
 
 def student(assignments: list[Assignment], scratch: Path) -> None:
     """Each cell is our time, and that time over plain pytest's on the same tests."""
-    print("\n| Assignment | Handout, right | Handout, one mistake | Clone, right | Clone, one mistake |")
+    print("\n| Assignment | Handout, right | Handout, one mistake | Clone, first time | Clone, later |")
     print("|---|---|---|---|---|")
     for assignment in assignments:
         known, folder = KnownMistakes(assignment), scratch / f"handout-{assignment.name}"
         timed([*GRADER, "build", assignment.name], assignment.course.root, 2)
         timed([*GRADER, "handout", folder, assignment.name], assignment.course.root, 2)
-        copies = (find_course(folder).assignment(assignment.name), assignment)
-        codes = (assignment.model_answer(), known.source(known.all[0]))
-        print_row(assignment.name, *(student_ratio(copy, code) for copy in copies for code in codes))
+        handout = find_course(folder).assignment(assignment.name)
+        right, wrong = assignment.model_answers(), known.sources(known.all[0])
+        print_row(
+            assignment.name,
+            student_ratio(handout, right),
+            student_ratio(handout, wrong),
+            student_ratio(assignment, wrong, is_first=True),
+            student_ratio(assignment, wrong),
+        )
 
 
 def course(assignments: list[Assignment], scratch: Path, size: int) -> None:
-    print(
-        f"\n| Assignment | `grader batch`, class of {size} | A fresh pytest each | Ratio |\n|---|---|---|---|"
-    )
+    print(f"\n| Assignment | In the student's code | Batch of {size} | A fresh pytest each | Ratio |")
+    print("|---|---|---|---|---|")
+    ratios = []
     for assignment in assignments:
         known, folder = KnownMistakes(assignment), scratch / assignment.name
-        folder.mkdir()
         for number in range(size):
             mistake = known.all[number // 3 % len(known.all)]
-            code = assignment.model_answer() if number % 3 else known.source(mistake)
-            (folder / f"s{number:04}.py").write_text(f"{code}\nDRAFT = {number}\n", encoding="utf-8")
-        files = sorted(folder.iterdir())
-        pytest_time(assignment, files[1])
+            sources = assignment.model_answers() if number % 3 else known.sources(mistake)
+            write_answer(folder / f"s{number:04}", sources, number)
+        # Copies, so that pytest leaves nothing in the class's folder. Two of the six are wrong.
+        samples = [
+            Path(shutil.copytree(folder / f"s{number:04}", scratch / f"{assignment.name}-{number}"))
+            / assignment.file
+            for number in (0, 1, 2, size // 6 * 3, 4, 5)
+        ]
+        pytest_time(assignment, samples[1], 1, "-pown_code_time")
+        own = float(samples[1].parent.with_suffix(".seconds").read_text())
+        times = [pytest_time(assignment, file) for file in samples[:3]]
         ours = batch_time(assignment, folder) / size
-        theirs = sum(pytest_time(assignment, file) for file in files[:3]) / 3
-        print(
-            f"| {assignment.name} | {duration(ours)} | {duration(theirs)} | {theirs / ours:.1f}× |",
-            flush=True,
-        )
+        theirs = statistics.mean(times + [pytest_time(assignment, file) for file in samples[3:]])
+        ratios.append(theirs / ours)
+        print_row(assignment.name, duration(own), duration(ours), duration(theirs), f"{ratios[-1]:.1f}×")
+    print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios):.1f}.")
 
 
 def main() -> None:
@@ -161,7 +185,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["light", "scaling", "student", "course"])
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--only", nargs="*", help="the course's assignments to time")
-    parser.add_argument("--size", type=int, default=60, help="the class for the course's assignments")
+    parser.add_argument("--size", type=int, default=150, help="the class for the course's assignments")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -179,7 +203,10 @@ def main() -> None:
         chosen = [real.assignment(name) for name in options.only] if options.only else None
         if "student" in options.parts:
             timed([*GRADER, "build"], assignment.course.root, 2)
-            ratios = [student_ratio(assignment, light_course.submission(number)) for number in (1, 0)]
+            ratios = [
+                student_ratio(assignment, {assignment.file: light_course.submission(number)})
+                for number in (1, 0)
+            ]
             print(f"\nThe light assignment, right and with one mistake: {' and '.join(ratios)}")
             student(chosen or real.assignments(), scratch)
         if "course" in options.parts:

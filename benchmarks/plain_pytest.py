@@ -4,12 +4,14 @@ import importlib.util
 import os
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import grader
 
+sys.path.insert(0, str(Path(os.environ["SUBMISSION"]).parent))  # for an answer of several files
 grader.inplace = lambda value: value  # without a boundary, every argument is shared
 
 
