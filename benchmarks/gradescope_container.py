@@ -97,7 +97,7 @@ def main(parts: list[str]) -> None:
         for assignment in find_course(ROOT).assignments() if "course" in parts else ():
             install(assignment, root)
             known = KnownMistakes(assignment)
-            measure(f"{assignment.name}, one mistake", {assignment.file: known.source(known.all[0])}, root)
+            measure(f"{assignment.name}, one mistake", dict(known.sources(known.all[0])), root)
         if "greedy" in parts:  # with the course's libraries loaded
             settings = (
                 f'title = "T"\nprovided = ["toolbox.given"]\npreload = {list(find_course(ROOT).preload)}'

@@ -11,6 +11,8 @@ import pytest
 from courses import MODEL, ROOT, results_in, run_grader, statistics_course, write
 from dishonest import ESCAPES, escape, targets
 
+from grader.course.config import find_course
+
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 # An ordinary user must be able to run it, and root's own Python may lie where they cannot go.
@@ -49,9 +51,11 @@ def environment(home):
 def start_and_grade(environment, folder):
     grader = [environment / "bin/grader"]
     run_grader("init", folder, cwd=folder.parent, command=grader)
-    assert run_grader("grade", cwd=folder, command=grader).count("not started") == 16
+    assert run_grader("grade", cwd=folder, command=grader).count("not started") == len(find_course(ROOT).names())
     model = folder / "solutions/td_learning/td_learning.py"
-    assert "Score: 20 / 20" in run_grader("grade", "--submission", model, cwd=folder, command=grader)
+    run_grader("grade", "--submission", model, "--json", "model.json", cwd=folder, command=grader)
+    (result,) = results_in(folder / "model.json").values()
+    assert result["score"] == result["max_score"] > 0
 
 
 def test_from_a_wheel(environment, home):
