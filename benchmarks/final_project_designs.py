@@ -18,19 +18,20 @@ from irlc.problems.delivery import (
     MAX_THRUST,
     SWAP,
     G,
-    autopilot_shift,
-    fly_shift,
+    autopilot_job,
     limited,
     par_times,
     random_towns,
+    shift_job,
     step,
 )
+from irlc.problems.fleet import Fleet
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "solutions" / "final_project"))
 from dispatcher import Dispatcher, best_tour
 from insider import insider_earnings
 from pilot import Pilot, identify
-from scoring import PRACTICE, flight_time, score
+from scoring import PRACTICE, flight_time, mean_fare, score, shifts_in
 from test_hidden import TOWNS
 
 
@@ -183,6 +184,15 @@ class Greedy(Learner):
         return max(pads, key=lambda pad: worth[pad] / self.times[stop.pad, pad])
 
 
+class NearestRich(Learner):
+    """The nearest pad that is untried or has paid well, and home when there is none."""
+
+    def pick(self, pads, stop):
+        if rich := [pad for pad in pads if not self.visits[pad] or self.means[pad] > 5]:
+            return min(rich, key=self.times[stop.pad].__getitem__)
+        return DEPOT if stop.pad else pads[0]
+
+
 class Touring(Learner):
     def pick(self, pads, stop):
         if stop.pad == DEPOT:
@@ -193,7 +203,7 @@ class Touring(Learner):
 class Thompson(Touring):
     def worth(self):
         draw = self.means * (1 + 0.3 * self.rng.normal(size=len(self.par)) / np.sqrt(self.visits + 1e-9))
-        return np.where(self.visits, draw, self.rng.uniform(15, 25, len(self.par)))
+        return np.where(self.visits, draw, self.rng.uniform(20, 35, len(self.par)))
 
 
 class ExploreThenCommit(Touring):
@@ -212,7 +222,7 @@ class Lookahead(Learner):
     price = 2.5
 
     def pick(self, pads, stop):
-        worth, times = np.where(self.visits, self.means, 20.0).tolist(), self.times.tolist()
+        worth, times = np.where(self.visits, self.means, 30.0).tolist(), self.times.tolist()
         if stop.time > 60:
             self.price += 0.01 * (stop.fare - self.price * (stop.time - self.clock))
         self.clock = stop.time
@@ -256,6 +266,7 @@ DISPATCHERS = {
     "Thompson sampling": Thompson,
     "explore, then commit": ExploreThenCommit,
     "lookahead": Lookahead,
+    "nearest rich pad": NearestRich,
     "greedy, optimistic": Greedy,
     "greedy, ignores the battery": partial(Greedy, reserve=-100.0),
     "never explores": NeverExplores,
@@ -276,22 +287,27 @@ def main(count=5):
     for seed in range(count):
         draws.append({town: insider_earnings(town) for town in random_towns(TOWNS, 1000 + seed)})
 
-    def show(name, result):
-        public, *hidden = map(result, draws)
+    def show(name, results):
+        public, *hidden = results
         columns = np.mean(hidden), np.std(hidden), min(hidden), max(hidden), public
         print(f"  {name:50}" + "".join(f"{value:9.2f}" for value in columns), flush=True)
+
+    def show_shifts(name, job, make):
+        shifts = [shifts_in(towns, job, Fleet(make)) for towns in draws]
+        show(name, map(score, shifts, draws))
+        show("    its mean fare", map(mean_fare, shifts))
 
     print(" " * 52 + "".join(f"{name:>9}" for name in ("mean", "sd", "least", "largest", "public")))
     print("pilot: flight time, as a multiple of par")
     for name, make in PILOTS.items():
-        show(name, partial(flight_time, make))
+        show(name, [flight_time(Fleet(make), towns) for towns in draws])
     print("dispatcher: % of the insider's earnings")
     for name, make in DISPATCHERS.items():
-        show(name, partial(score, autopilot_shift, make))
+        show_shifts(name, autopilot_job, make)
     print("shift: % of the insider's earnings")
     for pilot, dispatcher in COURIERS:
         make = partial(Courier, PILOTS[pilot], DISPATCHERS[dispatcher])
-        show(f"{pilot} + {dispatcher}", partial(score, fly_shift, make))
+        show_shifts(f"{pilot} + {dispatcher}", shift_job, make)
 
 
 if __name__ == "__main__":

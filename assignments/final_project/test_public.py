@@ -5,10 +5,39 @@ import dispatcher
 import numpy as np
 import pilot
 import pytest
-from scoring import PRACTICE, flight_time, score
+from scoring import PRACTICE, flight_time, mean_fare, score, shifts_in
 
 from grader import Goal, assert_close, assert_meets, measure
-from irlc.problems.delivery import DEPOT, G, autopilot_shift, fly_shift, random_towns, step
+from irlc.problems.delivery import (
+    BATTERY,
+    DEPOT,
+    G,
+    Stop,
+    autopilot_job,
+    autopilot_shift,
+    fly_route,
+    limited,
+    random_towns,
+    shift_job,
+    step,
+)
+from irlc.problems.fleet import Fleet
+
+TOWN = next(iter(PRACTICE))
+
+
+def fleet_of(make_agent, student, monkeypatch):
+    """Made through the student's module, so that it lives in their process, beside the agents."""
+    monkeypatch.setattr(student, "fleet_of_the_tests", Fleet, raising=False)
+    return student.fleet_of_the_tests(make_agent)
+
+
+def check_speed(fleet):
+    seconds = fleet.seconds_used()
+    assert seconds <= 15, (
+        f"Your code used {seconds:.0f} s of processor time here, and may use 15 s. "
+        "The hidden test has three times as many towns, and ends after 60 s."
+    )
 
 
 def check_offset(student, kp, kd, assumed_mass, mass, wind):
@@ -71,10 +100,19 @@ def test_one_step(student):
 
 
 @pytest.mark.question("pilot")
-def test_practice_rounds(student):
+def test_one_leg(student):
+    """One pilot flies to one pad."""
+    (leg,) = fly_route(pilot.Pilot, TOWN, [5])
+    assert leg.arrived, f"The leg to {TOWN.pads[5].round(2)} fails in the state {leg.xx[-1].round(2)}."
+
+
+@pytest.mark.question("pilot")
+def test_practice_rounds(student, monkeypatch):
     """A round of all pads in each of the six practice towns."""
-    time = flight_time(pilot.Pilot, PRACTICE)
+    pilots = fleet_of(pilot.Pilot, student, monkeypatch)
+    time = flight_time(pilots, PRACTICE)
     measure("flight time", time, best="lowest", unit="× par")
+    check_speed(pilots)
     assert_meets(Goal("flight time", time, full=1.0, zero=1.8, unit="× par"))
 
 
@@ -151,16 +189,41 @@ def test_nothing_fits(student):
 
 
 @pytest.mark.question("dispatcher")
-def test_practice_shifts_with_the_autopilot(student):
+def test_one_shift_with_the_autopilot(student):
+    """One dispatcher works one shift."""
+    assert autopilot_shift(dispatcher.Dispatcher, TOWN).earnings > 0, "The drone delivered nothing."
+
+
+@pytest.mark.question("dispatcher")
+def test_practice_shifts_with_the_autopilot(student, monkeypatch):
     """A shift with the autopilot in each of the six practice towns."""
-    earnings = score(autopilot_shift, dispatcher.Dispatcher, PRACTICE)
-    measure("score with the autopilot", earnings, best="highest")
-    assert_meets(Goal("score", earnings, full=90, zero=60))
+    dispatchers = fleet_of(dispatcher.Dispatcher, student, monkeypatch)
+    shifts = shifts_in(PRACTICE, autopilot_job, dispatchers)
+    measure("score with the autopilot", score(shifts, PRACTICE), best="highest")
+    check_speed(dispatchers)
+    assert_meets(
+        Goal("score", score(shifts, PRACTICE), full=90, zero=60),
+        Goal("mean fare", mean_fare(shifts), full=15, zero=12),
+    )
 
 
 @pytest.mark.question("shift")
-def test_practice_shifts(student):
+def test_take_off(student):
+    """One courier gives a thrust at the depot, and then in flight."""
+    courier, x = student.Courier(TOWN.pads.copy()), np.array([*TOWN.pads[DEPOT], 0, 0])
+    for stop in Stop(DEPOT, 0.0, 0.0, BATTERY, 0.0, False), None:
+        x = step(x, limited(courier.act(x.copy(), stop)), TOWN.mass, (TOWN.wind, 0))
+    assert x[1] > 0, "The drone hits the ground within two steps."
+
+
+@pytest.mark.question("shift")
+def test_practice_shifts(student, monkeypatch):
     """A whole shift in each of the six practice towns."""
-    earnings = score(fly_shift, student.Courier, PRACTICE)
-    measure("score", earnings, best="highest")
-    assert_meets(Goal("score", earnings, full=93, zero=65))
+    couriers = fleet_of(student.Courier, student, monkeypatch)
+    shifts = shifts_in(PRACTICE, shift_job, couriers)
+    measure("score", score(shifts, PRACTICE), best="highest")
+    check_speed(couriers)
+    assert_meets(
+        Goal("score", score(shifts, PRACTICE), full=93, zero=50),
+        Goal("mean fare", mean_fare(shifts), full=15, zero=12),
+    )

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from irlc.models.aliases import Array, Seed
 from irlc.models.checks import check_counts, require_not_negative, require_positive
+from irlc.problems.fleet import NEW, Job, work_alone
 
 G = 9.82
 DRAG = 0.3  # N per m/s
@@ -31,7 +32,7 @@ SHIFT, BATTERY = 240.0, 16.0  # s of work, and s of flight on one battery
 SWAP, RESCUE = 4.0, 15.0  # s lost to a new battery at the depot, and to being carried back there
 
 MASSES, WINDS, PACES = (1.0, 1.8), (-8.0, 8.0), (0.85, 1.15)  # the ranges of `random_towns`
-FARES = ((1.0, 1.0, 20.0), (1.0, 2.0, 24.0), (1.0, 2.0, 28.0))  # the mean fares of three groups of pads
+FARES = (40.0, 20.0, 10.0, 10.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # the pads' mean fares, the best first
 FARE_SPREAD = 0.3  # a fare's standard deviation, as a share of its mean
 
 
@@ -64,23 +65,23 @@ class Town:
 
 
 def random_towns(count: int, seed: Seed = None) -> list[Town]:
-    """Towns whose masses, winds and paces cover their ranges evenly, so that no draw is an easy one."""
+    """Towns whose masses, winds, paces and best pads cover their ranges evenly, so that no draw is easy."""
     check_counts(count=count)
     rng = np.random.default_rng(seed)
-    masses, winds, paces = (
-        low + (high - low) * (rng.permutation(count) + rng.random(count)) / count
-        for low, high in (MASSES, WINDS, PACES)
-    )
-    return [_random_town(rng, *map(float, drawn)) for drawn in zip(masses, winds, paces, strict=True)]
+    ranges = MASSES, WINDS, PACES, (0, len(FARES))
+    drawn = [
+        low + (high - low) * (rng.permutation(count) + rng.random(count)) / count for low, high in ranges
+    ]
+    return [_random_town(rng, *values) for values in np.transpose(drawn).tolist()]
 
 
-def _random_town(rng: np.random.Generator, mass: float, wind: float, pace: float) -> Town:
+def _random_town(rng: np.random.Generator, mass: float, wind: float, pace: float, remoteness: float) -> Town:
+    """The whole part of `remoteness` counts the pads that are nearer to the depot than the best one."""
     houses = 5.5 * np.array([-4, -3, -2, -1, 0, 1, 2, 3, 4]) + rng.uniform(-0.5, 0.5, 9)
     balconies = np.column_stack([houses, rng.permutation(np.linspace(6, 22, 9))])
     pads = np.vstack([(rng.choice([-2.75, 2.75]), 3.0), balconies])
-    # The nearest three pads, the next three and the farthest three each get a group of fares.
-    fares = np.zeros(len(pads))
-    fares[par_times(pads)[DEPOT].argsort()[1:]] = rng.permuted(rng.permutation(FARES), axis=1).ravel()
+    nearest_first, fares = par_times(pads)[DEPOT].argsort()[1:], np.zeros(len(pads))
+    fares[nearest_first] = np.insert(rng.permutation(FARES[1:]), int(remoteness), FARES[0])
     return Town(pads, fares, mass, wind, pace=pace, seed=int(rng.integers(2**63)))
 
 
@@ -92,45 +93,47 @@ def par_times(pads: ArrayLike) -> Array:
 
 def step(x: Array, u: ArrayLike, mass: float, wind: Sequence[float]) -> Array:
     """The exact state after DT seconds. A thrust above MAX_THRUST is scaled down to it."""
-    u_across, u_up = limited(u)
-    across, up, v_across, v_up = np.asarray(x).tolist()
+    return np.array(_step(np.asarray(x).tolist(), limited(u), mass, wind))
+
+
+def _step(x: list[float], u: tuple[float, float], mass: float, wind: Sequence[float]) -> list[float]:
+    (across, up, v_across, v_up), (u_across, u_up) = x, u
     # Each velocity decays towards the one at which the forces balance.
     final_across, final_up = wind[0] + u_across / DRAG, wind[1] + (u_up - mass * G) / DRAG
     decay = math.exp(-DRAG / mass * DT)
     glide = (1 - decay) * mass / DRAG
-    return np.array(
-        [
-            across + final_across * DT + (v_across - final_across) * glide,
-            up + final_up * DT + (v_up - final_up) * glide,
-            final_across + (v_across - final_across) * decay,
-            final_up + (v_up - final_up) * decay,
-        ]
-    )
+    return [
+        across + final_across * DT + (v_across - final_across) * glide,
+        up + final_up * DT + (v_up - final_up) * glide,
+        final_across + (v_across - final_across) * decay,
+        final_up + (v_up - final_up) * decay,
+    ]
 
 
 def limited(u: ArrayLike) -> tuple[float, float]:
     """The thrust that the motors give when they are asked for u."""
     problem = "A thrust must be two finite numbers (across, up), not {!r}."
     try:
-        across, up = np.asarray(u).tolist()
+        across, up = u if type(u) is list else np.asarray(u).tolist()
         length = math.hypot(across, up)
     except (TypeError, ValueError):
         raise ValueError(problem.format(u)) from None
     if not math.isfinite(length):
         raise ValueError(problem.format(u))
     scale = MAX_THRUST / max(length, MAX_THRUST)
-    return scale * across, scale * up
+    return scale * float(across), scale * float(up)
 
 
-def _pad_reached(x: Array, pads: Array) -> int | None:
+def _pad_reached(x: list[float], pads: list[list[float]]) -> int | None:
     if math.hypot(x[2], x[3]) > SLOW:
         return None
-    distances = np.hypot(*(pads - x[:2]).T)
-    return int(distances.argmin()) if distances.min() <= REACH else None
+    position = x[:2]
+    distances = [math.dist(pad, position) for pad in pads]
+    return distances.index(min(distances)) if min(distances) <= REACH else None
 
 
-def _at_rest(position: Array) -> Array:
-    return np.array([*position, 0.0, 0.0])
+def _at_rest(position: list[float]) -> list[float]:
+    return [*position, 0.0, 0.0]
 
 
 class Leg(NamedTuple):
@@ -150,18 +153,25 @@ def fly_route(make_pilot: Callable[[], Any], town: Town, route: Sequence[int]) -
 
     A leg fails on the ground, or after BATTERY seconds. A new pilot then starts at rest from its target.
     """
-    winds, legs = town.winds(), []
-    thrust, x = make_pilot().thrust, _at_rest(town.pads[DEPOT])
+    return work_alone(make_pilot, route_job(town, route))
+
+
+def route_job(town: Town, route: Sequence[int]) -> Job[list[Leg]]:
+    """`fly_route`, as a job for a fleet."""
+    pads, winds, legs = town.pads.astype(float).tolist(), town.winds(), []
+    x = _at_rest(pads[DEPOT])
+    yield (NEW,)
     for pad in route:
         xx, arrived = [x], False
         uu: list[tuple[float, float]] = []
         while not arrived and x[1] >= 0 and DT * len(uu) < BATTERY:
-            uu.append(limited(thrust(x.copy(), town.pads[pad].copy())))
-            xx.append(x := step(x, uu[-1], town.mass, next(winds)))
-            arrived = _pad_reached(x, town.pads) == pad
+            uu.append(limited((yield "thrust", x, pads[pad])))
+            xx.append(x := _step(x, uu[-1], town.mass, next(winds)))
+            arrived = _pad_reached(x, pads) == pad
         legs.append(Leg(np.array(xx), np.array(uu), arrived))
         if not arrived:
-            thrust, x = make_pilot().thrust, _at_rest(town.pads[pad])
+            x = _at_rest(pads[pad])
+            yield (NEW,)
     return legs
 
 
@@ -225,11 +235,16 @@ def autopilot_shift(make_dispatcher: Callable[[Array], Any], town: Town) -> Shif
 
     A flight takes `town.pace` times par, give or take up to 10%.
     """
-    choose, rules = make_dispatcher(town.pads.copy()).choose, _Rules(town)
-    times, rng = town.pace * par_times(town.pads), np.random.default_rng([town.seed, 2])
+    return work_alone(make_dispatcher, autopilot_job(town))
+
+
+def autopilot_job(town: Town) -> Job[Shift]:
+    """`autopilot_shift`, as a job for a fleet."""
+    rules, times, rng = _Rules(town), town.pace * par_times(town.pads), np.random.default_rng([town.seed, 2])
+    yield NEW, town.pads.tolist()
     while True:
         stop = rules.shift.stops[-1]
-        pad = choose(stop)
+        pad = yield "choose", stop
         if not isinstance(pad, Integral) or pad == stop.pad or not 0 <= int(pad) < len(times):
             raise ValueError(
                 f"At pad {stop.pad}, the next pad must be another whole number "
@@ -246,19 +261,25 @@ def fly_shift(make_courier: Callable[[Array], Any], town: Town) -> Shift:
     The drone stops at any pad that it reaches slowly, except that of its last stop. On the ground, or with
     an empty battery, it is rescued, and starts again at rest from the depot.
     """
-    act, rules, winds = make_courier(town.pads.copy()).act, _Rules(town), town.winds()
-    x = _at_rest(town.pads[DEPOT])
+    return work_alone(make_courier, shift_job(town))
+
+
+def shift_job(town: Town) -> Job[Shift]:
+    """`fly_shift`, as a job for a fleet."""
+    pads, rules, winds = town.pads.astype(float).tolist(), _Rules(town), town.winds()
+    x = _at_rest(pads[DEPOT])
+    yield NEW, pads
     while True:
         stop = rules.shift.stops[-1]
         xx, pad = [x], None
         uu: list[tuple[float, float]] = []
         while pad is None and x[1] >= 0 and DT * len(uu) < stop.battery:
-            uu.append(limited(act(x.copy(), None if uu else stop)))
-            xx.append(x := step(x, uu[-1], town.mass, next(winds)))
-            if (reached := _pad_reached(x, town.pads)) != stop.pad:
+            uu.append(limited((yield "act", x, None if uu else stop)))
+            xx.append(x := _step(x, uu[-1], town.mass, next(winds)))
+            if (reached := _pad_reached(x, pads)) != stop.pad:
                 pad = reached
-        rules.shift.legs.append(Leg(np.array(xx), np.reshape(uu, (-1, 2)), pad is not None))
+        rules.shift.legs.append(Leg(np.array(xx), np.array(uu).reshape(-1, 2), pad is not None))
         if not rules.end_leg(pad, DT * len(uu)):
             return rules.shift
         if pad is None:
-            x = _at_rest(town.pads[DEPOT])
+            x = _at_rest(pads[DEPOT])

@@ -141,18 +141,18 @@ checks the way home again, and skips a pad that no longer fits.
 
 | Agent | Mean | Least | Largest | Rescues |
 |---|---|---|---|---|
-| Whole | 109 | 93 | 125 | 0 |
-| Assumes 1.4 kg and no wind | 36 | 0 | 109 | 32 |
-| Told that every fare is 5 | 68 | 55 | 83 | 0 |
-| Told the true mean fares | 116 | 100 | 132 | 0 |
+| Whole | 104 | 88 | 126 | 0 |
+| Assumes 1.4 kg and no wind | 33 | 0 | 100 | 32 |
+| Told that every fare is 10 | 65 | 30 | 91 | 0 |
+| Told the true mean fares | 111 | 98 | 128 | 0 |
 
 Without identification, the drone has the offset of question 1. It works in the two towns whose mass is near
 1.4 kg, and delivers nothing in the others. Without the fares it flies as well as before, but spends its
-battery on poor pads. The whole agent's standard deviation between towns is 12, so its mean is uncertain by
+battery on poor pads. The whole agent's standard deviation between towns is 13, so its mean is uncertain by
 about 5. Both drops are far larger than that.
 
-**Limits.** Learning costs 7 points, as the last row shows. Mass costs more: the score falls from 125 at
-1.1 kg to 93 at 1.68 kg, where little thrust is left to accelerate. My plans use the least squared thrust, so
+**Limits.** Learning costs 7 points, as the last row shows. Mass costs more: the score falls from 126 at
+1.1 kg to 88 at 1.68 kg, where little thrust is left to accelerate. My plans use the least squared thrust, so
 they reach the limit only at their ends. I would next solve the bounded problem, which can use full thrust
 throughout a leg.
 """

@@ -65,7 +65,7 @@ class Dispatcher:
 
         if stop.pad == DEPOT:
             means = self.paid / np.maximum(self.deliveries, 1)
-            hopes = np.where(self.deliveries, means * (1 + 0.3 / np.sqrt(self.deliveries + 1e-9)), 20.0)
+            hopes = np.where(self.deliveries, means * (1 + 0.3 / np.sqrt(self.deliveries + 1e-9)), 30.0)
             self.plan = best_tour(hopes, times, BATTERY - 1.0, SWAP) or [int(times[DEPOT, 1:].argmin()) + 1]
             return self.plan.pop(0)
         while self.plan:  # skip what a slow leg has put out of reach

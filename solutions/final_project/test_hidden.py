@@ -5,14 +5,13 @@ import numpy as np
 import pilot
 import pytest
 from insider import best_rate, insider_earnings, tours
-from scoring import flight_time, score
-from test_public import check_offset, check_tour, errors_of_identify, random_street
+from scoring import flight_time, mean_fare, score, shifts_in
+from test_public import check_offset, check_tour, errors_of_identify, fleet_of, random_street
 
 from grader import Goal, assert_meets, measure, once
-from irlc.problems.delivery import MASSES, WINDS, autopilot_shift, fly_shift, random_towns
+from irlc.problems.delivery import MASSES, WINDS, autopilot_job, random_towns, shift_job
 
 TOWNS = 18
-WORST_TIME = 4.0  # about what a round takes when every leg fails
 
 
 @once
@@ -20,23 +19,11 @@ def towns_with_earnings(seed):
     return [(town, insider_earnings(town)) for town in random_towns(TOWNS, seed)]
 
 
-def mean_over(towns, result, after_an_error):
-    """An error costs only its town. Also returns what to add to the goal's name, which the student sees."""
-    results, errors = [], []
-    for town in towns:
-        try:
-            results.append(result(town))
-        except Exception as error:
-            errors.append(error)
-    if not results:
+def remark_on(errors):
+    """What to add to the goal's name, which the student sees. An error in every town is raised."""
+    if len(errors) == TOWNS:
         raise errors[0]
-    remark = " (your code raised an error in at least one town)" if errors else ""
-    return np.mean(results + [after_an_error] * len(errors)), remark
-
-
-def hidden_score(work, make_agent, rng):
-    towns = dict(towns_with_earnings(int(rng.integers(2**63))))
-    return mean_over(towns, lambda town: score(work, make_agent, {town: towns[town]}), after_an_error=0)
+    return " (your code raised an error in at least one town)" if errors else ""
 
 
 @pytest.mark.question("offset")
@@ -63,12 +50,11 @@ def test_wind(student, rng, whole_thrusts):
 
 
 @pytest.mark.question("pilot")
-def test_rounds(student, rng):
+def test_rounds(student, rng, monkeypatch):
     """A round of all pads in each hidden town."""
-    make_pilot = pilot.Pilot
-    time, remark = mean_over(
-        random_towns(TOWNS, rng), lambda town: flight_time(make_pilot, [town]), WORST_TIME
-    )
+    errors = []
+    time = flight_time(fleet_of(pilot.Pilot, student, monkeypatch), random_towns(TOWNS, rng), errors)
+    remark = remark_on(errors)
     measure("flight time", time, best="lowest", unit="× par")
     assert_meets(Goal(f"flight time{remark}", time, full=1.05, zero=1.8, unit="× par"))
 
@@ -127,16 +113,26 @@ def test_nothing_fits(student, rng):
 
 
 @pytest.mark.question("dispatcher")
-def test_shifts_with_the_autopilot(student, rng):
+def test_shifts_with_the_autopilot(student, rng, monkeypatch):
     """A shift with the autopilot in each hidden town."""
-    earnings, remark = hidden_score(autopilot_shift, dispatcher.Dispatcher, rng)
-    measure("score with the autopilot", earnings, best="highest")
-    assert_meets(Goal(f"score{remark}", earnings, full=87, zero=60))
+    towns, errors = dict(towns_with_earnings(int(rng.integers(2**63)))), []
+    shifts = shifts_in(towns, autopilot_job, fleet_of(dispatcher.Dispatcher, student, monkeypatch), errors)
+    remark = remark_on(errors)
+    measure("score with the autopilot", score(shifts, towns), best="highest")
+    assert_meets(
+        Goal(f"score{remark}", score(shifts, towns), full=87, zero=60),
+        Goal("mean fare", mean_fare(shifts), full=14, zero=12),
+    )
 
 
 @pytest.mark.question("shift")
-def test_shifts(student, rng):
+def test_shifts(student, rng, monkeypatch):
     """A whole shift in each hidden town."""
-    earnings, remark = hidden_score(fly_shift, student.Courier, rng)
-    measure("score", earnings, best="highest")
-    assert_meets(Goal(f"score{remark}", earnings, full=90, zero=65))
+    towns, errors = dict(towns_with_earnings(int(rng.integers(2**63)))), []
+    shifts = shifts_in(towns, shift_job, fleet_of(student.Courier, student, monkeypatch), errors)
+    remark = remark_on(errors)
+    measure("score", score(shifts, towns), best="highest")
+    assert_meets(
+        Goal(f"score{remark}", score(shifts, towns), full=90, zero=50),
+        Goal("mean fare", mean_fare(shifts), full=14, zero=12),
+    )

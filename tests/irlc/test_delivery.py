@@ -31,8 +31,10 @@ from irlc.problems.delivery import (
     fly_shift,
     par_times,
     random_towns,
+    shift_job,
     step,
 )
+from irlc.problems.fleet import Fleet, work
 
 TOWN = Town(np.array([(0.0, 3), (4, 6), (-3, 7)]), np.array([0.0, 10, 2]), gust=0)
 PROJECT = Path(__file__).parents[2] / "solutions" / "final_project"
@@ -106,12 +108,14 @@ def test_a_town_needs_a_fare_for_each_pad():
         replace(TOWN, fares=np.zeros(2))
 
 
-def test_random_towns_cover_the_masses_and_share_the_fares():
-    towns = random_towns(8, seed=0)
-    assert np.histogram([town.mass for town in towns], 8, MASSES)[0].tolist() == [1] * 8
+def test_random_towns_cover_the_masses_and_the_places_of_the_best_pad():
+    towns = random_towns(9, seed=0)
+    assert np.histogram([town.mass for town in towns], 9, MASSES)[0].tolist() == [1] * 9
+    places = [town.fares[par_times(town.pads)[0].argsort()].argmax() for town in towns]
+    assert sorted(places) == list(range(1, 10))
     for town in towns:
         assert town.fares[0] == 0
-        assert sorted(town.fares[1:]) == sorted(np.ravel(FARES))
+        assert sorted(town.fares[1:]) == sorted(FARES)
         assert 2 * par_times(town.pads)[0].max() < 0.6 * BATTERY
 
 
@@ -172,6 +176,30 @@ def test_an_agent_cannot_move_the_drone_or_the_pads():
         return SimpleNamespace(act=act)
 
     assert fly_shift(make, TOWN).earnings == 0
+
+
+def test_a_shift_beside_others_is_the_same_as_alone():
+    towns, make = [replace(TOWN, gust=1.0, seed=seed) for seed in range(3)], courier_of(1, 2, 0)
+    shifts = work(Fleet(make), [shift_job(town) for town in towns])
+    assert [shift.stops for shift in shifts.values()] == [fly_shift(make, town).stops for town in towns]
+
+
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [(lambda: 1 / 0, ZeroDivisionError), (lambda: next(iter(())), StopIteration), (lambda: None, ValueError)],
+)
+def test_an_error_can_be_made_to_end_only_its_own_shift(fault, error):
+    def jobs():
+        return [shift_job(town) for town in (TOWN, random_towns(1, seed=0)[0], TOWN)]
+
+    def make(pads):
+        return courier_of(1, 0)(pads) if len(pads) == 3 else SimpleNamespace(act=lambda x, stop: fault())
+
+    errors = []
+    assert list(work(Fleet(make), jobs(), errors)) == [0, 2]
+    assert list(map(type, errors)) == [error]
+    with pytest.raises(error):
+        work(Fleet(make), jobs())
 
 
 def test_the_practice_towns_have_the_insiders_true_earnings():
