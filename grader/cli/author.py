@@ -163,7 +163,10 @@ def handout(folder: Path, assignments: tuple[str, ...]) -> None:
         note_released(each.folder, [starter_code(each)])
     if first:
         say(f"First release, with the files that students edit: {', '.join(first)}.")
-        say("If students have those already, it would overwrite their work: run this again first.")
+        say(
+            "If students already have these files, this would overwrite their work. "
+            "In that case run the command once more, and hand out that result, which lacks them."
+        )
     if later := [name for name in recorded if name not in first]:
         say(f"Released again, so students keep their own files, or `grade` writes them: {', '.join(later)}.")
     if not folder.is_dir() or _clear_leftovers(folder.resolve(), first):

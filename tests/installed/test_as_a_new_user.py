@@ -51,7 +51,9 @@ def environment(home):
 def start_and_grade(environment, folder):
     grader = [environment / "bin/grader"]
     run_grader("init", folder, cwd=folder.parent, command=grader)
-    assert run_grader("grade", cwd=folder, command=grader).count("not started") == len(find_course(ROOT).names())
+    assert run_grader("grade", cwd=folder, command=grader).count("not started") == len(
+        find_course(ROOT).names()
+    )
     model = folder / "solutions/td_learning/td_learning.py"
     run_grader("grade", "--submission", model, "--json", "model.json", cwd=folder, command=grader)
     (result,) = results_in(folder / "model.json").values()
