@@ -347,9 +347,13 @@ def test_crane(student, load_mass, max_force):
     """One load and motor, with short and long cables and distances. Each goal shows its worst crane."""
     usage = {}
     for crane in (Crane(load_mass, cable, distance, max_force) for cable in (4, 12) for distance in (10, 40)):
-        Q, R = student.crane_weights(crane)
-        weights = semidefinite("Q", Q, 4), checked_weight("R", R, 1, definite=True)
-        usage[crane] = crane.usage(optimal_gain(*crane.matrices(), *weights))
+        weights = student.crane_weights(crane)
+        assert isinstance(weights, tuple | list) and len(weights) == 2, "Return Q and R."
+        try:
+            Q, R = semidefinite("Q", weights[0], 4), checked_weight("R", weights[1], 1, definite=True)
+        except (TypeError, ValueError) as fault:
+            raise AssertionError(str(fault)) from None
+        usage[crane] = crane.usage(optimal_gain(*crane.matrices(), Q, R))
     goals = []
     for name, zero in {"force": 130, "swing": 200, "overshoot": 400, "time": 140}.items():
         worst = max(usage, key=lambda crane: usage[crane][name])

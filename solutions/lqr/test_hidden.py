@@ -4,6 +4,7 @@ import pytest
 import grader
 from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.control import finite_horizon_lqr, infinite_horizon_lqr, linearise
+from irlc.models.arrays import checked_weight
 from irlc.models.rounded_weights import semidefinite
 from irlc.problems.cart_pole import CartPole
 from irlc.problems.crane import Crane
@@ -384,7 +385,7 @@ def test_balancing_gain(student, rng):
 
 
 @pytest.mark.question("first_push")
-@pytest.mark.parametrize("start", [(1, 0), (0, 0.1)])
+@pytest.mark.parametrize("start", [pytest.param((1, 0), marks=pytest.mark.weight(3)), (0, 0.1)])
 def test_first_push(student, rng, start):
     """Both sides of the goal, and both ways of leaning, on other cart-poles."""
     K = correct_balancing_gain(*random_cart_pole(rng), 0.02, np.diag(rng.uniform(0.5, 5, 4)), np.eye(1))
@@ -393,15 +394,21 @@ def test_first_push(student, rng, start):
         assert student.first_push(position, angle) == ("right" if force > 0 else "left")
 
 
+# The cranes are the same for every seed, so that chance has no part in a design's credit.
 @pytest.mark.question("crane")
-@pytest.mark.parametrize("load_mass", [(520, 650), (3300, 3900)])
-@pytest.mark.parametrize("max_force", [(1020, 1150), (3500, 3900)])
-@pytest.mark.parametrize(("cable", "distance"), [((4, 8), (35, 39)), ((8, 12), (10.5, 12))])
-def test_crane(student, rng, load_mass, max_force, cable, distance):
+@pytest.mark.parametrize("load_mass", [580, 3600])
+@pytest.mark.parametrize("max_force", [1080, 3700])
+@pytest.mark.parametrize(("cable", "distance"), [(6, 37), (10, 11)])
+def test_crane(student, load_mass, max_force, cable, distance):
     """Light and heavy loads, weak and strong motors, long and short moves."""
-    crane = Crane(*(rng.uniform(*limits) for limits in (load_mass, cable, distance, max_force)))
-    Q, R = student.crane_weights(crane)
-    usage = crane.usage(infinite_horizon_lqr(*crane.matrices(), semidefinite("Q", Q, 4), R).K)
+    crane = Crane(load_mass, cable, distance, max_force)
+    weights = student.crane_weights(crane)
+    assert isinstance(weights, tuple | list) and len(weights) == 2, "Return Q and R."
+    try:
+        Q, R = semidefinite("Q", weights[0], 4), checked_weight("R", weights[1], 1, definite=True)
+    except (TypeError, ValueError) as fault:
+        raise AssertionError(str(fault)) from None
+    usage = crane.usage(infinite_horizon_lqr(*crane.matrices(), Q, R).K)
     zeros = {"force": 1.3, "swing": 2, "overshoot": 4, "time": 1.4}
     *limits, time = (Goal(name, usage[name], full=1.03, zero=zeros[name]) for name in zeros)
     if all(goal.share == 1 for goal in limits):
