@@ -4,12 +4,11 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 import grader
-from grader import Goal, assert_meets
-from irlc.models.errors import InfeasibleError
-from irlc.models.quadratic_program import solve_qp
-from irlc.problems.bounded_linear import BoundedProblem, docking, trolley
+from grader import Goal, assert_meets, once
+from irlc.problems.bounded_linear import BoundedProblem, ImperfectPlant, docking, trolley
 from irlc.problems.tram import Tram
 
 TROLLEY = trolley()
@@ -98,7 +97,7 @@ def test_two_controls(student):
 
 
 @pytest.mark.question("prediction")
-@pytest.mark.parametrize("H", [1, 4])
+@pytest.mark.parametrize("H", [1, 10])
 def test_prediction_against_simulation(student, H):
     """With three states and two controls, F x0 + G U gives the states that U leads to."""
     F, G = map(np.asarray, student.prediction_matrices(SKEW.A, SKEW.B, H))
@@ -246,6 +245,13 @@ def test_wind(student):
 
 
 @pytest.mark.question("receding")
+def test_the_horizon_recedes(student):
+    """Every plan looks H = 2 steps ahead, the last one too. So each control is -K x, with K = (2/9, 2/3)."""
+    _, uu = student.receding_horizon(TROLLEY, 2, np.array([0.9, 0.0]), 2, TROLLEY.step)
+    assert_close(uu, [[-0.2], [-2 / 45]])
+
+
+@pytest.mark.question("receding")
 def test_plant_is_called_once_a_step(student):
     """The plant may be a real machine, on which each call is a step."""
     calls = []
@@ -257,7 +263,7 @@ def test_plant_is_called_once_a_step(student):
 @pytest.mark.hint(INTEGERS)
 def test_receding_with_integers(student):
     """Integers give the same result as floats."""
-    assert_integers_change_nothing(lambda p, x0: student.receding_horizon(p, 2, x0, 1, p.step))
+    assert_integers_change_nothing(lambda p, x0: student.receding_horizon(p, 2, x0, 1, ImperfectPlant(p)))
 
 
 @pytest.mark.question("stability")
@@ -347,7 +353,7 @@ def test_clipped_lqr_with_two_controls(student):
 @pytest.mark.hint(INTEGERS)
 def test_clipped_lqr_with_integers(student):
     """Integers give the same result as floats."""
-    assert_integers_change_nothing(lambda p, x0: student.clipped_lqr(p, x0, 2, p.step))
+    assert_integers_change_nothing(lambda p, x0: student.clipped_lqr(p, x0, 1, ImperfectPlant(p)))
 
 
 @pytest.mark.question("docking")
@@ -373,36 +379,38 @@ def test_violation_with_integers(student):
     assert_integers_change_nothing(lambda p, x0: [student.worst_violation(p, np.array([x0, 4 * x0]))])
 
 
-def has_plan(distance, speed, thrust, H):
-    """Whether any controls keep the capsule off the hull for H steps."""
+@once
+def nearest_start(speed, thrust, H):
+    """The experiment: a linear program seeks the least distance, and controls that keep off the hull."""
     gained = np.tri(H) @ np.tri(H) - np.tri(H) / 2  # the distance that each control adds by each step
-    D = np.vstack([gained, np.eye(H), -np.eye(H)])
-    e = np.r_[distance - speed * np.arange(1, H + 1), np.full(2 * H, thrust)]
-    try:
-        solve_qp(np.eye(H), np.zeros(H), D, e)
-    except InfeasibleError:
-        return False
-    return True
+    rows, bounds = np.column_stack([-np.ones(H), gained]), [(0, None), *[(-thrust, thrust)] * H]
+    return linprog(np.eye(1 + H)[0], rows, -speed * np.arange(1, H + 1), bounds=bounds).fun
 
 
 @pytest.mark.question("last_chance")
 def test_last_chance(student):
     """There is a plan from 1% beyond your distance, and none from 1% within it."""
     for setup in [(1.5, 0.1, 6), (1.5, 0.25, 12), (3, 1, 1), (3, 1, 4)]:
-        distance = float(student.least_distance(*setup))
-        assert has_plan(1.01 * distance, *setup), f"For {setup}, there is no plan from your distance."
-        assert not has_plan(0.99 * distance, *setup), f"For {setup}, there is a plan from nearer."
+        share = float(student.least_distance(*setup)) / nearest_start(*setup)
+        is_far_enough, is_near_enough = share >= 0.99, share <= 1.01
+        assert is_far_enough, f"For {setup}, there is no plan from your distance."
+        assert is_near_enough, f"For {setup}, there is a plan from nearer."
 
 
 @pytest.mark.question("tram")
-@pytest.mark.parametrize("fastest", [10, 48])
+@pytest.mark.parametrize("fastest", [10, 70])
 @pytest.mark.parametrize("acceleration", [0.4, 1.2])
 @pytest.mark.parametrize("horizon", [2, 4])
 def test_tram(student, fastest, acceleration, horizon):
     """The trams at the ends of the ranges."""
     tram = Tram(round(acceleration * fastest**2 / 4, 1), acceleration, horizon)
-    Q, R, QN, max_speed = student.tune(tram)
-    ride = tram.ride(tram.autopilot(Q, R, QN, max_speed))
+    tuning = student.tune(tram)
+    assert isinstance(tuning, tuple | list) and len(tuning) == 4, "Return Q, R, QN and the speed limit."
+    try:
+        autopilot = tram.autopilot(*tuning)
+    except (TypeError, ValueError) as fault:
+        raise AssertionError(str(fault)) from None
+    ride = tram.ride(autopilot)
     assert_meets(
         Goal("The overshoot", ride.overshoot, full=3, zero=25, unit="m"),
         Goal("The time over the fastest", ride.arrival / tram.fastest, full=1.4, zero=1.8),

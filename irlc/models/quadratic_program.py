@@ -10,6 +10,7 @@ from irlc.models.errors import ConvergenceError, InfeasibleError
 
 TOLERANCE = 1e-7  # by which D U may exceed e, relative to the size of the terms
 MAX_CONDITION = 1e11  # of M with ones on its diagonal. The answer loses as many digits as this has
+_SLACKS = (0, *np.geomspace(1e-16, TOLERANCE / 10, 17))
 
 
 def solve_qp(M: ArrayLike, c: ArrayLike, D: ArrayLike, e: ArrayLike) -> Array:
@@ -47,7 +48,7 @@ def solve_qp(M: ArrayLike, c: ArrayLike, D: ArrayLike, e: ArrayLike) -> Array:
     reach = np.abs(e) + lengths * np.linalg.norm(L.T @ free)
     sizes = np.where(lengths > 0, reach, reach.max(initial=0))
     # Braking at the last moment leaves a single allowed plan, which rounding can remove. So ease e.
-    for slack in (0, *np.geomspace(1e-16, TOLERANCE / 10, 17)):
+    for slack in _SLACKS:
         U = free + solve_triangular(L.T, _shortest(E, room + slack * sizes))
         if np.all(D @ U - e <= TOLERANCE * (np.abs(e) + np.abs(D) @ np.abs(U)) + (2 * slack + 1e-14) * sizes):
             return U

@@ -28,6 +28,17 @@ class BoundedProblem:
         return self.A @ x + self.B @ u
 
 
+@dataclass(frozen=True, eq=False)
+class ImperfectPlant:
+    """A `plant(x, u)` that differs from its model: a wind blows, and the motor gives only 80%."""
+
+    model: BoundedProblem
+    wind: Array | float = 0.0
+
+    def __call__(self, x: Array, u: Array) -> Array:
+        return self.model.step(x, 0.8 * np.asarray(u)) + self.wind
+
+
 def trolley() -> BoundedProblem:
     """x = (position, velocity), once a second, with |u| <= 0.5, |velocity| <= 2 and no terminal cost."""
     u_max, x_max = np.array([0.5]), np.array([np.inf, 2.0])

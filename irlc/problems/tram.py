@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 
 from irlc.models.aliases import Array
 from irlc.models.arrays import checked_weight
 from irlc.models.checks import check_counts, require_positive
-from irlc.models.quadratic_program import solve_qp
 from irlc.models.rounded_weights import semidefinite
 
 
@@ -78,11 +78,22 @@ class Tram:
         limited = np.vstack([changes, -changes, speeds[1:], -speeds[1:]])
         limits = np.repeat([self.acceleration, max_speed], 2 * self.horizon)
 
+        # With next speeds = free x + shape z, the cost is z'z plus a constant, and rows z <= room.
+        shape = np.linalg.inv(np.linalg.cholesky(cost[2:, 2:])).T
+        free = -shape @ (shape.T @ cost[2:, :2])
+        rows, used = limited[:, 2:] @ shape, limited[:, :2] + limited[:, 2:] @ free
+        scales = np.isfinite(limits) / np.linalg.norm(rows, axis=1)  # 0 switches an infinite limit off
+        limits, used = scales * np.nan_to_num(limits), scales[:, None] * used
+        dual, goal = -np.vstack([scales * rows.T, limits]), np.eye(self.horizon + 1)[-1]
+
         def policy(x: Array) -> Array:
-            return (
-                solve_qp(cost[2:, 2:], cost[2:, :2] @ x, limited[:, 2:], limits - limited[:, :2] @ x)[:1]
-                - x[1]
-            )
+            """As in `solve_qp`, the shortest allowed z comes from non-negative least squares."""
+            speed, room = free[:1] @ x, limits - used @ x
+            if (excess := -room.min()) > 0:
+                dual[-1] = room / -excess
+                residual = goal - dual @ nnls(dual, goal, maxiter=50 * len(room))[0]
+                speed -= excess * (shape[0] @ residual[:-1]) / residual[-1]
+            return speed - x[1]
 
         return policy
 

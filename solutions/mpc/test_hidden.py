@@ -7,8 +7,8 @@ from scipy.optimize import linprog
 import grader
 from grader import Goal, assert_meets, lend, measure, once
 from irlc.control import MPC, finite_horizon_lqr, infinite_horizon_lqr
-from irlc.problems.bounded_linear import BoundedProblem, trolley
-from irlc.problems.tram import Tram, checked_tuning
+from irlc.problems.bounded_linear import BoundedProblem, ImperfectPlant, trolley
+from irlc.problems.tram import Tram
 
 INTEGERS = "An array that is made from integers stays one, and cuts off the decimals of what you store in it."
 
@@ -112,16 +112,11 @@ def lend_quadratic_program(student):
 
 
 def closed_loop(policy, problem, x0, N, wind):
-    plant, xx, uu = imperfect_plant(problem, wind), [x0], []
+    plant, xx, uu = ImperfectPlant(problem, wind), [x0], []
     for _ in range(N):
         uu.append(policy(xx[-1]))
         xx.append(plant(xx[-1], uu[-1]))
     return np.array(xx), np.array(uu)
-
-
-def imperfect_plant(problem, wind):
-    """A weaker motor, and a wind."""
-    return lambda x, u: problem.A @ x + 0.8 * problem.B @ u + wind
 
 
 @once
@@ -151,7 +146,7 @@ def correct_shortest_stable_horizon(p):
 
 @pytest.mark.question("prediction")
 @pytest.mark.weight(3)
-@pytest.mark.parametrize(("part", "H", "n", "m"), [(0, 4, 3, 2), (1, 4, 2, 1), (1, 3, 2, 3)])
+@pytest.mark.parametrize(("part", "H", "n", "m"), [(0, 4, 3, 2), (1, 6, 2, 1), (1, 3, 2, 3)])
 def test_prediction(student, rng, part, H, n, m):
     """F alone and G alone, for systems of several sizes."""
     A, B = rng.normal(size=(n, n)), rng.normal(size=(n, m))
@@ -309,7 +304,7 @@ def test_receding(student, rng, part, H, N, n, m):
     problem = replace(random_problem(rng, n, m), x_low=np.full(n, -np.inf), x_high=np.full(n, np.inf))
     problem = replace(problem, u_low=4 * problem.u_low, u_high=4 * problem.u_high)
     x0, wind = unit_vector(rng, n), 0.1 * rng.normal(size=n)
-    run = student.receding_horizon(problem, H, x0, N, imperfect_plant(problem, wind))
+    run = student.receding_horizon(problem, H, x0, N, ImperfectPlant(problem, wind))
     assert_close(run[part][:N], correct_receding_horizon(problem, H, x0, N, wind)[part][:N])
 
 
@@ -319,7 +314,7 @@ def test_receding_within_bounds(student, rng):
     """The trolley reaches its speed limit and brakes, up to step N - 1."""
     lend_plan(student)
     x0 = np.array([rng.uniform(10, 11), -1.8])
-    xx, _ = student.receding_horizon(trolley(), 4, x0, 6, imperfect_plant(trolley(), 0))
+    xx, _ = student.receding_horizon(trolley(), 4, x0, 6, ImperfectPlant(trolley(), 0))
     assert_close(xx[:6], correct_receding_horizon(trolley(), 4, x0, 6, 0)[0][:6])
 
 
@@ -327,7 +322,7 @@ def test_receding_within_bounds(student, rng):
 def test_ends_of_receding(student, rng):
     """All N + 1 states and N controls, from N calls of the plant."""
     lend_plan(student)
-    x0, plant, calls = 0.5 * unit_vector(rng, 2), imperfect_plant(trolley(), 0), []
+    x0, plant, calls = 0.5 * unit_vector(rng, 2), ImperfectPlant(trolley(), 0), []
     run = student.receding_horizon(trolley(), 3, x0, 2, lambda x, u: calls.append(u) or plant(x, u))
     assert_all_close(run, correct_receding_horizon(trolley(), 3, x0, 2, 0))
     assert len(calls) == 2, "Call the plant once a step."
@@ -339,7 +334,7 @@ def test_receding_with_integers(student, rng):
     """Arrays that are typed as integers."""
     lend_plan(student)
     for problem, x0 in with_integers(rng):
-        run = student.receding_horizon(problem, 2, x0, 1, imperfect_plant(problem, 0.1))
+        run = student.receding_horizon(problem, 2, x0, 1, ImperfectPlant(problem, 0.1))
         assert_all_close(run, correct_receding_horizon(problem, 2, x0, 1, 0.1))
 
 
@@ -408,7 +403,7 @@ def test_terminal_cost_as_a_head_start(student, rng, range_of_stages):
 def test_clipped_lqr(student, rng, part, n, m):
     """The states alone and the controls alone, up to step N - 1, on a plant that differs from the model."""
     problem, x0, wind = random_problem(rng, n, m), 4 * unit_vector(rng, n), 0.03 * rng.normal(size=n)
-    run = student.clipped_lqr(problem, x0, 16, imperfect_plant(problem, wind))
+    run = student.clipped_lqr(problem, x0, 16, ImperfectPlant(problem, wind))
     assert_close(run[part][:16], correct_clipped_lqr(problem, x0, 16, wind)[part][:16])
 
 
@@ -417,7 +412,7 @@ def test_clipped_lqr(student, rng, part, n, m):
 def test_ends_of_clipped_lqr(student, rng):
     """All N + 1 states and N controls, from so near the origin that nothing is clipped."""
     problem, x0 = random_problem(rng, 3, 2), 0.05 * unit_vector(rng, 3)
-    run = student.clipped_lqr(problem, x0, 2, imperfect_plant(problem, 0))
+    run = student.clipped_lqr(problem, x0, 2, ImperfectPlant(problem, 0))
     assert_all_close(run, correct_clipped_lqr(problem, x0, 2, 0))
 
 
@@ -426,7 +421,7 @@ def test_ends_of_clipped_lqr(student, rng):
 def test_docking_with_integers(student, rng):
     """Arrays that are typed as integers."""
     for p, x0 in with_integers(rng):
-        run = student.clipped_lqr(p, x0, 1, imperfect_plant(p, 0.1))
+        run = student.clipped_lqr(p, x0, 1, ImperfectPlant(p, 0.1))
         assert_all_close(run, correct_clipped_lqr(p, x0, 1, 0.1))
         assert_close(student.worst_violation(p, np.array([x0, 6 * x0])), 6 * x0[0] - p.x_high[0])
 
@@ -459,31 +454,37 @@ def nearest_start(speed, thrust, H):
 @pytest.mark.parametrize("horizons", [(1, 3), (3, 6), (16, 22)])
 def test_last_chance(student, rng, horizons):
     """Horizons that are shorter and longer than the stop. The first case is typed as integers."""
-    thrust = 3 if 1 in horizons else rng.uniform(0.1, 0.9)
+    # Sixteenths are exact in binary, so that speed / thrust is a whole number in spite of rounding.
+    thrust = 3 if 1 in horizons else int(rng.integers(2, 15)) / 16
     setup = thrust * int(rng.integers(8, 12)), thrust, int(rng.integers(*horizons))
     grader.assert_close(student.least_distance(*setup), nearest_start(*setup), rtol=0.0102)
 
 
-def ride_near(student, rng, fastest, acceleration, horizon):
-    """The overshoot and the relative time of a tram with about these numbers."""
-    fastest, acceleration = fastest * rng.uniform(0.98, 1.02), acceleration * rng.uniform(0.96, 1.04)
+def overshoot_and_time(student, fastest, acceleration, horizon):
     tram = Tram(acceleration * fastest**2 / 4, acceleration, horizon)
-    Q, R, QN, max_speed = student.tune(tram)
-    *weights, max_speed = checked_tuning(Q, R, QN, max_speed)
-    u_max, x_max = np.array([acceleration]), np.array([np.inf, max_speed])
-    problem = BoundedProblem(trolley().A, trolley().B, *weights, -u_max, u_max, -x_max, x_max)
-    ride = tram.ride(controller(problem, horizon))
+    tuning = student.tune(tram)
+    assert isinstance(tuning, tuple | list) and len(tuning) == 4, "Return Q, R, QN and the speed limit."
+    try:
+        autopilot = tram.autopilot(*tuning)
+    except (TypeError, ValueError) as fault:
+        raise AssertionError(str(fault)) from None
+    ride = tram.ride(autopilot)
     return ride.overshoot, ride.arrival / fastest
 
 
+# The trams are the same for every seed: they stop on a whole second, so chance would make the credit jump.
 @pytest.mark.question("tram")
 @pytest.mark.parametrize(
     "trams",
-    [[(10.5, 1.15, 2), (28, 0.42, 4)], [(10.5, 1.15, 3), (46, 0.42, 2)], [(13, 0.8, 2), (46, 1.15, 3)]],
+    [
+        [(11, 1.15, 2), (68, 0.42, 2), (56, 1.1, 4)],
+        [(16, 1.1, 2), (66, 0.42, 3), (68, 1.15, 3)],
+        [(13, 1.1, 3), (62, 0.42, 2), (68, 1.15, 2)],
+    ],
 )
-def test_tram(student, rng, trams):
-    """A short ride and a long one."""
-    overshoots, times = np.transpose([ride_near(student, rng, *tram) for tram in trams])
+def test_tram(student, trams):
+    """A short ride, a long one with a weak motor, and a long one with a strong motor."""
+    overshoots, times = np.transpose([overshoot_and_time(student, *tram) for tram in trams])
     overshoot = Goal("overshoot", overshoots.max(), full=5, zero=25, unit="m")
     if overshoot.share == 1:
         measure("tram's time", times.mean(), best="lowest", unit="× the fastest")

@@ -6,7 +6,7 @@ from irlc.control import MPC
 from irlc.models.rounded_weights import semidefinite
 from irlc.plots.docking import animate_docking
 from irlc.plots.tram import animate_ride
-from irlc.problems.bounded_linear import trolley
+from irlc.problems.bounded_linear import ImperfectPlant, trolley
 from irlc.problems.tram import Tram
 
 TRAM = Tram(distance=100, acceleration=1, horizon=3)
@@ -28,13 +28,19 @@ def test_a_tram_that_never_brakes_never_arrives():
 
 
 @pytest.mark.parametrize("max_speed", [6, np.inf])
-def test_the_autopilot_is_mpc(max_speed):
-    Q, R, QN, _ = TUNING.values()
+@pytest.mark.parametrize("R", [0.5, 1e-7])
+def test_the_autopilot_is_mpc(max_speed, R):
+    Q, _, QN, _ = TUNING.values()
     speed_limit = [-np.inf, -max_speed], [np.inf, max_speed]
     mpc = MPC(trolley().A, trolley().B, Q, R, 3, QN=QN, u_bound=(-1, 1), x_bound=speed_limit)
     np.testing.assert_allclose(
         TRAM.ride(TRAM.autopilot(Q, R, QN, max_speed)).xx, TRAM.ride(mpc).xx, atol=1e-6
     )
+
+
+def test_an_imperfect_plant_has_a_wind_and_a_weak_motor():
+    plant = ImperfectPlant(trolley(), wind=np.array([0.0, 0.1]))
+    np.testing.assert_allclose(plant(np.array([1, 2]), [1]), [3.4, 2.9])
 
 
 @pytest.mark.parametrize(
