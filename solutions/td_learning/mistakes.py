@@ -72,6 +72,20 @@ def always_every_visit(episodes, n_states, gamma, first_visit):
     return means([pair for pairs in visits(episodes, gamma) for pair in pairs], n_states)
 
 
+@mistake(
+    "monte_carlo",
+    replaces="monte_carlo",
+    hint="Your sums of returns are cut to whole numbers: an array that starts as integers stays so.",
+)
+def integer_sums(episodes, n_states, gamma, first_visit):
+    sums, counts = np.full(n_states, 0), np.full(n_states, 0)
+    for pairs in visits(episodes, gamma):
+        for s, G in dict(reversed(pairs)).items() if first_visit else pairs:
+            sums[s] += G
+            counts[s] += 1
+    return sums / np.maximum(counts, 1)
+
+
 @mistake("td0", replaces="td0_update", hint="Your target adds γV(s') after the episode has ended.")
 def bootstraps_past_the_end(V, s, r, s_next, terminated, alpha, gamma):
     return V[s] + alpha * (r + gamma * V[s_next] - V[s])
@@ -283,6 +297,11 @@ def one_table_for_all(episodes, true_values, ns, alphas):
             V = td_n_episode(V, states, rewards, True, ns[i], alphas[j], 1.0)
         errors[i, j] = np.sqrt(np.mean((V - true_values)[1:-1] ** 2))
     return errors
+
+
+@mistake("comparison", replaces="compare", hint="Those are the mean squared errors: take their roots.")
+def no_roots(episodes, true_values, ns, alphas):
+    return compare(episodes, true_values, ns, alphas) ** 2
 
 
 @mistake("comparison", replaces="compare", hint="Your rows and columns are swapped: each n has a row.")

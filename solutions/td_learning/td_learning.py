@@ -245,7 +245,7 @@ if __name__ == "__main__":
     from irlc.plots.learning_curves import plot_learning_curves
     from irlc.problems.commute import Commute
 
-    road = Commute(legs=15, lanes=10, rounds=16, seed=0)
+    road = Commute(legs=15, lanes=10, rounds=16)
     curves = {
         "Your schedule": road.errors(td_schedule(15, 16)),
         "Monte Carlo, α = 1/j": road.monte_carlo_errors(),

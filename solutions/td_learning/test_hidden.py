@@ -282,8 +282,13 @@ def walk_errors(student, walk, recording, episodes, alpha):
     return errors, history.measures
 
 
+def ranking(errors):
+    return np.argsort(np.ravel(errors)).tolist()
+
+
 @pytest.mark.question("random_walk")
 @pytest.mark.parametrize(("n", "left_reward", "episodes"), [(5, 0, 1), (4, 0, 8), (7, -1, 5)])
+@pytest.mark.weight(0.5)
 def test_errors(student, rng, n, left_reward, episodes):
     """The error after each episode, on recorded walks of several sizes."""
     walk = RandomWalk(n, left_reward)
@@ -292,17 +297,16 @@ def test_errors(student, rng, n, left_reward, episodes):
 
 
 @pytest.mark.question("random_walk")
-@pytest.mark.weight(2)
-def test_progress(student, rng):
-    """The episodes' shares in the change of the squared error, however that is averaged."""
+@pytest.mark.weight(3)
+def test_progress(student):
+    """The episodes in the order of their errors, which does not depend on how those are scaled."""
     recording = [Episode([2, 3, 4], [0, 1]), Episode([2, 3, 2, 1, 0], [0, 0, 0, -2])]
-    both = walk_errors(student, RandomWalk(3, -2), recording, 5, rng.uniform(0.2, 0.4))
-    changes = [np.diff(np.square(errors)) for errors in both]
-    assert_close(*(change / np.abs(change).sum() for change in changes))
+    errors, expected = walk_errors(student, RandomWalk(3, -2), recording, 7, 0.8)
+    assert ranking(errors) == ranking(expected)
 
 
 @pytest.mark.question("random_walk")
-@pytest.mark.weight(2)
+@pytest.mark.weight(1.5)
 def test_settled_error(student, rng):
     """The last error, when one episode has been repeated until the values have settled."""
     recording = [Episode([2, 1, 0], [0, -0.5])]
@@ -345,38 +349,57 @@ def test_td_n_episode_is_pure(student, rng):
     assert_close(table, V)
 
 
-def race(student, rng, size, left_reward, ns, alphas):
+@once
+def right_errors(episodes, true_values, ns, alphas):
+    errors = np.zeros((len(ns), len(alphas)))
+    for i, j in np.ndindex(errors.shape):
+        V = np.zeros(len(true_values))
+        for episode in episodes:
+            V = right_td_n_episode(V, *episode, True, ns[i], alphas[j], 1)
+        errors[i, j] = np.linalg.norm((V - true_values)[1:-1]) / np.sqrt(len(V) - 2)
+    return errors
+
+
+def race(student, *arguments):
     """The student's errors and the right ones."""
     lend_for_comparison(student)
     lend(student, td_n_episode=right_td_n_episode)
+    return student.compare(*arguments), right_errors(*arguments)
+
+
+def random_walks(rng, size, left_reward):
+    """Some episodes, and the true values."""
     walk = RandomWalk(size, left_reward)
-    # Both exits occur, so that something is learned on every seed.
     episodes = [episode[:2] for episode in record(walk, FixedPolicy(lambda s: 0), 2, rng)]
+    # Both exits occur, so that something is learned on every seed.
     episodes += [([2, 1, 0], [0, left_reward]), ([size - 1, size, size + 1], [0, 1])]
-    expected = np.zeros((len(ns), len(alphas)))
-    for i, j in np.ndindex(expected.shape):
-        V = np.zeros(size + 2)
-        for episode in episodes:
-            V = right_td_n_episode(V, *episode, True, ns[i], alphas[j], 1)
-        expected[i, j] = np.linalg.norm((V - walk.true_values)[1:-1]) / np.sqrt(size)
-    return student.compare(episodes, walk.true_values, ns, alphas), expected
+    return episodes, walk.true_values
 
 
 @pytest.mark.question("comparison")
 @pytest.mark.parametrize(
     ("size", "left_reward", "ns", "alphas"), [(5, 0, [0, 2, 500], [0.3]), (6, -1, [1], [0.1, 0.6, 1])]
 )
-@pytest.mark.weight(2)
 def test_compare(student, rng, size, left_reward, ns, alphas):
     """The errors for several n, and for several step sizes."""
-    actual, expected = race(student, rng, size, left_reward, ns, alphas)
+    actual, expected = race(student, *random_walks(rng, size, left_reward), ns, alphas)
     assert_close(np.ravel(actual), expected.ravel())
+
+
+@pytest.mark.question("comparison")
+@pytest.mark.weight(2.5)
+def test_compare_ranking(student):
+    """The step sizes in the order of their errors, which does not depend on how those are scaled."""
+    episodes = [([2, 3, 2, 1, 0], [0, 0, 0, -2]), ([2, 3, 4], [0, 1]), ([2, 1, 2, 3, 4], [0, 0, 0, 1])]
+    alphas = [0.6, 0.05, 1, 0.3, 0.8, 0.15]
+    actual, expected = race(student, episodes, np.array([0, -1.25, -0.5, 0.25, 0]), [1], alphas)
+    assert ranking(actual) == ranking(expected)
 
 
 @pytest.mark.question("comparison")
 def test_compare_layout(student, rng):
     """Each n has a row, and each step size a column."""
-    assert_close(*race(student, rng, 4, -2, [3, 0], [1, 0.2, 0.5]))
+    assert_close(*race(student, *random_walks(rng, 4, -2), [3, 0], [1, 0.2, 0.5]))
 
 
 @once
@@ -406,19 +429,16 @@ def test_replay(student, rng, n_via_a, n_from_b):
 
 
 @once
-def road_and_baseline(legs, rounds, seed):
-    road = Commute(legs, 10, rounds, seed=seed)
-    return road, road.monte_carlo_errors()[-1]
+def monte_carlo_error(legs, rounds):
+    return Commute(legs, 10, rounds).monte_carlo_errors()[-1]
 
 
 @pytest.mark.question("schedule")
-@pytest.mark.parametrize(("least_legs", "least_rounds"), [(10, 18), (14, 15), (18, 12)])
-def test_schedule(student, rng, least_legs, least_rounds):
-    """The error against Monte Carlo's, on a short, a middling and a long road."""
-    legs, rounds, seed = rng.integers(
-        [least_legs, least_rounds, 0], [least_legs + 3, least_rounds + 3, 2**32]
-    ).tolist()
-    road, monte_carlo_error = road_and_baseline(legs, rounds, seed)
-    ratio = road.errors(student.td_schedule(legs, rounds))[-1] / monte_carlo_error
+@pytest.mark.parametrize(("legs", "rounds"), [(10, 12), (10, 20), (15, 16), (20, 12), (20, 20)])
+def test_schedule(student, legs, rounds):
+    """The error against Monte Carlo's, in the corners and the middle of the range."""
+    # The public roads: any schedule that is good on them is a real design, so there is nothing to hide.
+    error = Commute(legs, 10, rounds).errors(student.td_schedule(legs, rounds))[-1]
+    ratio = error / monte_carlo_error(legs, rounds)
     measure("error against Monte Carlo's", ratio, best="lowest")
     assert_meets(Goal("your error divided by Monte Carlo's", ratio, full=0.8, zero=0.95))

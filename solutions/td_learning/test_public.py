@@ -18,7 +18,12 @@ def assert_close(actual, expected):
 @pytest.mark.question("returns")
 @pytest.mark.parametrize(
     ("rewards", "gamma", "expected"),
-    [([1, 2, 4], 0.5, [3, 4, 4]), ([0, 0, 1], 0.9, [0.81, 0.9, 1]), ([-1.0, 2.5], 1.0, [1.5, 2.5])],
+    [
+        ([1, 2, 4], 0.5, [3, 4, 4]),
+        ([0, 0, 1], 0.9, [0.81, 0.9, 1]),
+        ([-1.0, 2.5], 1.0, [1.5, 2.5]),
+        ([3, 1, 2], 0, [3, 1, 2]),
+    ],
 )
 def test_returns(student, rewards, gamma, expected):
     """The returns of short episodes."""
@@ -42,8 +47,8 @@ def test_every_visit(student):
 
 @pytest.mark.question("monte_carlo")
 def test_discounted_visits(student):
-    """The same episodes with γ = 0.5."""
-    assert_close(student.monte_carlo(EPISODES, 4, 0.5, True), [3.5, 4, 0, 0])
+    """The same episodes with γ = 0.9, so that the returns are not whole numbers."""
+    assert_close(student.monte_carlo(EPISODES, 4, 0.9, True), [5.02, 5.6, 0, 0])
 
 
 @pytest.mark.question("monte_carlo")
@@ -282,15 +287,14 @@ def test_replay(student, via_a, from_b, gamma, digests):
 
 
 @once
-def road_and_baseline(legs, rounds):
-    road = Commute(legs, 10, rounds, seed=0)
-    return road, road.monte_carlo_errors()[-1]
+def monte_carlo_error(legs, rounds):
+    return Commute(legs, 10, rounds).monte_carlo_errors()[-1]
 
 
 @pytest.mark.question("schedule")
-@pytest.mark.parametrize(("legs", "rounds"), [(10, 12), (10, 20), (20, 12), (20, 20)])
+@pytest.mark.parametrize(("legs", "rounds"), [(10, 12), (10, 20), (15, 16), (20, 12), (20, 20)])
 def test_schedule(student, legs, rounds):
-    """The error against Monte Carlo's, in the four corners of the range."""
-    road, monte_carlo_error = road_and_baseline(legs, rounds)
-    ratio = road.errors(student.td_schedule(legs, rounds))[-1] / monte_carlo_error
+    """The error against Monte Carlo's, in the corners and the middle of the range."""
+    error = Commute(legs, 10, rounds).errors(student.td_schedule(legs, rounds))[-1]
+    ratio = error / monte_carlo_error(legs, rounds)
     assert_meets(Goal("your error divided by Monte Carlo's", ratio, full=0.8, zero=0.95))
