@@ -87,6 +87,11 @@ class Cliffs:
         return table
 
 
+def greedy(q: ArrayLike) -> int:
+    """The first of the best actions. On a cliff all true values are negative, so from zeros it explores."""
+    return int(np.asarray(q).argmax())
+
+
 def ledge(length: int, fall: float) -> TableEnv:
     """Cells 0 to `length` - 1 in a row, from the start 0 to the terminal state `length`.
 

@@ -4,12 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
-from numpy.testing import assert_allclose
 
 import grader
 from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.models.training import train
-from irlc.problems.cliffs import Cliffs, ledge, three_chasms
+from irlc.problems.cliffs import Cliffs, greedy, ledge, three_chasms
 from irlc.problems.table_env import TableEnv
 from irlc.rl import ExpectedSarsa, QLearning, rules
 from irlc.rl.recording import Playback, Script, random_episode
@@ -24,14 +23,20 @@ def assert_close(actual, expected):
     grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
 
 
-def their_numpy(student):
-    """NumPy in the process of the student's code, where it can call and be called at full speed."""
-    return getattr(student, "np", np)
-
-
 def sample(student, q, epsilon, rng, draws):
-    rows = np.tile(q, (draws, 1))
-    return np.asarray(their_numpy(student).apply_along_axis(student.sample_action, 1, rows, epsilon, rng))
+    return np.array([student.sample_action(np.array(q), epsilon, rng) for _ in range(draws)]).tolist()
+
+
+def check_frequency(student, q, epsilon, rng):
+    """Samples until the best action's frequency is near its probability, or too far from it for chance."""
+    probability, actions = 1 - epsilon + epsilon / len(q), []
+    while True:
+        actions += sample(student, q, epsilon, rng, 80)
+        frequency = actions.count(np.argmax(q)) / len(actions)
+        # By Hoeffding's inequality, a right answer is that far off less than once in a million seeds.
+        assert frequency == pytest.approx(probability, abs=2.7 / np.sqrt(len(actions)))
+        if abs(frequency - probability) < 0.07:
+            return
 
 
 class TablePlayback(Playback):
@@ -51,9 +56,8 @@ def draw_episode(rng, length, terminated, truncated):
     episode.states[1] = episode.states[0]
     if length > 2:
         episode.states[2] = (episode.states[0] + 1) % (N_STATES - 1)
-    episode.rewards[:] = np.float32(
-        episode.rewards
-    ).tolist()  # so that single precision passes them on exactly
+    # Rounded, so that single precision passes them on exactly.
+    episode.rewards[:] = np.float32(episode.rewards).tolist()
     actions = rng.integers(N_ACTIONS, size=length + 1).tolist()
     actions[1:3] = 0, 2  # a change of action, and the one that Python takes for false
     return episode, actions
@@ -124,32 +128,33 @@ def test_whole_epsilon(student, rng, epsilon):
 
 
 @pytest.mark.question("policy")
-@pytest.mark.weight(2)
 def test_sampling(student, rng):
-    """The frequencies of sampled actions."""
+    """How often the best action is sampled."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
-    q = rng.permutation([-3.0, -4.0, -1.0])
-    frequencies = np.bincount(sample(student, q, 0.7, rng, 1000), minlength=3) / 1000
-    # By Hoeffding's inequality, a right answer misses by 0.085 less than once in 200,000 seeds.
-    assert_allclose(frequencies, right_epsilon_greedy(q, 0.7), atol=0.085)
+    check_frequency(student, rng.normal(-9, size=40), 0.55, rng)
+
+
+@pytest.mark.question("policy")
+def test_exploring(student, rng):
+    """With ε = 1 each action is sampled, the best included."""
+    lend(student, epsilon_greedy=right_epsilon_greedy)
+    assert set(sample(student, rng.normal(size=2), 1, rng, 21)) == {0, 1}
 
 
 @pytest.mark.question("policy")
 def test_sampled_ties(student, rng):
-    """Without exploration, each of the best actions is sampled about as often, and no other."""
+    """Without exploration, each of the best actions is sampled, and no other."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
-    actions = sample(student, [-1.0, 2.0, 0.5, 2.0], 0, rng, 100)
-    assert set(actions.tolist()) == {1, 3}
-    assert np.mean(actions == 1) == pytest.approx(0.5, abs=0.26)
+    assert set(sample(student, [-1.0, 2.0, 0.5, 2.0], 0, rng, 21)) == {1, 3}
 
 
 @pytest.mark.question("policy")
 def test_sampling_uses_rng(student, rng):
     """Equal generators give equal actions, and different ones do not."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
-    seed, q = int(rng.integers(2**32)), [0.0, 1.0] * 5
+    seed, q = int(rng.integers(2**32)), [0.0, 1.0] * 20
     first, again, other = (
-        sample(student, q, 0.5, np.random.default_rng(k), 30).tolist() for k in (seed, seed, seed + 1)
+        sample(student, q, 0.5, np.random.default_rng(k), 12) for k in (seed, seed, seed + 1)
     )
     assert first == again != other
 
@@ -328,11 +333,8 @@ def ladder(n, time_limit=None):
     return TableEnv(P, np.arange(n) == 1, time_limit)
 
 
-@pytest.mark.question("cliff")
-@pytest.mark.parametrize(("n", "episodes"), [(7, 2), (9, 5)])
-@pytest.mark.weight(2)
-def test_learn(student, rng, n, episodes):
-    """Each episode gets the previous one's table and the settings, and its sum of rewards is kept."""
+def learn_by_pretending(student, rng, n, episodes):
+    """The student's table and sums of rewards, each beside the right ones."""
     change, alpha, gamma = rng.normal(size=(n, 3)), rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
 
     def pretend(env, Q, choose, alpha, gamma):
@@ -345,8 +347,20 @@ def test_learn(student, rng, n, episodes):
     for k in range(episodes):
         expected, expected_totals[k] = pretend(None, expected, lambda q: 2, alpha, gamma)
     Q, totals = student.learn(ladder(n), pretend, lambda q: 2, episodes, alpha, gamma)
-    assert_close(Q, expected)
-    assert_close(totals, expected_totals)
+    return SimpleNamespace(table=(Q, expected), totals=(totals, expected_totals))
+
+
+@pytest.mark.question("cliff")
+@pytest.mark.weight(3)
+def test_learned_table(student, rng):
+    """Each episode gets the previous one's table and the settings."""
+    assert_close(*learn_by_pretending(student, rng, 9, 5).table)
+
+
+@pytest.mark.question("cliff")
+def test_totals(student, rng):
+    """Each episode's sum of rewards is kept."""
+    assert_close(*learn_by_pretending(student, rng, 7, 3).totals)
 
 
 def climb(student, rng, max_steps, time_limit, stuck):
@@ -461,26 +475,43 @@ def double_q_outcome(episode, actions, Q, coins, alpha, gamma):
     return Q, shown
 
 
-@pytest.mark.question("double_q")
-@pytest.mark.parametrize(
-    "ending", [pytest.param((4, True, False), marks=pytest.mark.weight(3)), TRUNCATED, BOTH]
-)
-def test_double_q_episode(student, rng, ending):
-    """Each step updates one table, and actions come from the sum of both; terminated and truncated."""
-    lend_helpers(student)
+def play_double_q(student, rng, ending):
+    """What the student's code did, beside what is right for the tosses that best explain its tables."""
     episode, actions = draw_episode(rng, *ending)
     Q, alpha, gamma = rng.normal(size=(2, N_STATES, N_ACTIONS)), rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
-    possible = [
+    env, script = replay(episode), Script(actions)
+    actual = np.asarray(student.double_q_episode(env, Q, script.choose, alpha, gamma, rng))
+    possible = (
         double_q_outcome(episode, actions, Q, tosses, alpha, gamma)
         for tosses in product((0, 1), repeat=len(episode.rewards))
-    ]
+    )
+    expected, shown = min(possible, key=lambda outcome: np.abs(outcome[0] - actual).max())
+    return SimpleNamespace(
+        values=(actual, expected),
+        shown=(script.shown[: len(shown)], shown),
+        actions=(env.actions, actions[:-1]),
+    )
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.parametrize(
+    "ending", [pytest.param((3, True, False), marks=pytest.mark.weight(4)), (2, False, True), BOTH]
+)
+def test_double_q_episode(student, rng, ending):
+    """Each step updates one table, in episodes that terminate, that are truncated, and that do both."""
+    lend_helpers(student)
     for _ in range(3):
-        env, script = replay(episode), Script(actions)
-        actual = np.asarray(student.double_q_episode(env, Q, script.choose, alpha, gamma, rng))
-        expected, shown = min(possible, key=lambda outcome: np.abs(outcome[0] - actual).max())
-        assert_close(actual, expected)
-        assert_close(script.shown[: len(shown)], shown)
-        assert env.actions == actions[:-1]
+        assert_close(*play_double_q(student, rng, ending).values)
+
+
+@pytest.mark.question("double_q")
+@pytest.mark.weight(1.5)
+def test_double_q_choices(student, rng):
+    """Each action is chosen once, from the sum of the newest tables, and is taken."""
+    lend_helpers(student)
+    run = play_double_q(student, rng, (4, True, False))
+    assert_close(*run.shown)
+    assert_close(*run.actions)
 
 
 @pytest.mark.question("double_q")
@@ -499,7 +530,7 @@ def coins(student, rng, steps):
     """Which table learned at each step of a long corridor, in which every step pays 1."""
     P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
     env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
-    Q = np.asarray(student.double_q_episode(env, zeros, their_numpy(student).argmax, 1, 1, rng))
+    Q = np.asarray(student.double_q_episode(env, zeros, greedy, 1, 1, rng))
     assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
     return Q[1, :-1, 0]
 

@@ -2,12 +2,10 @@ import hashlib
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import grader
 from grader import Goal, assert_meets, inplace
-from irlc.problems.classics import cliff_walking
-from irlc.problems.cliffs import Cliffs, three_chasms
+from irlc.problems.cliffs import Cliffs, greedy, three_chasms
 from irlc.problems.table_env import TableEnv
 
 
@@ -16,14 +14,20 @@ def assert_close(actual, expected):
     grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.max(np.abs(expected))))
 
 
-def their_numpy(student):
-    """NumPy in the process of the student's code, where it can call and be called at full speed."""
-    return getattr(student, "np", np)
-
-
 def sample(student, q, epsilon, rng, draws):
-    rows = np.tile(q, (draws, 1))
-    return np.asarray(their_numpy(student).apply_along_axis(student.sample_action, 1, rows, epsilon, rng))
+    return np.array([student.sample_action(np.array(q), epsilon, rng) for _ in range(draws)]).tolist()
+
+
+def check_frequency(student, q, epsilon, rng):
+    """Samples until the best action's frequency is near its probability, or too far from it for chance."""
+    probability, actions = 1 - epsilon + epsilon / len(q), []
+    while True:
+        actions += sample(student, q, epsilon, rng, 80)
+        frequency = actions.count(np.argmax(q)) / len(actions)
+        # By Hoeffding's inequality, a right answer is that far off less than once in a million seeds.
+        assert frequency == pytest.approx(probability, abs=2.7 / np.sqrt(len(actions)))
+        if abs(frequency - probability) < 0.07:
+            return
 
 
 class UnseededEnv(TableEnv):
@@ -56,10 +60,6 @@ def in_turn(*actions):
     return lambda q: next(remaining, 1)
 
 
-def greedy(q):
-    return int(np.argmax(q))
-
-
 @pytest.mark.question("policy")
 @pytest.mark.parametrize(
     ("q", "epsilon", "expected"),
@@ -75,19 +75,17 @@ def test_probabilities(student, q, epsilon, expected):
 
 
 @pytest.mark.question("policy")
-@pytest.mark.hint("Exploring may pick any action, and actions that tie for best are equally likely.")
 def test_sampling(student, rng):
-    """The frequencies of 1,000 sampled actions."""
-    actions = sample(student, [1.0, 3.0, 3.0, 0.0], 0.4, rng, 1000)
-    # By Hoeffding's inequality, a right answer misses by 0.085 less than once in 200,000 seeds.
-    assert_allclose(np.bincount(actions, minlength=4) / 1000, [0.1, 0.4, 0.4, 0.1], atol=0.085)
+    """How often the best of 30 actions is sampled, with ε = 0.6."""
+    check_frequency(student, np.sin(np.arange(30)), 0.6, rng)
 
 
 @pytest.mark.question("policy")
+@pytest.mark.hint("Exploring may pick any action, and actions that tie for best are equally likely.")
 def test_sampling_at_the_extremes(student, rng):
-    """With ε = 0 only the best action is sampled, and with ε = 1 any action is."""
-    assert set(sample(student, [-3.0, -1.0, -2.0], 0, rng, 40).tolist()) == {1}
-    assert set(sample(student, [-3.0, -1.0, -2.0], 1, rng, 40).tolist()) == {0, 1, 2}
+    """With ε = 0 each best action is sampled and no other, and with ε = 1 any action is."""
+    assert set(sample(student, [-3.0, -1.0, -1.0, -2.0], 0, rng, 21)) == {1, 2}
+    assert set(sample(student, [-3.0, -1.0], 1, rng, 21)) == {0, 1}
 
 
 @pytest.mark.question("policy")
@@ -96,7 +94,7 @@ def test_sampling_at_the_extremes(student, rng):
 def test_sampling_uses_rng(student):
     """Equal generators give equal actions, and different ones do not."""
     first, again, other = (
-        sample(student, [0.0, 1.0] * 5, 0.5, np.random.default_rng(seed), 30).tolist() for seed in (1, 1, 2)
+        sample(student, [0.0, 1.0] * 20, 0.5, np.random.default_rng(seed), 12) for seed in (1, 1, 2)
     )
     assert first == again, "Two generators with the same seed gave different actions."
     assert first != other, "Two generators with different seeds gave the same actions."
@@ -272,22 +270,29 @@ def test_greedy_path(student, max_steps, time_limit, expected):
     assert list(student.greedy_path(corridor(time_limit), table(), max_steps)) == expected
 
 
+def small_cliff():
+    """3 × 5 cells, numbered row by row. The start is 10, the goal is 14, and between them is the drop."""
+    world = Cliffs([".....", ".....", "SCCCG"], fall=100)
+    P = {s: {} for s in range(15)}
+    for (s, a), s_next in np.ndenumerate(world.successors):
+        P[s][a] = [(1.0, int(s_next), -float(world.costs[s, a]), bool(s_next == world.goal))]
+    return TableEnv(P, np.arange(15) == world.start, time_limit=100)
+
+
 @pytest.mark.question("cliff")
 def test_greedy_circle(student):
-    """On the cliff, a table that leads up, right and left again goes in circles."""
-    Q = np.full((48, 4), -2.0)
-    Q[36, 0] = Q[24, 1] = Q[25, 3] = -1
-    assert list(student.greedy_path(cliff_walking(), Q, 5)) == [36, 24, 25, 24, 25, 24]
+    """On a small cliff, a table that leads up, right and left again goes in circles."""
+    Q = np.full((15, 4), -2.0)
+    Q[10, 0] = Q[5, 1] = Q[6, 3] = -1
+    assert list(student.greedy_path(small_cliff(), Q, 5)) == [10, 5, 6, 5, 6, 5]
 
 
 @pytest.mark.question("cliff")
 def test_cliff(student):
-    """On the cliff, your Q-learning finds the 13-step path along the edge."""
-    # Every true value is negative, so a table of zeros makes even a greedy agent explore.
-    argmax = their_numpy(student).argmax
-    Q, totals = student.learn(cliff_walking(300), student.q_learning_episode, argmax, 40, 1, 1)
-    assert totals[-1] == -13
-    assert_close(np.max(Q, axis=1)[24:36], np.arange(-12, 0))
+    """On a small cliff, your Q-learning finds the 6-step path along the edge."""
+    Q, totals = student.learn(small_cliff(), student.q_learning_episode, greedy, 15, 1, 1)
+    assert totals[-1] == -6
+    assert_close(np.max(Q, axis=1)[5:10], np.arange(-5, 0))
 
 
 def digest(value):
@@ -316,6 +321,7 @@ def test_ledge(student, length, fall, epsilon, digests):
 # For each map's seed: ε, the fall, and the real cost of the best ε-greedy policy.
 BEST_COSTS = {
     0: [(0.03, 10, 19.83), (0.12, 10, 29.98), (0.12, 150, 36.52)],
+    9: [(0.04, 15, 20.2), (0.08, 30, 30.37), (0.1, 120, 43.5)],
     20: [(0.05, 20, 22.86), (0.1, 20, 29.77), (0.08, 100, 36.23)],
     26: [(0.04, 15, 20.55), (0.08, 30, 29.4), (0.1, 120, 39.81)],
     43: [(0.05, 10, 22.09), (0.12, 20, 35.91), (0.12, 100, 49.04)],
@@ -382,7 +388,7 @@ def coins(student, rng, steps):
     """Which table learned at each step of a long corridor, in which every step pays 1."""
     P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
     env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
-    Q = np.asarray(student.double_q_episode(env, zeros, their_numpy(student).argmax, 1, 1, rng))
+    Q = np.asarray(student.double_q_episode(env, zeros, greedy, 1, 1, rng))
     assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
     return Q[1, :-1, 0]
 

@@ -6,7 +6,7 @@ import pytest
 
 from irlc.models.training import train
 from irlc.problems.classics import CLIFF_TILES, cliff_walking
-from irlc.problems.cliffs import Cliffs, three_chasms
+from irlc.problems.cliffs import Cliffs, greedy, three_chasms
 from irlc.problems.table_env import TableEnv
 from irlc.rl import QLearning
 
@@ -70,3 +70,7 @@ def test_the_public_tests_state_the_best_costs():
 def test_bad_input_is_refused(tiles, tolls, cause):
     with pytest.raises(ValueError, match=cause):
         Cliffs(tiles, 10).cheapest_actions(tolls)
+
+
+def test_greedy_takes_the_first_best_action():
+    assert greedy([-3, -1, -1, -2]) == 1
