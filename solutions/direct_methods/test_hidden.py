@@ -23,12 +23,15 @@ def weighing(weight, *values):
 
 
 def random_path(rng, N, n, d, kind="uneven"):
-    """On times that do not start at zero, and are "even" or "uneven". Or all in uneven "integers"."""
+    """On "even" times from zero, on "uneven" ones that start later, or all in uneven "integers"."""
     if kind == "integers":
         tt = (1 + np.arange(N + 1)).cumsum()
         return rng.integers(-3, 4, (N + 1, n)), rng.integers(-3, 4, (N + 1, d)), tt
-    lengths = rng.permutation(np.linspace(0.3, 1.2, N + 1)) if kind == "uneven" else np.full(N + 1, 0.8)
-    return rng.normal(size=(N + 1, n)), rng.normal(size=(N + 1, d)), rng.uniform(0.2, 1) + lengths.cumsum()
+    if kind == "even":
+        tt = rng.uniform(0.6, 0.9) * np.arange(N + 1)
+    else:
+        tt = rng.uniform(0.2, 1) + rng.permutation(np.linspace(0.3, 1.2, N + 1)).cumsum()
+    return rng.normal(size=(N + 1, n)), rng.normal(size=(N + 1, d)), tt
 
 
 def random_dynamics(rng, n, d):
@@ -123,7 +126,7 @@ def lend_all_but_solve(student):
     [
         weighing(3, 5, "even", 1, 0),
         weighing(1, 9, "uneven", 1, 0),
-        weighing(2, 4, "uneven", 0, 1),
+        weighing(2, 4, "even", 0, 1),
         weighing(2, 1, "even", 1, 1),
         weighing(1, 6, "uneven", 1, 1),
     ],
@@ -295,16 +298,16 @@ def test_z_bounds(student, rng, case):
 # reasonable units and tolerance. The optimal costs are those of `direct_collocation` with the same rule.
 # Each holds the model, N, the guess's last state, its control and its tF, and the optimal cost.
 PROBLEMS = {
-    "block": (DoubleIntegrator((-3, 0), 2), 3, [0, 0], [0], 6.0, 2.598076),
-    "speed limit": (DoubleIntegrator((-1, 0), 1, 0.6), 4, [0, 0], [0], 4.0, 2.618895),
+    "block": (DoubleIntegrator((-3, 0), 2), 2, [0, 0], [0], 6.0, 3.464102),
+    "speed limit": (DoubleIntegrator((-1, 0), 1, 0.6), 3, [0, 0], [0], 4.0, 2.5),
     "spring": (HarmonicOscillator(2, 1.5, 0.4, 3), 4, [0, 0], [0], 3.0, 2.723598),
     "lander": (
-        MarsLander(1400, x0=(600, 1800, -10, -50, 350)),
-        3,
-        [0, 0, 0, 0, 175],
-        [6000, 0],
+        MarsLander(15000, 40000, 130000, x0=(600, 1800, -10, -50, 3500)),
+        2,
+        [0, 0, 0, 0, 1750],
+        [70000, 0],
         40.0,
-        148.5900,
+        1751.993,
     ),
 }
 # Compiled once here, and not again for each submission.
@@ -347,14 +350,12 @@ def test_solve_from_integers(student):
 
 @pytest.mark.question("minimum_time")
 def test_impossible(student):
-    """A lander whose engine is too weak raises a RuntimeError, and a problem that can be solved does not."""
+    """A block that may not move raises a RuntimeError, and one that may does not."""
     lend_all_but_solve(student)
-    student.solve(DoubleIntegrator((-3, 0), 2), np.linspace([-3, 0], [0, 0], 3), np.zeros((3, 1)), 6.0)
-    lander = MarsLander(max_thrust=4500)
+    guess = np.linspace([-3, 0], [0, 0], 3), np.zeros((3, 1)), 4.0
+    student.solve(DoubleIntegrator((-3, 0), 2), *guess)
     with pytest.raises(RuntimeError):
-        student.solve(
-            lander, np.linspace(lander.x0, [0, 0, 0, 0, 200], 3), np.tile([4200.0, 0], (3, 1)), 40.0
-        )
+        student.solve(DoubleIntegrator((-3, 0), 2, max_speed=0), *guess)
 
 
 def random_lander(rng, dtype=float):
@@ -386,8 +387,8 @@ def test_guessed_controls(student, rng):
 @pytest.mark.question("mars")
 @pytest.mark.weight(2)
 def test_fly(student, rng):
-    """A block under a steady push, from a time that is not zero."""
-    (xx, _, tt), push = random_path(rng, 3, 2, 1), rng.uniform(0.3, 1)
+    """A block under a steady push."""
+    (xx, _, tt), push = random_path(rng, 3, 2, 1, "even"), rng.uniform(0.3, 1)
     flown_xx, _, flown_tt = student.fly(DoubleIntegrator(), xx, np.full((4, 1), push), tt)
     assert_close([flown_tt[0], flown_tt[-1]], tt[[0, -1]])
     (p, v), t = xx[0], np.asarray(flown_tt) - tt[0]

@@ -280,22 +280,23 @@ def test_running_cost(student):
 
 
 @pytest.mark.question("minimum_time")
+@pytest.mark.hint("With numbers of such different sizes, SLSQP needs the sheet's units.")
 def test_large_numbers(student):
-    """The same function lands on Mars: 163.57 kg of fuel for N = 2."""
-    lander = MarsLander()
+    """The same function lands 15 tonnes on Mars: 1657.1 kg of fuel for N = 2."""
+    lander = MarsLander(15000, 40000, 130000, x0=(-800, 1600, 35, -55, 3800))
     xx, _, _ = student.solve(
-        lander, np.linspace(lander.x0, [0, 0, 0, 0, 200], 3), np.tile([7000.0, 0], (3, 1)), 40.0
+        lander, np.linspace(lander.x0, [0, 0, 0, 0, 1900], 3), np.tile([70000.0, 0], (3, 1)), 40.0
     )
-    grader.assert_close(xx[-1], [0, 0, 0, 0, 400 - 163.57], atol=0.82)
+    grader.assert_close(xx[-1][:4], [0, 0, 0, 0], atol=0.16)
+    grader.assert_close(3800 - xx[-1][4], 1657.13, rtol=0.005)
 
 
 @pytest.mark.question("minimum_time")
 def test_impossible(student):
-    """A lander whose engine is too weak to stop it raises a RuntimeError."""
-    lander = MarsLander(max_thrust=5000)
-    guess = np.linspace(lander.x0, [0, 0, 0, 0, 200], 3), np.tile([4500.0, 0], (3, 1)), 40.0
+    """A block without a motor cannot get home, which raises a RuntimeError."""
+    guess = np.linspace([4, 0], [0, 0], 3), np.zeros((3, 1)), 10.0
     with pytest.raises(RuntimeError) as raised:
-        student.solve(lander, *guess)
+        student.solve(DoubleIntegrator(x0=(4, 0), max_acceleration=0), *guess)
     if raised.type is NotImplementedError:  # a kind of RuntimeError, but no answer
         raise raised.value
 
