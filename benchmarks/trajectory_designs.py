@@ -7,16 +7,23 @@ the mean, the least and the largest share of the question's points over that man
 import runpy
 import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from scipy.linalg import solve_continuous_are
 
 from grader.goals import PartialCredit
 from irlc.models.aliases import Array
 from irlc.problems.sky_crane import SkyCrane
 
 SOLUTIONS = Path(__file__).parents[1] / "solutions"
+
+
+@cache
+def hidden_tests(assignment: str) -> dict:
+    return runpy.run_path(str(SOLUTIONS / assignment / "test_hidden.py"))
 
 
 def mirrored(half: Array, crane: SkyCrane) -> Array:
@@ -89,7 +96,8 @@ def scaled(
     """
 
     def tune(m: float, l: float, max_torque: float) -> tuple:
-        units = np.outer(*[[1, np.sqrt(l / 9.82)]] * 2) * max_torque**2
+        scale = max_torque * np.array([1, np.sqrt(l / 9.82)])
+        units = np.outer(scale, scale)
         weights = np.diag(Q) * units, np.eye(1), np.array([QN[:2], QN[1:]]) * units
         return time * m * np.sqrt(9.82 * l**3) / max_torque, [
             W / max_torque ** (2 * cost_unit) for W in weights
@@ -102,12 +110,33 @@ def fixed(Q: float, R: float, QN: float) -> Callable:
     return lambda *rig: (scaled()(*rig)[0], (Q * np.eye(2), R * np.eye(1), QN * np.eye(2)))
 
 
+def cost_of_balancing(m: float, l: float, max_torque: float) -> tuple:
+    """QN is the cost-to-go of an LQR that balances the pendulum afterwards, with R = 1."""
+    A, B = np.array([[0, 1], [9.82 / l, 0]]), np.array([[0], [1 / (m * l**2)]])
+    Q = (17 * max_torque) ** 2 * np.diag([1, l / 9.82])
+    duration = scaled()(m, l, max_torque)[0]
+    return duration, (np.zeros((2, 2)), np.eye(1), solve_continuous_are(A, B, Q, np.eye(1)) / (duration / 30))
+
+
+def trial_and_error(m: float, l: float, max_torque: float) -> tuple:
+    """No units: double QN until the pendulum arrives."""
+    duration, weights = fixed(0, 1, 0.01)(m, l, max_torque)
+    while True:
+        theta, omega = hidden_tests("ilqr")["correct_swing_up"](m, l, duration / 30, 30, weights, 10)[0][-1]
+        if np.hypot(theta, omega * np.sqrt(l / 9.82)) < 0.05:
+            return duration, weights
+        weights = *weights[:2], 2 * weights[2]
+
+
 TUNINGS = {
     "least effort, in less time": scaled(time=6.5),
     "Bryson's rule, with a small Q": scaled(Q=(0.02, 0.02), QN=(200, 0, 200), cost_unit=True),
     "a cost on the speed": scaled(Q=(0, 0.1), QN=(400, 0, 150)),
     "a cross term at the end": scaled(QN=(400, 150, 300)),
     "QN = 400 max_torque² I": lambda m, l, u: fixed(0, 1, 400 * u**2)(m, l, u),
+    "the cost of balancing afterwards": cost_of_balancing,
+    "trial and error": trial_and_error,
+    "Bryson's rule, with π for the angle": scaled(Q=(np.pi**-2, 0), QN=(400, 0, 400), cost_unit=True),
     "Bryson's rule, all ones": scaled(Q=(1, 1), QN=(1, 0, 1), cost_unit=True),
     "scaled, QN too small": scaled(QN=(20, 0, 20)),
     "scaled, QN too large": scaled(QN=(1e4, 0, 1e4)),
@@ -126,7 +155,7 @@ TUNINGS = {
 def print_scores(
     assignment: str, test_name: str, function: str, designs: Mapping[str, Callable], seeds: int
 ) -> None:
-    test = runpy.run_path(str(SOLUTIONS / assignment / "test_hidden.py"))[test_name]
+    test = hidden_tests(assignment)[test_name]
     (cases,) = (mark.args[1] for mark in test.pytestmark if mark.name == "parametrize")
 
     def share(design: Callable, rng: np.random.Generator, case: tuple) -> float:

@@ -7,6 +7,7 @@ import pytest
 import grader
 from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.control import finite_horizon_lqr
+from irlc.problems.small_systems import Bent, Linear, Wavy
 
 
 def assert_close(actual, expected, tolerance=1e-4):
@@ -23,6 +24,11 @@ def weighing(weight, *values):
     return pytest.param(*values, marks=pytest.mark.weight(weight))
 
 
+def draw_seed(rng):
+    """For a `once` function, which cannot take a generator."""
+    return int(rng.integers(2**32))
+
+
 def random_weights(rng, n, m):
     roots = [rng.normal(size=(size, size)) for size in (n, m, n)]
     return tuple(root @ root.T / len(root) + 0.3 * np.eye(len(root)) for root in roots)
@@ -36,7 +42,7 @@ def random_dynamics(rng, n, m):
         slopes = np.cos(xx[:-1] @ C.T + uu @ D.T)[:, :, None]
         return 0.8 * np.eye(n) + slopes * C, slopes * D
 
-    return lambda x, u: 0.8 * x + np.sin(C @ x + D @ u), jacobians
+    return Wavy(C, D), jacobians
 
 
 def random_path(rng, N, n, m):
@@ -152,7 +158,7 @@ def test_total_cost(student, rng, N, n, m, end):
 
 
 @pytest.mark.question("linearise")
-@pytest.mark.weight(2)
+@pytest.mark.weight(3)
 @pytest.mark.parametrize(
     ("N", "n", "m", "parts"), [(3, 1, 1, [0, 1]), (2, 3, 2, [0]), (2, 3, 2, [1]), (1, 2, 2, [0, 1])]
 )
@@ -161,7 +167,19 @@ def test_linearise(student, rng, N, n, m, parts):
     f, jacobians, xx, uu = random_path(rng, N, n, m)
     found = student.linearise(f, xx, uu)
     for part in parts:
-        assert_close(found[part], jacobians(xx, uu)[part], 1e-6)
+        assert_close(found[part], jacobians(xx, uu)[part])
+
+
+@pytest.mark.question("linearise")
+@pytest.mark.weight(3)
+def test_linearise_accurately(student, rng):
+    """Dynamics that curve sharply, to within a millionth."""
+    c, d = rng.uniform(7, 10, 2)
+    xx, uu = np.array([[0.5], [0.9], [0.0]]) / c, np.array([[0.4], [1.3]]) / d
+    A, B = student.linearise(Wavy(np.array([[c]]), np.array([[d]])), xx, uu)
+    slopes = np.cos(c * xx[:-1] + d * uu)[:, :, None]
+    assert_close(A, 0.8 + c * slopes, 1e-6)
+    assert_close(B, d * slopes, 1e-6)
 
 
 @pytest.mark.question("linearise")
@@ -169,6 +187,15 @@ def test_linearise_integers(student, rng):
     """A path that is typed as integers."""
     (f, jacobians), path = random_dynamics(rng, 1, 1), integer_path(rng, 2, 1, 1)
     assert_all_close(student.linearise(f, *path), jacobians(*path))
+
+
+@once
+def backward_problem(seed, N, n, m, mu):
+    """The arguments of `backward_pass`, and its result."""
+    rng = np.random.default_rng(seed)
+    weights, (_, jacobians, xx, uu) = random_weights(rng, n, m), random_path(rng, N, n, m)
+    problem = *jacobians(xx, uu), weights, xx, uu, mu
+    return problem, correct_backward_pass(*problem)
 
 
 @pytest.mark.question("backward")
@@ -184,9 +211,8 @@ def test_linearise_integers(student, rng):
 )
 def test_backward(student, rng, N, n, m, mu, parts):
     """K and l along other paths, apart and together, with and without regularisation."""
-    weights, (_, jacobians, xx, uu) = random_weights(rng, n, m), random_path(rng, N, n, m)
-    problem = *jacobians(xx, uu), weights, xx, uu, mu
-    found, expected = student.backward_pass(*problem), correct_backward_pass(*problem)
+    problem, expected = backward_problem(draw_seed(rng), N, n, m, mu)
+    found = student.backward_pass(*problem)
     for part in parts:
         assert_close(found[part], expected[part])
 
@@ -230,16 +256,15 @@ def test_forward_integers(student, rng):
     assert_all_close(student.forward_pass(*step), correct_forward_pass(*step))
 
 
-def linear_step(rng):
+@once
+def linear_step(seed):
     """f, the weights, a path, and the policy that leads to the optimum.
 
     The cost is a parabola in the step length with its minimum at 1, so exactly the steps in (0, 2) lower it.
     """
+    rng = np.random.default_rng(seed)
     A, B, uu = rng.normal(size=(2, 2)) / 2, rng.normal(size=(2, 2)), 2 + rng.random((2, 2))
-
-    def f(x, u):
-        return A @ x + B @ u
-
+    f = Linear(A, B)
     weights, xx = random_weights(rng, 2, 2), correct_rollout(f, rng.normal(size=2), uu)
     return f, weights, xx, uu, *correct_backward_pass(A, B, weights, xx, uu, 0.0)
 
@@ -249,7 +274,7 @@ def linear_step(rng):
 def test_line_search(student, rng, halvings):
     """The first step that lowers the cost is taken, even if a shorter one would be better."""
     lend_correct(student, "rollout", "total_cost", "forward_pass")
-    f, weights, xx, uu, K, l = linear_step(rng)
+    f, weights, xx, uu, K, l = linear_step(draw_seed(rng))
     path = student.line_search(f, weights, xx, uu, K, 1.8 * 2**halvings * l)
     assert path is not None, "One of the ten steps lowers the cost."
     assert_all_close(path, correct_forward_pass(f, xx, uu, K, l, 1.8))
@@ -260,7 +285,7 @@ def test_line_search(student, rng, halvings):
 def test_no_step(student, rng, scale):
     """None, if the step is uphill, or would need an eleventh trial."""
     lend_correct(student, "rollout", "total_cost", "forward_pass")
-    f, weights, xx, uu, K, l = linear_step(rng)
+    f, weights, xx, uu, K, l = linear_step(draw_seed(rng))
     assert student.line_search(f, weights, xx, uu, K, scale * l) is None
 
 
@@ -321,10 +346,17 @@ def clear_descent(seed, n, m, dtype, iterations):
 def test_ilqr(student, rng, n, m, dtype, iterations, parts):
     """The first iterations on other systems: the path, the costs, and both from a start in integers."""
     lend_correct(student, *PARTS)
-    seed, expected = clear_descent(int(rng.integers(2**32)), n, m, dtype, iterations)
+    seed, expected = clear_descent(draw_seed(rng), n, m, dtype, iterations)
     found = student.ilqr(*random_problem(seed, n, m, dtype), iterations)
     for part in parts:
         assert_close(found[part], expected[part])
+
+
+@once
+def bent_problem(bend):
+    """The arguments of `ilqr`, and its result."""
+    problem = Bent(bend), (np.eye(1),) * 3, np.array([1e4]), np.zeros((1, 1)), 3
+    return problem, correct_ilqr(*problem)
 
 
 @pytest.mark.question("ilqr")
@@ -332,10 +364,8 @@ def test_ilqr(student, rng, n, m, dtype, iterations, parts):
 def test_ilqr_after_failures(student, rng):
     """Dynamics that bend so sharply that the first two line searches fail."""
     lend_correct(student, *PARTS)
-    bend, weights = rng.uniform(1.2e4, 1.6e4), (np.eye(1),) * 3
-    problem = (lambda x, u: x + u + bend * u**3, weights, np.array([1e4]), np.zeros((1, 1)), 3)
+    problem, (_, expected_uu, expected_costs) = bent_problem(rng.uniform(1.2e4, 1.6e4))
     _, uu, costs = student.ilqr(*problem)
-    _, expected_uu, expected_costs = correct_ilqr(*problem)
     assert_close(uu, expected_uu)
     assert_close(costs[-3:], expected_costs[-3:])
 
@@ -472,6 +502,7 @@ def goals(m, l, max_torque, duration, xx, uu, K):
 )
 def test_tuning(student, rng, mass, length, motor):
     """The swing-up meets the goals, for pendulums from each eighth of the ranges."""
+    lend_correct(student, "swing_up")
     mass, length, motor = ((np.array([mass, length, motor]) + rng.random(3)) / 8).tolist()
     m, l = 0.05 * 1000**mass, 0.2 * 15**length
     max_torque = (0.6 + 0.4 * motor) * m * 9.82 * l

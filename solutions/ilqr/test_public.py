@@ -6,6 +6,7 @@ import pytest
 
 import grader
 from grader import Goal, assert_meets, inplace
+from irlc.problems.small_systems import Bent, toy, wide
 
 INTEGERS = "With integers as input, an array made by `zeros_like` or `copy` holds integers too."
 
@@ -26,14 +27,6 @@ WIDE_A = np.array([[[2, 1, 0], [0, 0, 1], [1, 0, 0]], [[-2, 2.5, 0], [0, 0, 1], 
 WIDE_B = np.array([[[1, 0], [0, 1], [1, 0]], [[1, 0], [0, 1], [1, 0.0]]])
 WIDE_K = np.array([[[0.5, 0, 1], [0, -0.5, 0.25]], [[0.25, 1, 0], [-1, 0, 0.5]]])
 WIDE_L = np.array([[-1, 0.5], [0.5, -2]])
-
-
-def toy(x, u):
-    return x**2 + u
-
-
-def wide(x, u):
-    return np.array([x[0] * x[1] + u[0], x[2] + u[1], x[0] + u[0]])
 
 
 def assert_close(actual, expected, tolerance=1e-4):
@@ -268,7 +261,7 @@ def test_ilqr_wide(student):
 @pytest.mark.question("ilqr")
 def test_ilqr_after_failures(student):
     """f = x + u + 10000 u³ bends so sharply that the line search fails until μ = 100."""
-    found = student.ilqr(lambda x, u: x + u + 1e4 * u**3, WEIGHTS, np.array([1e4]), np.zeros((1, 1)), 3)
+    found = student.ilqr(Bent(1e4), WEIGHTS, np.array([1e4]), np.zeros((1, 1)), 3)
     assert_all_close(found, ([[10000.0], [5505.9]], [[-0.76593]], [2e8, 2e8, 2e8, 1.30315e8]))
 
 
