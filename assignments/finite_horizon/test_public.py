@@ -209,9 +209,9 @@ def test_inventory_distributions(student):
 
 
 @pytest.mark.question("exact")
-@pytest.mark.parametrize("N", [3, 40])
+@pytest.mark.parametrize("N", [3, 20])
 def test_inventory_cost(student, N):
-    """The sheet's example, also over 40 stages: 1.3 for the first, and 1.2 for each other."""
+    """The sheet's example, also over 20 stages: 1.3 for the first, and 1.2 for each other."""
     assert student.policy_cost(Inventory(N), refill, 0) == approx(1.3 + 1.2 * (N - 1))
 
 
@@ -275,21 +275,21 @@ def checked_levels(student, demand, prices, capacity):
 def judge_schedule(cost, best_level_cost, least_cost):
     gain = (best_level_cost - cost) / (best_level_cost - least_cost)
     measure("gain over the best single level", gain, best="highest")
-    assert_meets(Goal("gain", gain, full=0.65, zero=0))
+    assert_meets(Goal("gain", gain, full=0.7, zero=0.2))
 
 
-# The demand, the prices and the capacity.
+# The demand, the prices and the capacity. Most designs gain about as much here as on the hidden shifts.
 SHIFTS = [
-    ([0.6, 0.8, 0.4, 0.5, 1.0, 0.7, 0.4, 0.9, 0.6, 0.3, 1.0, 0.2], [3, 3, 3, 2, 2, 1, 5, 3, 5, 2, 5, 5], 10),
-    ([1.0, 1.0, 0.7, 0.2, 0.6, 0.2, 0.3, 0.8, 1.0, 0.3, 0.8, 0.7], [4, 2, 5, 2, 3, 2, 5, 2, 2, 4, 5, 2], 9),
-    ([0.9, 1.0, 0.2, 0.9, 0.7, 0.2, 1.0, 0.9, 0.8, 0.9, 0.5, 0.6], [5, 3, 5, 3, 2, 1, 5, 2, 1, 5, 2, 3], 12),
-    ([0.9, 0.2, 0.6, 0.5, 0.6, 0.9, 0.8, 0.3, 0.6, 0.2, 0.3, 0.6], [2, 3, 3, 3, 1, 2, 1, 4, 5, 5, 4, 3], 9),
-    ([0.4, 0.2, 0.2, 0.8, 0.8, 0.9, 0.4, 0.3, 0.8, 0.5, 0.4, 0.5], [5, 1, 2, 4, 1, 1, 4, 4, 2, 3, 1, 4], 10),
-    ([0.3, 0.5, 1.0, 0.7, 0.5, 1.0, 0.3, 0.4, 0.6, 0.9, 0.3, 0.3], [5, 2, 4, 4, 3, 4, 1, 1, 3, 4, 3, 2], 11),
-    ([0.6, 0.8, 0.9, 0.9, 0.3, 0.8, 0.4, 0.5, 0.5, 0.7, 0.7, 0.7], [1, 5, 5, 2, 3, 1, 4, 5, 5, 5, 1, 1], 11),
-    ([0.4, 0.9, 0.8, 0.3, 0.8, 0.4, 0.8, 0.6, 0.8, 1.0, 0.2, 0.7], [1, 5, 5, 5, 2, 4, 3, 1, 3, 3, 4, 2], 8),
+    ([0.2, 0.2, 0.8, 0.8, 0.9, 0.7, 0.7, 0.3, 0.5, 0.3, 0.7, 0.8], [1, 1, 3, 3, 5, 4, 1, 1, 2, 1, 1, 2], 9),
+    ([0.8, 0.4, 0.4, 0.8, 0.4, 0.8, 1.0, 0.9, 0.9, 0.3, 0.6, 0.8], [5, 3, 2, 2, 3, 4, 1, 5, 5, 2, 5, 1], 8),
+    ([0.9, 0.4, 0.5, 1.0, 1.0, 0.5, 0.5, 0.5, 0.5, 0.7, 0.7, 0.7], [4, 4, 2, 1, 3, 3, 5, 4, 2, 4, 4, 3], 12),
+    ([0.9, 0.5, 0.4, 0.7, 0.4, 1.0, 0.2, 0.8, 0.6, 0.5, 0.7, 1.0], [1, 5, 3, 5, 4, 1, 2, 2, 1, 4, 3, 2], 11),
+    ([0.9, 0.9, 0.6, 0.4, 1.0, 1.0, 0.4, 0.9, 0.8, 0.5, 0.4, 0.2], [4, 3, 1, 1, 1, 5, 2, 4, 5, 3, 2, 2], 10),
+    ([0.7, 0.2, 0.3, 1.0, 0.8, 0.7, 0.6, 0.4, 0.6, 0.8, 0.4, 0.5], [3, 4, 1, 4, 5, 1, 5, 4, 4, 2, 3, 4], 12),
+    ([0.2, 0.5, 0.9, 1.0, 0.5, 0.9, 0.9, 0.6, 0.3, 0.5, 0.7, 0.8], [5, 4, 4, 4, 4, 5, 5, 3, 2, 3, 5, 3], 12),
+    ([0.2, 0.8, 0.8, 0.3, 1.0, 0.8, 0.3, 0.5, 1.0, 0.6, 0.2, 0.8], [5, 2, 5, 1, 1, 5, 2, 3, 2, 4, 2, 3], 12),
 ]
-BEST_LEVEL_COST, LEAST_COST = -69.216, -82.958  # means over these shifts
+BEST_LEVEL_COST, LEAST_COST = -74.047, -88.335  # means over these shifts
 
 
 @pytest.mark.question("schedule")

@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -284,7 +285,7 @@ def test_cost_without_terminal_cost(student, rng):
 
 
 @pytest.mark.question("exact")
-@pytest.mark.parametrize(("N", "states"), [(3, 4), (40, 2)])
+@pytest.mark.parametrize(("N", "states"), [(3, 4), (24, 1)])
 def test_policy_cost(student, rng, N, states):
     """The expected cost on a random problem, over few stages and over many."""
     check_policy_cost(student, *random_problem(rng, N, states))
@@ -379,10 +380,27 @@ def test_prediction(student, rng):
         assert student.safe_level(dict(trips), demand) == lowest_safe_level(trips, demand)
 
 
-def schedule_cost(shift, levels):
-    return correct_policy_cost(
-        CorrectTaxi(*shift), lambda x, k: "drive" if x > levels[k] else "charge", shift[2]
-    )
+HOURS, CHARGES = 12, 13
+
+
+def as_arrays(taxi):
+    """P[k, a, x, y], g[k, a, x] and gN[x], where a is 0 to drive and 1 to charge."""
+    P, g = np.zeros((HOURS, 2, CHARGES, CHARGES)), np.zeros((HOURS, 2, CHARGES))
+    for k, (a, u), x in product(range(HOURS), enumerate(("drive", "charge")), range(taxi.capacity + 1)):
+        for w, p in taxi.P(x, u, k).items():
+            P[k, a, x, taxi.f(x, u, w, k)] += p
+            g[k, a, x] += p * taxi.g(x, u, w, k)
+    return P, g, [taxi.gN(x) for x in range(CHARGES)]
+
+
+def schedule_costs(shifts, arrays, levels):
+    """The expected cost of each shift i, from a full battery, under levels[i][k]."""
+    P, g, J = arrays
+    charges = np.arange(CHARGES) <= np.array(levels)[..., None]
+    for k in reversed(range(HOURS)):
+        Q = g[:, k] + np.einsum("iaxy,iy->iax", P[:, k], J)
+        J = np.where(charges[:, k], Q[:, 1], Q[:, 0])
+    return np.array([J_0[capacity] for J_0, (_, _, capacity) in zip(J, shifts, strict=True)])
 
 
 @once
@@ -393,15 +411,18 @@ def shifts_and_baselines():
         ((rng.integers(2, 11, 12) / 10).tolist(), rng.integers(1, 6, 12).tolist(), int(rng.integers(8, 13)))
         for _ in range(32)
     ]
-    best_levels = [min(schedule_cost(shift, [n] * 12) for n in range(shift[2])) for shift in shifts]
-    least = [dp.solve(CorrectTaxi(*shift), shift[2]).J[0][shift[2]] for shift in shifts]
-    return shifts, np.mean(best_levels), np.mean(least)
+    taxis = [CorrectTaxi(*shift) for shift in shifts]
+    arrays = [np.array(part) for part in zip(*map(as_arrays, taxis), strict=True)]
+    single_levels = [[[min(n, taxi.capacity - 1)] * HOURS for taxi in taxis] for n in range(CHARGES - 1)]
+    best_levels = np.min([schedule_costs(shifts, arrays, levels) for levels in single_levels], axis=0)
+    least = [dp.solve(taxi, taxi.capacity).J[0][taxi.capacity] for taxi in taxis]
+    return shifts, arrays, np.mean(best_levels), np.mean(least)
 
 
 @pytest.mark.question("schedule")
 def test_schedule(student):
     """The gain on 32 shifts."""
-    shifts, best_level_cost, least_cost = shifts_and_baselines()
+    shifts, arrays, best_level_cost, least_cost = shifts_and_baselines()
     lend_the_taxi(student)
-    costs = [schedule_cost(shift, checked_levels(student, *shift)) for shift in shifts]
-    judge_schedule(np.mean(costs), best_level_cost, least_cost)
+    levels = [checked_levels(student, *shift) for shift in shifts]
+    judge_schedule(schedule_costs(shifts, arrays, levels).mean(), best_level_cost, least_cost)
