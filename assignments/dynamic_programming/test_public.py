@@ -1,14 +1,16 @@
 import hashlib
 from collections import defaultdict
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy import sparse
 
-from grader import Goal, assert_meets, measure
+from grader import Goal, assert_meets, measure, once
 from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
-from irlc.problems.lake import FrozenLake
+from irlc.problems.lake import FrozenLake, random_lake
 from irlc.problems.priced_lake import PricedLake
 from irlc.problems.shifting import Shifting
 
@@ -200,8 +202,8 @@ def test_quiz(student):
 
 @pytest.mark.question("quiz")
 def test_action_depends_on_the_stage(student):
-    """From square 2 it is best to go up while there is time, and right when ten steps remain."""
-    assert [student.quiz(2, k)[1] for k in (0, 30)] == [3, 2]
+    """Above a hole it is best to go up while there is time, and right when three steps remain."""
+    assert [student.quiz(1, k, 8, ["SFG", "FHF"], 0.03)[1] for k in (0, 5)] == [3, 2]
 
 
 @pytest.mark.question("quiz")
@@ -296,44 +298,59 @@ def test_prediction(student, set_up, digest):
         )
 
 
-def crossing_goals(N, chance, time, best_chance, least_time):
-    return [
-        Goal(f"risk with N = {N}", best_chance - chance, full=0.03, zero=0.07),
-        Goal(f"delay with N = {N}", time / least_time - 1, full=0.12, zero=0.30),
-    ]
+# The design never sees a lake, so the hidden test uses the same ones, and luck plays no part.
+LAKES, SQUARES = 100, 20
 
 
-def judge_crossing(goals):
+@once
+def all_lakes():
+    """The start squares, what lies on each square (0 ice, 1 hole, 2 goal), and slides[(u, x), y].
+
+    The lakes lie end to end. Holes and goals lead nowhere, so that a fall is paid for once.
+    """
+    rng, n = np.random.default_rng(0), LAKES * SQUARES
+    entries, kinds = [], []
+    for first in range(0, n, SQUARES):
+        lake = PricedLake(random_lake(4, 5, rng, 0.2), round(rng.uniform(0.1, 0.3), 2), [(0, 0)])
+        kinds += [{"H": 1, "G": 2}.get(letter, 0) for letter in lake.letters]
+        for x, u in product(range(SQUARES), range(4)):
+            if lake.letters[x] not in "HG":
+                entries += [(p, u * n + first + x, first + y) for y, p in lake.P(x, u, 0).items()]
+    p, rows, columns = zip(*entries, strict=True)
+    return np.arange(0, n, SQUARES), np.array(kinds), sparse.csr_array((p, (rows, columns)), (4 * n, n))
+
+
+def chance_and_time(costs):
+    """The mean chance and time of the robot that is optimal for costs[k] = (ice, hole)."""
+    starts, kinds, slides = all_lakes()
+    n, goals = len(kinds), np.flatnonzero(kinds == 2)
+    J, chosen_rows = np.zeros(n), []
+    for ice, hole in reversed(costs):
+        Q = (slides @ (np.array([ice, hole, 0])[kinds] + J)).reshape(4, n)
+        J = Q.min(axis=0)
+        chosen_rows.append(n * (Q == J).argmax(axis=0) + np.arange(n))
+    where, leads_from = np.bincount(starts, minlength=n) / LAKES, slides.T
+    arrived = time = 0.0
+    for rows in reversed(chosen_rows):
+        time += 1 - arrived
+        where = leads_from @ np.bincount(rows, where, minlength=4 * n)
+        arrived += where[goals].sum()
+    return arrived, time
+
+
+def judge_crossing(student, best_chance_and_least_time):
+    goals = []
+    for N, (best_chance, least_time) in best_chance_and_least_time.items():
+        costs = np.array([student.crossing_costs(k, N) for k in range(N)], dtype=float)
+        assert costs.shape == (N, 2), "Return two costs: (ice, hole)."
+        assert np.isfinite(costs).all(), "The costs must be finite."
+        chance, time = chance_and_time(costs)
+        goals += [
+            Goal(f"risk with N = {N}", best_chance - chance, full=0.03, zero=0.07),
+            Goal(f"delay with N = {N}", time / least_time - 1, full=0.12, zero=0.30),
+        ]
     measure("worst goal's share of its limit", max(goal.value / goal.full for goal in goals), best="lowest")
     assert_meets(*goals)
-
-
-def chance_and_time(lake, mu):
-    """The chance of reaching the goal, which is the last square, and the mean time."""
-    slides = np.zeros((20, 4, 20))
-    for x in lake.S(0):
-        for u in lake.A(x, 0):
-            slides[x, u, list(lake.P(x, u, 0))] = list(lake.P(x, u, 0).values())
-    where, time = np.eye(20)[lake.start], 0.0
-    for mu_k in mu:
-        time += 1 - where[-1]
-        where = where @ slides[range(20), [mu_k[x] for x in range(20)]]
-    return where[-1], time
-
-
-# For each N: the best chance, the least time, and the lakes with their slips.
-CROSSINGS = {
-    20: (
-        0.8621,
-        10.5435,
-        {"SFFFF FFFFF FFFFF FFHHG": 0.13, "SFFHH FFHFF FFFFF HFHFG": 0.19, "SFHFF FFFFF FFFFF FFHFG": 0.27},
-    ),
-    60: (
-        0.9863,
-        18.93,
-        {"SFHFF FHHHF FFFFF FFFFG": 0.28, "SHFFF FFHFF FFFFF FFFFG": 0.24, "SFFFF FFFHF FFFFF FHFFG": 0.3},
-    ),
-}
 
 
 @pytest.mark.question("crossing")
@@ -347,11 +364,5 @@ def test_any_horizon(student):
 @pytest.mark.question("crossing")
 @pytest.mark.weight(9)
 def test_crossing(student):
-    """Risk and delay with 20 steps and with 60, each on three lakes. It uses your dynamic_programming."""
-    goals = []
-    for N, (best_chance, least_time, slips) in CROSSINGS.items():
-        costs = [student.crossing_costs(k, N) for k in range(N)]
-        lakes = [PricedLake(rows.split(), slip, costs) for rows, slip in slips.items()]
-        results = [chance_and_time(lake, student.dynamic_programming(lake)[1]) for lake in lakes]
-        goals += crossing_goals(N, *np.mean(results, axis=0), best_chance, least_time)
-    judge_crossing(goals)
+    """Risk and delay on 100 lakes, with 20 steps and with 60."""
+    judge_crossing(student, {20: (0.923, 9.9003), 60: (0.9734, 13.6111)})

@@ -2,16 +2,14 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import sparse
-from test_public import approx, crossing_goals, judge_crossing, next_states
+from test_public import approx, chance_and_time, judge_crossing, next_states
 
 from grader import lend, once
 from irlc import dp
 from irlc.models.decision import ModelWrapper, WithStates
 from irlc.problems.inventory import Inventory
-from irlc.problems.lake import SMALL_LAKE, FrozenLake, random_lake
+from irlc.problems.lake import SMALL_LAKE, FrozenLake
 from irlc.problems.pacman import Pacman
-from irlc.problems.priced_lake import PricedLake
 from irlc.problems.random_decision import RandomModel
 
 OVER = -1
@@ -153,23 +151,33 @@ def shop(student, prices):
     return student.Shop([{0: 0.2, 2: 0.5, 7: 0.3}] * 2, CAPACITY, **prices)
 
 
+def daily_cost(prices, x, u, w):
+    sold = min(x + u, w)
+    amounts = {"fee": u > 0, "price": u, "holding": x + u - sold, "shortage": w - sold}
+    return sum(prices[name] * amount for name, amount in amounts.items())
+
+
 @pytest.mark.question("inventory")
+@pytest.mark.weight(3)
 @pytest.mark.parametrize("ordering", [False, True])
 def test_daily_cost(shop, prices, ordering):
     """The cost of a day at other prices, without and with an order."""
     days = [(x, u, w) for x, u, w in DAYS if (u > 0) == ordering]
-    expected = []
-    for x, u, w in days:
-        sold = min(x + u, w)
-        amounts = {"fee": ordering, "price": u, "holding": x + u - sold, "shortage": w - sold}
-        expected.append(sum(prices[name] * amount for name, amount in amounts.items()))
-    assert [shop.g(*day, 1) for day in days] == approx(expected)
+    assert [shop.g(*day, 1) for day in days] == approx([daily_cost(prices, *day) for day in days])
 
 
 @pytest.mark.question("inventory")
+@pytest.mark.weight(3)
 def test_terminal_cost(shop, prices):
     """The terminal cost at another salvage price."""
     assert [shop.gN(x) for x in range(6)] == approx([-prices["salvage"] * x for x in range(6)])
+
+
+@pytest.mark.question("inventory")
+def test_every_order(shop, prices):
+    """The orders that a nearly full shop may place, with the next stock and the cost of each."""
+    actual = {u: (shop.f(4, u, 2, 1), shop.g(4, u, 2, 1)) for u in shop.A(4, 1)}
+    assert actual == {u: (2 + u, approx(daily_cost(prices, 4, u, 2))) for u in (0, 1)}
 
 
 WIDE, TALL = ("FFHFG", "FSFFH", "GFFFF"), ("FH", "SF", "FF", "FG")
@@ -216,24 +224,34 @@ def correct_quiz(square, k, N, tiles, step_cost):
     return dp.action_values(CorrectLake(N, tiles, step_cost))[k][square]
 
 
-@pytest.mark.question("quiz")
-@pytest.mark.parametrize(
-    ("square", "k", "N", "tiles", "dearer"),
-    [(10, 2, 7, SMALL_LAKE, False), (4, 1, 6, TALL, False), (8, 0, 5, WIDE, True)],
-)
-def test_quiz(student, rng, square, k, N, tiles, dearer):
-    """Other squares, stages and lakes. A faulty lake or algorithm of yours is replaced by a correct one."""
+def quiz_of(student, *arguments):
     lend(
         student,
         QuizLake=CorrectLake,
         dynamic_programming=correct_dynamic_programming,
         expected_cost=correct_expected_cost,
     )
-    step_cost = rng.uniform(0.001, 0.01) if dearer else 0.0001
-    value, action = student.quiz(square, k, N, tiles, step_cost)
-    Q = correct_quiz(square, k, N, tiles, step_cost)
-    assert value == approx(min(Q.values()))
-    assert Q.get(action) == approx(min(Q.values()))
+    return student.quiz(*arguments)
+
+
+@pytest.mark.question("quiz")
+@pytest.mark.parametrize(
+    ("square", "k", "N", "tiles", "dearer"),
+    [(10, 2, 7, SMALL_LAKE, False), (4, 1, 6, TALL, False), (8, 0, 5, WIDE, True)],
+)
+def test_quiz(student, rng, square, k, N, tiles, dearer):
+    """J at other squares, stages and lakes. A faulty lake or algorithm of yours is replaced."""
+    arguments = square, k, N, tiles, rng.uniform(0.001, 0.01) if dearer else 0.0001
+    assert quiz_of(student, *arguments)[0] == approx(min(correct_quiz(*arguments).values()))
+
+
+@pytest.mark.question("quiz")
+def test_quiz_action(student):
+    """The best action at a square where it changes with the stage."""
+    for k in (1, 4):
+        arguments = 3, k, 7, ("FS", "HF", "FG"), 0.02
+        Q = correct_quiz(*arguments)
+        assert Q.get(quiz_of(student, *arguments)[1]) == approx(min(Q.values()))
 
 
 @pytest.mark.question("reachable")
@@ -322,67 +340,14 @@ def test_prediction(student, rng):
         assert is_same == (old.mu == new.mu)
 
 
-# The design never sees a lake, so the same lakes serve under every seed, and luck plays no part.
-LAKES, SQUARES = 200, 20
-
-
-@once
-def all_lakes():
-    """One table of all the lakes, and what lies on each square: 0 ice, 1 hole, 2 goal.
-
-    Holes and goals lead to one last state, which is free, so that a fall is paid for once.
-    """
-    rng, over = np.random.default_rng(0), LAKES * SQUARES
-    entries, counts, kinds = [], [], []
-    row = 0
-    for first in range(0, over, SQUARES):
-        lake = PricedLake(random_lake(4, 5, rng, 0.2), round(rng.uniform(0.1, 0.3), 2), [(0, 0)])
-        for x, letter in enumerate(lake.letters):
-            for u in lake.A(x, 0):
-                slides = lake.P(x, u, 0).items()
-                entries += [(p, row, over if letter in "HG" else first + y) for y, p in slides]
-                row += 1
-            counts.append(len(lake.A(x, 0)))
-            kinds.append({"H": 1, "G": 2}.get(letter, 0))
-    p, rows, columns = zip(*entries, (1.0, row, over), strict=True)
-    return dp.Table(sparse.csr_array((p, (rows, columns))), np.zeros(row + 1), [*counts, 1]), np.array(
-        [*kinds, 2]
-    )
-
-
-def chance_and_time(table, kinds, costs):
-    """The mean chance and time of the policy that is optimal for costs[k] = (ice, hole, goal)."""
-    J, chosen_rows = np.zeros(len(kinds)), []
-    for costs_k in reversed(np.array(costs, dtype=float)):
-        J, mu = table.backup(costs_k[kinds] + J)
-        chosen_rows.append(table.first_row[:-1] + mu)
-    where, arrived, time = np.zeros(len(kinds)), 0.0, 0.0
-    where[:-1:SQUARES] = 1 / LAKES
-    leads_from = table.P.T
-    for rows in reversed(chosen_rows):
-        time += 1 - arrived
-        taken = np.zeros(table.P.shape[0])
-        taken[rows] = where
-        where = leads_from @ taken
-        arrived += where[SQUARES - 1 :: SQUARES].sum()
-    return arrived, time
-
-
 @once
 def best_chance_and_least_time(N):
-    safest = [(k == N - 1, 1, 0) for k in range(N)]
-    quickest = [(k < N - 1, N - 1 - k, 0) for k in range(N)]
-    return chance_and_time(*all_lakes(), safest)[0], chance_and_time(*all_lakes(), quickest)[1]
+    safest = [(k == N - 1, 1) for k in range(N)]
+    quickest = [(k < N - 1, N - 1 - k) for k in range(N)]
+    return chance_and_time(safest)[0], chance_and_time(quickest)[1]
 
 
 @pytest.mark.question("crossing")
 def test_crossing(student):
-    """Risk and delay on 200 lakes, with a short horizon and a long one."""
-    goals, lakes = [], all_lakes()
-    for N in (22, 58):
-        costs = np.array([student.crossing_costs(k, N) for k in range(N)], dtype=float)
-        assert costs.shape == (N, 2), "Return two costs: (ice, hole)."
-        assert np.isfinite(costs).all(), "The costs must be finite."
-        chance, time = chance_and_time(*lakes, np.c_[costs, np.zeros(N)])
-        goals += crossing_goals(N, chance, time, *best_chance_and_least_time(N))
-    judge_crossing(goals)
+    """Risk and delay on 100 lakes, with a short horizon and a long one."""
+    judge_crossing(student, {N: best_chance_and_least_time(N) for N in (22, 58)})
