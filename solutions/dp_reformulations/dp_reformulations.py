@@ -173,7 +173,8 @@ if __name__ == "__main__":
 
     depot = Inventory(N=4, capacity=30, demand={4: 0.3, 8: 0.4, 12: 0.3})
     stock, chosen = np.arange(31), [0, 6, 12, 18, 24, 30]
-    plt.plot([min(Q_x.values()) for Q_x in action_values(depot)[0].values()], "k.", label="exact")
+    # With one feature for each state, the weights are the exact costs.
+    plt.plot(fitted_dp(depot, lambda x: np.eye(31)[x], [range(31)] * depot.N)[0], "k.", label="exact")
     for degree in (1, 2, 4):
         weights = fitted_dp(depot, powers(degree), [chosen] * depot.N)
         plt.plot(np.polynomial.polynomial.polyval(stock / 30, weights[0]), label=f"degree {degree}")
@@ -274,13 +275,9 @@ def hunch(distances: Sequence[float]) -> float:
 if __name__ == "__main__":
     from irlc.plots.films import play
     from irlc.plots.pacman import animate_games
+    from irlc.problems.hunch import HunchPlayer
     from irlc.problems.pacman import Pacman
 
     game = Pacman(45, ["G   o   o", " ### ### ", "  o P    ", " ### ### ", "o   o   G"])
-
-    def guess(y: int, j: int) -> float:
-        return game.gN(y) if y < 0 else hunch(game.pellet_distances(y))  # y < 0 once the game is over
-
-    play(
-        animate_games(game, lambda x, k: lookahead(game, x, k, 1, guess)[1], np.random.default_rng()), "hunch"
-    )
+    dice = np.random.default_rng()
+    play(animate_games(game, HunchPlayer(game, hunch).policy(dice), dice), "hunch")

@@ -252,9 +252,10 @@ def test_prediction(student, rng):
 @pytest.mark.question("hunch")
 def test_hunch(student):
     """The mean chance of winning on three mazes."""
+    # On these, most designs win about as often as on the public mazes.
     boards = [
-        ("oP  o ", " ## # ", "o Go o"),
-        ("o #o ", " P   ", " ###o", "Go  o"),
-        ("o   o  Go", " # ##### ", "o  P  o  "),
+        ("  o G  oo", " ##### # ", "  o   P o"),
+        (" oGoo  o", "P## ### ", "  o     "),
+        (" o  P   ", " #### # ", " o o Goo"),
     ]
     judge_hunch(student, boards)

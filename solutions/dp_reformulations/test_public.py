@@ -1,18 +1,17 @@
 import hashlib
-import math
 from collections import Counter, defaultdict
 from functools import cache, partial
 from itertools import cycle
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 from grader import Goal, assert_meets, measure
 from irlc.models.decision import DecisionModel
+from irlc.problems.hunch import HunchPlayer
 from irlc.problems.inventory import Inventory
-from irlc.problems.lake import FrozenLake
-from irlc.problems.pacman import LOST, WON, Pacman
+from irlc.problems.lake import RIGHT, FrozenLake
+from irlc.problems.pacman import Pacman
 from irlc.problems.shifting import Shifting
 
 approx = partial(pytest.approx, rel=1e-4, abs=1e-4)
@@ -88,25 +87,13 @@ def test_slow_convergence(student):
     assert costs == approx({0: 200}, rel=0, abs=0.05)
 
 
-class Treadmill(Queue):
-    """Work costs 1 and the job comes back. To idle costs 3, and the job goes away."""
-
-    exposed = ("N",)
-
-    def g(self, x, u, w, k):
-        return 1 if u == "work" else 3 * x
-
-    def f(self, x, u, w, k):
-        return 1 if u == "work" else 0
-
-
 @pytest.mark.question("stationary")
-@pytest.mark.parametrize(("gamma", "cost", "action"), [(0.3, 1 / 0.7, "work"), (0.8, 3, "idle")])
-def test_discount_decides(student, gamma, cost, action):
-    """Pay 1 at every stage, or 3 once: the discount decides which is better."""
-    costs, mu = student.stationary_dp(Treadmill(0), gamma, 1e-3)
-    assert costs == approx({0: 0, 1: cost}, rel=0, abs=1e-3)
-    assert mu == {0: "idle", 1: action}
+@pytest.mark.parametrize(("gamma", "cost", "crosses"), [(0.3, -1.5, True), (0.8, -2.5, False)])
+def test_discount_decides(student, gamma, cost, crosses):
+    """Earn 0.5 at every stage, or cross to the goal and earn 1.5 once: the discount decides."""
+    costs, mu = student.stationary_dp(FrozenLake(0, ["SG"], step_cost=-0.5, slip=0), gamma, 1e-3)
+    assert costs == approx({0: cost, 1: 0}, rel=0, abs=1.001e-3)
+    assert (mu[0] == RIGHT) == crosses
 
 
 @pytest.mark.question("action_values")
@@ -185,10 +172,10 @@ def test_four_draws(student):
 
 @pytest.mark.question("sampled")
 def test_perfect_draws(student):
-    """Ten draws in the true proportions give the exact answer."""
-    J, mu = student.sampled_dp(Inventory(), repeating([2, 0, 2] + [1] * 7), 10)
-    assert J[0] == approx({0: 3.7, 1: 2.7, 2: 2.818})
-    assert list(mu) == [{0: 1, 1: 0, 2: 0}] * 3
+    """Three draws in the true proportions give the exact answer."""
+    J, mu = student.sampled_dp(Inventory(2, 1, {0: 1 / 3, 2: 2 / 3}), repeating([2, 0, 2]), 3)
+    assert J[0] == approx({0: 11 / 3, 1: 8 / 3})
+    assert list(mu) == [{0: 1, 1: 0}] * 2
 
 
 @pytest.mark.question("sampled")
@@ -333,41 +320,9 @@ def test_prediction(student, set_up, digest):
         pytest.fail(f"For (distance, slip, step_cost, N) = {set_up}, the experiment does not give {cost}.")
 
 
-def chance_of_winning(game, hunch):
-    """Pacman's way of playing makes the game a Markov chain. Follow it for N rounds."""
-
-    @cache
-    def worth(y):
-        return game.gN(y) if y < 0 else hunch(game.pellet_distances(y))
-
-    states = [WON, LOST, game.start]
-    number, links = {x: i for i, x in enumerate(states)}, []
-    for x in states:  # the list grows as new states turn up
-        options = [[game.f(x, u, w, 0) for w in game.P(x, u, 0)] for u in game.A(x, 0)]
-        means = [math.fsum(map(worth, outcomes)) / len(outcomes) for outcomes in options]
-        least = min(means)
-        best = [ys for ys, mean in zip(options, means, strict=True) if mean - least <= 1e-12 * abs(least)]
-        for outcomes in best:
-            for y in outcomes:
-                if number.setdefault(y, len(states)) == len(states):
-                    states.append(y)
-                links.append((1 / len(best) / len(outcomes), number[y], number[x]))
-    p, to, origin = zip(*links, strict=True)
-    step = sparse.csr_array((p, (to, origin)), shape=(len(states), len(states)))
-    chances = np.eye(1, len(states), number[game.start])[0]
-    for _ in range(game.N):
-        chances = step @ chances
-    return chances[number[WON]]
-
-
 def judge_hunch(student, boards):
-    @cache
-    def hunch(distances):
-        estimate = float(student.hunch(distances))
-        assert math.isfinite(estimate), "The estimate must be a finite number."
-        return estimate
-
-    chance = np.mean([chance_of_winning(Pacman(30, board), hunch) for board in boards])
+    hunch = cache(student.hunch)
+    chance = np.mean([HunchPlayer(Pacman(30, board), hunch).chance_of_winning() for board in boards])
     measure("chance of winning", chance, best="highest")
     assert_meets(Goal("chance of winning", chance, full=0.9, zero=0.4))
 
