@@ -190,14 +190,14 @@ if __name__ == "__main__":
     import matplotlib.pyplot as plt
 
     from irlc.plots.bandits import plot_regret_tails
-    from irlc.problems.bonus_testbed import optimist_regrets
+    from irlc.problems.bonus_testbed import standard_regrets
 
-    k, steps, noise, n = 8, 500, 1.0, np.arange(1.0, 501)
-    bonuses = {"your bonus": exploration_bonus(n, k, steps, noise), "no bonus": 0 * n, "a huge bonus": 10 / n}
-    unit, generator = noise * k * np.log(steps), np.random.default_rng(0)
-    ax = plot_regret_tails(
-        {name: optimist_regrets(b, k, steps, noise, generator) / unit for name, b in bonuses.items()}
-    )
+    designs = {
+        "your bonus": exploration_bonus,
+        "no bonus": lambda n, k, steps, noise: 0 * n,
+        "a huge bonus": lambda n, k, steps, noise: 10 * noise / n,
+    }
+    ax = plot_regret_tails({name: standard_regrets(design) for name, design in designs.items()})
     ax.plot(2.5, 0.04, "k*", markersize=12)
     ax.set(title="Pass below the star, with a mean of at most 0.9", xlabel="Regret / (σ k ln T)", xlim=(0, 6))
     plt.show()

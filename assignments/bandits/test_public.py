@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import grader
 from grader import Goal, assert_meets, inplace
-from irlc.problems.bonus_testbed import optimist_regrets
+from irlc.problems.bonus_testbed import standard_regrets
 
 
 def assert_close(actual, expected):
@@ -37,11 +37,22 @@ def test_mean_forgets_the_start(student):
 @pytest.mark.question("epsilon_greedy")
 @pytest.mark.parametrize(
     ("Q", "epsilon", "expected"),
-    [([1, 3, 3, 2], 0.4, [0.1, 0.4, 0.4, 0.1]), ([-2, -1], 0.2, [0.1, 0.9]), ([0, 0], 0.0, [0.5, 0.5])],
+    [
+        ([1, 3, 3, 2], 0.4, [0.1, 0.4, 0.4, 0.1]),
+        ([-2, -1], 0.2, [0.1, 0.9]),
+        ([0, 0], 0.0, [0.5, 0.5]),
+    ],
 )
 def test_probabilities(student, Q, epsilon, expected):
     """The probability of each arm."""
     assert_close(student.epsilon_greedy_probabilities(np.array(Q, dtype=float), epsilon), expected)
+
+
+@pytest.mark.question("epsilon_greedy")
+@pytest.mark.hint("Only equal estimates tie. Compare them with ==, and not with `np.isclose`.")
+def test_near_tie(student):
+    """A tiny lead is still a lead."""
+    assert_close(student.epsilon_greedy_probabilities(np.array([0, 1e-10]), 0.2), [0.1, 0.9])
 
 
 @pytest.mark.question("epsilon_greedy")
@@ -50,31 +61,56 @@ def test_probabilities_of_integers(student):
     assert_close(student.epsilon_greedy_probabilities(np.array([1, 3, 3, 2]), 0.4), [0.1, 0.4, 0.4, 0.1])
 
 
-def draw(student, Q, epsilon, rng, draws):
-    arms = [student.epsilon_greedy(np.array(Q, dtype=float), epsilon, rng) for _ in range(draws)]
-    assert set(arms) <= set(range(len(Q))), "Return the number of an arm."
-    return np.array(arms)
+def draw(student, Q, epsilon, rng):
+    arm = student.epsilon_greedy(Q, epsilon, rng)
+    assert np.ndim(arm) == 0 and arm in range(len(Q)), "Return the number of one arm, as an integer."
+    return int(arm)
 
 
-# A right answer fails each of the next two tests less than once in a million runs.
+def arms_drawn(student, Q, epsilon, rng):
+    """The arms of at least 12 draws, which go on until three arms have come up."""
+    arms = set()
+    # One of three equally likely arms is missing from 45 draws once in 28 million runs.
+    for draws in range(1, 46):
+        arms.add(draw(student, Q, epsilon, rng))
+        if draws >= 12 and len(arms) >= 3:
+            break
+    return sorted(arms)
+
+
+def check_frequencies(student, Q, rng):
+    """Wald's sequential test, of how often ε = 0.5 draws an arm below the best, the best, and one above."""
+    best = Q.argmax()
+    right = 0.5 * np.array([best, 1, len(Q) - 1 - best]) / len(Q) + [0, 0.5, 0]
+    wrong = np.array([[0.13, 0.74, 0.13], [0.36, 0.28, 0.36], [0.45, 0.5, 0.05], [0.05, 0.5, 0.45]])
+    counts, log_odds = np.zeros(3, dtype=int), 0.0
+    # Draw until the likeliest wrong shares are ruled out, or proved. A right answer fails once in two
+    # million runs, and one with those wrong shares passes once in a thousand.
+    while -7 < log_odds < 16:
+        counts[1 + np.sign(draw(student, Q, 0.5, rng) - best)] += 1
+        log_odds = (np.log(wrong / right) @ counts).max()
+    if log_odds > 0:
+        pytest.fail(
+            f"Of {counts.sum()} draws, {counts[0]} were below the best arm, {counts[1]} on it and "
+            f"{counts[2]} above it. The shares should be near {right.round(2).tolist()}."
+        )
+
+
 @pytest.mark.question("epsilon_greedy")
 @pytest.mark.hint("Exploring picks among all k arms. `rng.integers(k)` gives 0 to k - 1, and never k.")
 @pytest.mark.parametrize(
-    ("Q", "epsilon", "expected"), [([1, 3, 2], 1.0, [0, 1, 2]), ([3, 1, 3, 3], 0.0, [0, 2, 3])]
+    ("Q", "epsilon", "expected"), [([1, 3, 2], 1.0, [0, 1, 2]), ([3, 1, 3, 2, 0, 3], 0.0, [0, 2, 5])]
 )
 def test_which_arms(student, rng, Q, epsilon, expected):
     """With ε = 1 every arm comes up, and with ε = 0 every best arm and no other."""
-    assert np.unique(draw(student, Q, epsilon, rng, 40)).tolist() == expected
+    assert arms_drawn(student, np.array(Q, dtype=float), epsilon, rng) == expected
 
 
 @pytest.mark.question("epsilon_greedy")
 @pytest.mark.hint("Explore with probability ε, and then draw the arm with a new random number.")
 def test_frequencies(student, rng):
-    """With ε = 0.5, half of 200 draws go to the best of 41 arms, and a quarter to either side of it."""
-    arms = draw(student, np.arange(41) == 20, 0.5, rng, 200)
-    grader.assert_close(
-        [np.mean(arms < 20), np.mean(arms == 20), np.mean(arms > 20)], [0.244, 0.512, 0.244], atol=0.18
-    )
+    """With ε = 0.5, half of the draws go to the best of 41 arms, and a quarter to either side of it."""
+    check_frequencies(student, np.eye(41)[20], rng)
 
 
 @pytest.mark.question("epsilon_greedy")
@@ -228,13 +264,14 @@ def test_slope(student):
             pytest.fail(f"With the true values {q_star} and ε = {epsilon}, the slope is not {slope:.3f}.")
 
 
-@pytest.mark.question("bonus")
-@pytest.mark.parametrize(("k", "steps", "noise"), [(6, 600, 0.01), (10, 300, 100.0)])
-def test_bonus(student, k, steps, noise):
-    """1,000 bandits, with few arms and many pulls, and with many arms and few pulls."""
-    bonus = student.exploration_bonus(np.arange(1.0, steps + 1), k, steps, noise)
-    regrets = optimist_regrets(bonus, k, steps, noise, np.random.default_rng(0)) / (noise * k * np.log(steps))
+def judge_bonus(regrets):
     assert_meets(
         Goal("mean regret", regrets.mean(), full=0.9, zero=1.15),
         Goal("disasters", 100 * np.mean(regrets > 2.5), full=4, zero=8, unit="%"),
     )
+
+
+@pytest.mark.question("bonus")
+def test_bonus(student):
+    """The mean regret and the disasters in 1,500 bandits, with σ = 0.01, 1 and 100."""
+    judge_bonus(standard_regrets(student.exploration_bonus))

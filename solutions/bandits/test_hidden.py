@@ -1,20 +1,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scipy.special import bdtr, softmax
+from scipy.special import softmax
+from test_public import arms_drawn, assert_close, check_frequencies, judge_bonus
 
 import grader
-from grader import Goal, assert_meets, inplace, measure, once
+from grader import inplace, measure, once
 from irlc.problems.bandits import Bandit, ten_armed_testbed
-from irlc.problems.bonus_testbed import optimist_regrets
+from irlc.problems.bonus_testbed import standard_regrets
 from irlc.rl.bandits import EpsilonGreedyBandit, preference_step, upper_confidence_bounds
 from irlc.rl.rules import epsilon_greedy_probabilities
 from irlc.rl.testbed import run_testbed
-
-
-def assert_close(actual, expected):
-    largest = np.abs(expected)[np.isfinite(expected)].max(initial=1)
-    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * largest)
 
 
 def reference_agent(k, initial, alpha):
@@ -65,22 +61,22 @@ def test_probabilities_of_integers(student, rng):
     assert_close(student.epsilon_greedy_probabilities(Q, 0.3), epsilon_greedy_probabilities(Q.tolist(), 0.3))
 
 
-def draw(student, Q, epsilon, rng, draws):
-    arms = [student.epsilon_greedy(Q, epsilon, rng) for _ in range(draws)]
-    assert set(arms) <= set(range(len(Q))), "Return the number of an arm."
-    return np.array(arms)
+@pytest.mark.question("epsilon_greedy")
+def test_near_tie(student, rng):
+    """A tiny lead is still a lead."""
+    Q = rng.permutation(4) * 1e-10
+    assert_close(student.epsilon_greedy_probabilities(Q, 0.3), epsilon_greedy_probabilities(Q.tolist(), 0.3))
 
 
 @pytest.mark.question("epsilon_greedy")
 @pytest.mark.weight(2)
-@pytest.mark.parametrize(("k", "ties", "epsilon"), [(3, 1, 1.0), (5, 3, 0.0)])
+@pytest.mark.parametrize(("k", "ties", "epsilon"), [(3, 1, 1.0), (9, 3, 0.0)])
 @pytest.mark.hint("Exploring picks among all the arms, the best included. Exploiting breaks ties at random.")
 def test_which_arms(student, rng, k, ties, epsilon):
     """With ε = 1 every arm comes up, and with ε = 0 every best arm and no other."""
     Q = np.array([-2.0, -1.0, -3.0]) + rng.normal() if ties == 1 else estimates_with_ties(rng, k, ties)
     expected = np.flatnonzero(epsilon_greedy_probabilities(Q.tolist(), epsilon))
-    # One of three arms is missing from 42 draws once in eight million runs.
-    assert np.unique(draw(student, Q, epsilon, rng, 42)).tolist() == expected.tolist()
+    assert arms_drawn(student, Q, epsilon, rng) == expected.tolist()
 
 
 @pytest.mark.question("epsilon_greedy")
@@ -88,18 +84,13 @@ def test_which_arms(student, rng, k, ties, epsilon):
 @pytest.mark.hint("Explore with probability ε, and then draw the arm with a new random number.")
 def test_frequencies(student, rng):
     """The best arm, those below it and those above it are drawn as often as they should be."""
-    Q, best, draws = rng.uniform(-3, -2, size=41), int(rng.integers(18, 23)), 200
-    Q[best] = -1
-    arms = draw(student, Q, 0.5, rng, draws)
-    counts = np.array([np.sum(arms < best), np.sum(arms == best), np.sum(arms > best)])
-    p = np.add.reduceat(epsilon_greedy_probabilities(Q.tolist(), 0.5), [0, best, best + 1])
-    # Exact binomial tails: six of them can fail by chance, so a right answer fails once in two million runs.
-    tails = np.minimum(bdtr(counts, draws, p), bdtr(draws - counts, draws, 1 - p))
-    assert tails.min() > 1e-7, f"The three groups came up {counts} times, but their probabilities are {p}."
+    Q = rng.uniform(-3, -2, size=41)
+    Q[rng.integers(19, 22)] = -1
+    check_frequencies(student, Q, rng)
 
 
 @pytest.mark.question("epsilon_greedy")
-@pytest.mark.weight(2)
+@pytest.mark.weight(3)
 @pytest.mark.hint("Draw from the generator `rng` that you are given, and from nothing else.")
 def test_uses_the_generator(student, rng):
     """Equal generators give equal arms, and different generators do not."""
@@ -290,15 +281,8 @@ def test_slope(student, rng):
 
 @pytest.mark.question("bonus")
 def test_bonus(student, rng):
-    """The mean regret and the disasters in 3,000 bandits from across the range."""
-    arms, horizons = rng.integers([6, 7, 9], [8, 10, 11]), rng.integers([550, 420, 300], [601, 481, 351])
-    noises, pooled = rng.permutation(10 ** rng.uniform([-2, -0.5, 1.5], [-1.5, 0.5, 2])), []
-    for k, steps, noise in zip(arms.tolist(), horizons.tolist(), noises.tolist(), strict=True):
-        bonus = student.exploration_bonus(np.arange(1.0, steps + 1), k, steps, noise)
-        pooled.append(optimist_regrets(bonus, k, steps, noise, rng) / (noise * k * np.log(steps)))
-    regrets = np.concatenate(pooled)
+    """The mean regret and the disasters in the same 1,500 bandits, with other values of σ."""
+    noises = rng.permutation(10 ** rng.uniform([-2, -0.5, 1.5], [-1.5, 0.5, 2]))
+    regrets = standard_regrets(student.exploration_bonus, noises.tolist())
     measure("mean regret", regrets.mean(), best="lowest", unit="σ k ln T")
-    assert_meets(
-        Goal("mean regret", regrets.mean(), full=0.9, zero=1.15),
-        Goal("disasters", 100 * np.mean(regrets > 2.5), full=4, zero=8, unit="%"),
-    )
+    judge_bonus(regrets)

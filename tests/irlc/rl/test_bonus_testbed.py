@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from irlc.plots.bandits import animate_pulls, plot_regret_tails
 from irlc.problems.bandits import Bandit
-from irlc.problems.bonus_testbed import optimist_regrets
+from irlc.problems.bonus_testbed import SETTINGS, optimist_regrets, standard_regrets
 from irlc.rl import UCBBandit, run_testbed
 
 
@@ -29,6 +29,26 @@ def test_no_bonus_is_ucb_with_c_zero():
 def test_a_bad_bonus_is_named(bonus, cause):
     with pytest.raises(ValueError, match=cause):
         optimist_regrets(bonus, 2, 3, 1.0, np.random.default_rng(0))
+
+
+def two_standard_errors(n, k, steps, noise):
+    return 2 * noise / np.sqrt(n)
+
+
+def test_only_a_bonus_that_ignores_the_noise_depends_on_it():
+    assert_allclose(
+        standard_regrets(two_standard_errors, [3.7, 0.02, 55]), standard_regrets(two_standard_errors)
+    )
+    fitting, unfitting = (standard_regrets(lambda n, *_: 2 / np.sqrt(n), [noise] * 3) for noise in (1, 100))
+    assert unfitting.mean() > 1.5 * fitting.mean()
+
+
+def test_the_standard_bandits_are_typical():
+    rng, fresh = np.random.default_rng(1), []
+    for k, steps in SETTINGS:
+        bonus = two_standard_errors(np.arange(1, steps + 1), k, steps, 5.0)
+        fresh.append(optimist_regrets(bonus, k, steps, 5.0, rng, runs=3000) / (5.0 * k * np.log(steps)))
+    assert standard_regrets(two_standard_errors).mean() == pytest.approx(np.mean(fresh), rel=0.05)
 
 
 def test_the_tail_falls_by_one_run_at_each_regret():
