@@ -139,6 +139,13 @@ def test_precise_values(student):
     grader.assert_close(values, [65 / 7, 45 / 7], rtol=0, atol=1e-11)
 
 
+@pytest.mark.question("evaluation")
+@pytest.mark.hint("Solve the linear system. With so little discount, sweeps would take hours.")
+def test_hardly_any_discount(student):
+    """With γ = 1 - 1e-9, running the machine for ever is worth about 0.5 / (1 - γ)."""
+    assert_close(student.evaluate_policy(MACHINE, np.array([0, 0]), 1 - 1e-9), [5e8, 5e8])
+
+
 @pytest.mark.question("improvement")
 @pytest.mark.parametrize(("tol", "expected"), [(1e-9, [0, 1]), (0.75, [0, 0]), (1.0, [1, 0])])
 def test_machine_improvement(student, tol, expected):
@@ -199,6 +206,15 @@ def test_corridor(student):
     assert_close(values, 68.9 + 0.1 * np.arange(15))
 
 
+@pytest.mark.question("policy_iteration")
+@pytest.mark.hint("Stop when no action changes. The values may look settled before that.")
+def test_tiny_rewards(student):
+    """Quit for 2e-9, or walk on to a prize of 8e-9. That takes four improvements, each a tiny one."""
+    P = {s: {0: [(1.0, s, 2e-9, True)], 1: [(1.0, s + 1, 0.0, False)]} for s in range(4)}
+    P[3][1] = [(1.0, 3, 8e-9, True)]
+    assert_close(student.policy_iteration(P, np.zeros(4, dtype=int), 0.9)[0], [1] * 4)
+
+
 @pytest.mark.question("value_iteration")
 @pytest.mark.parametrize(
     ("gamma", "epsilon", "expected"),
@@ -218,12 +234,12 @@ def test_machine_value_iteration(student, gamma, epsilon, expected):
 
 
 @pytest.mark.question("value_iteration")
-@pytest.mark.parametrize("r", [1.0, -1.0])
-def test_endless_reward(student, r):
-    """A reward of ±1 for ever is worth ±10. After n sweeps the error is 10 · 0.9ⁿ."""
-    _, values, sweeps = student.value_iteration({0: {0: [(1.0, 0, r, False)]}}, 0.9, 0.1)
-    assert sweeps == 44
-    assert_close(values, [10 * r * (1 - 0.9**44)])
+@pytest.mark.parametrize(("r", "gamma", "n"), [(1.0, 0.9, 44), (-1.0, 0.9, 44), (1.0, 0.97, 191)])
+def test_endless_reward(student, r, gamma, n):
+    """A reward r for ever is worth r / (1 - γ). After n sweeps, a share γⁿ of that is missing."""
+    _, values, sweeps = student.value_iteration({0: {0: [(1.0, 0, r, False)]}}, gamma, 0.1)
+    assert sweeps == n
+    assert_close(values, [r / (1 - gamma) * (1 - gamma**n)])
 
 
 @pytest.mark.question("value_iteration")
@@ -273,10 +289,8 @@ def test_small_losses(student):
     assert [list(best) for best in actions] == [[1, 2]]
 
 
-@pytest.mark.question("rewards")
-@pytest.mark.parametrize(("detour", "max_risk"), [(4, 0.01), (4, 0.3), (10, 0.1), (20, 0.01), (20, 0.3)])
-def test_rewards(student, detour, max_risk):
-    """The risk at which your robot switches, at the corners and in the middle of the range."""
+def switching_risk(student, detour, max_risk):
+    """The risk at which the student's robot gains as much by crossing as by going round."""
     step, fall, goal, gamma = checked_rewards(student.design_rewards(detour, max_risk))
 
     def worth(moves, at_the_end):
@@ -289,6 +303,13 @@ def test_rewards(student, detour, max_risk):
         )
     if not around > drowned:
         pytest.fail("Your robot gains nothing by going round to the goal: it may as well drown at once.")
-    switch = (across - around) / (across - drowned)
+    return (across - around) / (across - drowned)
+
+
+@pytest.mark.question("rewards")
+@pytest.mark.parametrize(("detour", "max_risk"), [(4, 0.01), (4, 0.3), (10, 0.1), (20, 0.01), (20, 0.3)])
+def test_rewards(student, detour, max_risk):
+    """The risk at which your robot switches, at the corners and in the middle of the range."""
+    switch = switching_risk(student, detour, max_risk)
     name = f"the error of the switch (at a risk of {switch:.3g}, for {max_risk})"
     assert_meets(Goal(name, 100 * abs(switch / max_risk - 1), full=10, zero=50, unit="%"))

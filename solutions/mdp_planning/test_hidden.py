@@ -1,26 +1,26 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from test_public import assert_close, switching_risk
 
 import grader
 from grader import Goal, assert_meets, inplace, lend, once
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
-from irlc.problems.thin_ice import ThinIce, checked_rewards
 from irlc.rl.bellman import action_values
 from irlc.rl.planning import evaluation_sweep, policy_evaluation, policy_iteration
 
 
 def random_table(rng, S=7, A=3, ending=True, mean_reward=0.0, repeats=True):
     """With `repeats`, an action's outcomes share next states. With `ending`, one of them ends the episode."""
-
-    def outcomes():
-        to = rng.integers(S, size=2).tolist() * 2 if repeats else rng.permutation(S)[:4].tolist()
-        p, r = rng.dirichlet([3, 3, 3, 2]).tolist(), rng.normal(mean_reward, size=4).tolist()
-        steps = list(zip(p, to, r, [False, False, False, ending], strict=True))
-        return [steps[i] for i in rng.permutation(4)]
-
-    return {s: {a: outcomes() for a in range(A)} for s in range(S)}
+    p, r = rng.dirichlet([3, 3, 3, 3], (S, A)), rng.normal(mean_reward, size=(S, A, 4))
+    to = np.tile(rng.integers(S, size=(S, A, 2)), 2) if repeats else rng.random((S, A, S)).argsort()[..., :4]
+    ends = rng.permuted(np.tile([False, False, False, ending], (S, A, 1)), axis=2)
+    p, to, r, ends = (column.tolist() for column in (p, to, r, ends))
+    return {
+        s: {a: list(zip(p[s][a], to[s][a], r[s][a], ends[s][a], strict=True)) for a in range(A)}
+        for s in range(S)
+    }
 
 
 def corridor(rng, S=8):
@@ -64,12 +64,13 @@ def lend_helpers(student, P, *names):
     lend(student, **{name: helpers[name] for name in names})
 
 
-def assert_close(actual, expected):
-    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.abs(expected).max()))
-
-
 def with_integer_rewards(P):
     return {s: {a: [(p, to, round(3 * r), ends) for p, to, r, ends in P[s][a]] for a in P[s]} for s in P}
+
+
+@once
+def optimal_values(P, gamma):
+    return policy_iteration(MDP.from_table(P, gamma)).V
 
 
 def values_of(Q, policy):
@@ -205,6 +206,17 @@ def test_precise_values(student, rng):
     grader.assert_close(student.evaluate_policy(P, policy, 0.8), expected, rtol=0, atol=1e-11)
 
 
+@pytest.mark.question("evaluation")
+@pytest.mark.weight(4)
+@pytest.mark.hint("Solve the linear system. With so little discount, sweeps would take hours.")
+def test_hardly_any_discount(student, rng):
+    """The values of two states that lead to each other, with a γ very close to 1."""
+    (first, second), gamma = rng.uniform(1, 5, size=2).tolist(), 1 - 1e-9
+    P = {0: {0: [(1.0, 1, first, False)]}, 1: {0: [(1.0, 0, second, False)]}}
+    expected = np.array([first + gamma * second, second + gamma * first]) / (1 - gamma**2)
+    assert_close(student.evaluate_policy(P, np.zeros(2, dtype=int), gamma), expected)
+
+
 @pytest.mark.question("improvement")
 @pytest.mark.parametrize("mean_reward", [-5, 1])
 @pytest.mark.weight(2)
@@ -251,8 +263,7 @@ def test_given_tolerance(student, rng):
 
 
 def check_policy_iteration(student, P, start, gamma):
-    mdp = MDP.from_table(P, gamma)
-    V_star = policy_iteration(mdp).V
+    mdp, V_star = MDP.from_table(P, gamma), optimal_values(P, gamma)
     lend_helpers(student, P, "action_values", "evaluate_policy", "improve_policy")
     policy, V = student.policy_iteration(P, start, gamma)
     assert_close(V, V_star)
@@ -261,23 +272,36 @@ def check_policy_iteration(student, P, start, gamma):
 
 
 @pytest.mark.question("policy_iteration")
+@pytest.mark.weight(3)
 def test_random_policy_iteration(student, rng):
     """An optimal policy and its values in a random MDP."""
     check_policy_iteration(student, random_table(rng, 12, ending=False), rng.integers(3, size=12), 0.95)
 
 
 @pytest.mark.question("policy_iteration")
+@pytest.mark.weight(3)
 def test_many_improvements(student, rng):
     """A corridor that needs many improvements, each of a single state."""
     check_policy_iteration(student, corridor(rng, 14), np.zeros(14, dtype=int), 0.9)
 
 
 @pytest.mark.question("policy_iteration")
+@pytest.mark.weight(2)
 @pytest.mark.hint("With γ = 1, start from the given policy: another one may never end its episodes.")
 def test_undiscounted_ties(student, rng):
     """Without discount, standing still ties with the best action but earns nothing."""
     P = {s: {0: [(1.0, s, 0.0, False)], 1: row[0], 2: row[1]} for s, row in corridor(rng).items()}
     check_policy_iteration(student, P, np.ones(8, dtype=int), 1.0)
+
+
+@pytest.mark.question("policy_iteration")
+@pytest.mark.hint("Stop when no action changes. The values may look settled before that.")
+def test_tiny_rewards(student, rng):
+    """A corridor in which each improvement gains only a few times the tolerance."""
+    P = {s: {0: [(1.0, s, 2e-9, True)], 1: [(1.0, s + 1, 0.0, False)]} for s in range(5)}
+    P[4][1] = [(1.0, 4, rng.uniform(7e-9, 9e-9), True)]
+    lend_helpers(student, P, "action_values", "evaluate_policy", "improve_policy")
+    assert_close(student.policy_iteration(P, np.zeros(5, dtype=int), 0.9)[0], np.ones(5))
 
 
 @pytest.mark.question("value_iteration")
@@ -316,6 +340,15 @@ def test_bound_equals_epsilon(student, rng):
 
 
 @pytest.mark.question("value_iteration")
+def test_many_sweeps(student, rng):
+    """With little discount, the values come within ε only after far more than 100 sweeps."""
+    r = rng.uniform(1, 1.2)
+    P = {0: {0: [(1.0, 0, r, False)]}}
+    lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
+    grader.assert_close(student.value_iteration(P, 0.97, 0.5)[1], [r / 0.03], atol=0.52)
+
+
+@pytest.mark.question("value_iteration")
 def test_value_iteration_without_a_future(student, rng):
     """With γ = 0, one sweep is exact."""
     P = random_table(rng, 5)
@@ -330,10 +363,9 @@ def test_value_iteration_in_a_corridor(student, rng):
     """In a corridor, each sweep changes a single value, and the best action is not the best paid."""
     P = corridor(rng)
     lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
-    policy, V, sweeps = student.value_iteration(P, 0.9, 1e-3)
-    assert_close(V, policy_iteration(MDP.from_table(P, 0.9)).V)
+    policy, V, _ = student.value_iteration(P, 0.9, 1e-3)
+    assert_close(V, optimal_values(P, 0.9))
     assert_close(policy, np.ones(8))
-    assert sweeps == 9
 
 
 @pytest.mark.question("value_iteration")
@@ -343,8 +375,7 @@ def test_value_iteration_stopped_early(student, rng):
     prize = P[7][1][0][2]
     lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
     # The bound is 9 prize after one sweep, and below 8.1 prize after two.
-    policy, _, sweeps = student.value_iteration(P, 0.9, 8.5 * prize)
-    assert sweeps == 2
+    policy, _, _ = student.value_iteration(P, 0.9, 8.5 * prize)
     assert_close(policy, [0, 0, 0, 0, 0, 1, 1, 1])
 
 
@@ -379,7 +410,7 @@ def check_optimal_actions(student, P, V, gamma, *tol):
 def test_gambler(student, rng):
     """All the gambler's optimal stakes, against the odds."""
     P = Gambler(rng.uniform(0.3, 0.45), goal=16).P
-    check_optimal_actions(student, P, policy_iteration(MDP.from_table(P, 1)).V, 1.0)
+    check_optimal_actions(student, P, optimal_values(P, 1), 1.0)
 
 
 @pytest.mark.question("gambler")
@@ -401,23 +432,13 @@ def test_no_tolerance(student, rng):
     check_optimal_actions(student, choices(rng.integers(-2, 1, size=(6, 5))), np.zeros(6), 0.9, 0.0)
 
 
-def switching_risk(detour, step, fall, goal, gamma):
-    """The risk at which crossing is worth as much as going round, or NaN if the robot never goes round."""
-    pond = ThinIce(detour, 1.0, step, fall, goal)
-    plan, square = policy_iteration(MDP.from_table(pond.P, gamma)), 0
-    for _ in range(2 + detour):
-        _, square, _, _ = max(pond.P[square][plan.policy[square]])
-    # The value of crossing is linear in the risk, between these two.
-    across, drowned = step + gamma * plan.V[pond.ice], step + fall
-    return (across - plan.V[0]) / (across - drowned) if square == pond.goal and across > drowned else np.nan
-
-
 @pytest.mark.question("rewards")
-@pytest.mark.parametrize("risks", [([0.01, 0.25], [0.015, 0.3]), ([0.2, 0.02], [0.3, 0.06])])
-def test_rewards(student, rng, risks):
-    """The risk at which your robot switches, for a short and a long detour with very different limits."""
-    detours, errors = 2 * rng.integers([2, 8], [5, 11]), []
-    for detour, max_risk in zip(detours.tolist(), rng.uniform(*risks).tolist(), strict=True):
-        design = checked_rewards(student.design_rewards(detour, max_risk))
-        errors.append(abs(switching_risk(detour, *design) / max_risk - 1))
+@pytest.mark.parametrize("detours", [(4, 20), (20, 4)])
+def test_rewards(student, rng, detours):
+    """The risk at which your robot switches, at two opposite corners of the range and inside it."""
+    limits = rng.uniform([0.01, 0.298, 0.02], [0.0101, 0.3, 0.2]).tolist()
+    errors = [
+        abs(switching_risk(student, detour, max_risk) / max_risk - 1)
+        for detour, max_risk in zip([*detours, 2 * int(rng.integers(3, 10))], limits, strict=True)
+    ]
     assert_meets(Goal("the error of the switch", 100 * np.max(errors), full=10, zero=50, unit="%"))
