@@ -3,8 +3,8 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from test_public import assert_close
 
-import grader
 from grader import Goal, assert_meets, lend, measure, once
 from irlc import games
 from irlc.models.games import NormalFormGame
@@ -18,10 +18,6 @@ SHAPES = [(2, 2), (4, 4), (3, 5), (5, 2)]
 def seed(rng):
     """For the instances that are drawn and solved once for the whole class."""
     return int(rng.integers(2**32))
-
-
-def assert_close(actual, expected):
-    grader.assert_close(actual, expected, rtol=0, atol=1e-4 * max(1, np.abs(expected).max()))
 
 
 def as_strategy(returned, n):
@@ -53,7 +49,7 @@ def test_best_response(student, rng, shape):
 
 
 @pytest.mark.question("best_response")
-@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7])
+@pytest.mark.parametrize("gap", [pytest.param(0, marks=pytest.mark.weight(4)), 1e-12, 1e-7])
 def test_ties(student, rng, gap):
     """Several actions tie exactly, tie up to rounding, or come close without tying."""
     for _ in range(4):
@@ -135,26 +131,35 @@ def test_pure_equilibria(student, seed, ties):
         assert sorted(map(tuple, student.pure_equilibria(A, B))) == expected
 
 
+def eighths(rng, n):
+    """Probabilities that floats hold exactly, so that a missing tolerance fails only the test of that."""
+    return rng.multinomial(8 - n, np.ones(n) / n) / 8 + 1 / 8
+
+
+def tempted_equilibrium(rng, m, n, gain, unit):
+    """An equilibrium, but for an unused last row that pays `gain` more than the row player's strategy."""
+    (A, B), x, y = rng.integers(-9, 9, size=(2, m + 1, n)), np.append(eighths(rng, m), 0), eighths(rng, n)
+    A = unit * (A - (A @ y)[:, None] + rng.integers(-9, 9))
+    B = unit * (B - x @ B + rng.integers(-9, 9))
+    A[-1] += gain
+    return A, B, x, y
+
+
 @once
-def tempted_equilibria(seed, gain):
-    """Equilibria in which one player has an unused action that pays `gain` more than their strategy."""
-    rng, found = np.random.default_rng(seed), []
-    for shape in SHAPES:
-        game = NormalFormGame(*rng.normal(size=(2, *shape)))
-        profile = games.extreme_equilibria(game)[-1]
-        for player in (0, 1):
-            padded = np.pad(game.payoffs, [(0, 0), (0, 1 - player), (0, player)])
-            np.moveaxis(padded[player], player, 0)[-1] = games.expected_payoffs(game, profile)[player] + gain
-            found.append((*padded, *(np.pad(x, (0, int(i == player))) for i, x in enumerate(profile))))
-    return found
+def tempted_equilibria(seed, gain, unit):
+    rng = np.random.default_rng(seed)
+    drawn = [tempted_equilibrium(rng, m, n, gain, unit) for m, n in [(2, 2), (3, 4), (3, 5), (4, 2)]]
+    return drawn + [(B.T, A.T, y, x) for A, B, x, y in drawn]
 
 
 @pytest.mark.question("nash")
-@pytest.mark.parametrize("gains", [pytest.param((-0.5, 0.5), marks=pytest.mark.weight(4)), (1e-12, 1e-7)])
-def test_is_nash(student, seed, gains):
+@pytest.mark.parametrize(
+    ("gains", "unit"), [pytest.param((-0.5, 0.5), 0.25, marks=pytest.mark.weight(4)), ((1e-12, 1e-7), 0.3)]
+)
+def test_is_nash(student, seed, gains, unit):
     """Equilibria are accepted, and rejected once one player has a clearly or a slightly better action."""
     for gain in gains:
-        for arguments in tempted_equilibria(seed, gain):
+        for arguments in tempted_equilibria(seed, gain, unit):
             assert student.is_nash(*arguments) == (gain < 1e-9)
 
 
@@ -175,9 +180,9 @@ def test_is_nash_with_integers(student, rng):
 def test_whole_support_counts(student, rng):
     """Mixing in a worse action spoils an equilibrium, even though the best action is still played."""
     for m, n in SHAPES:
-        A, indifferent = rng.normal(size=(m, n)), np.ones((m, n))
-        y = rng.dirichlet(np.ones(n))
+        A, indifferent, y = rng.integers(-9, 9, size=(m, n)) / 4, np.ones((m, n)), eighths(rng, n)
         best = np.eye(m)[(A @ y).argmax()]
+        A += best[:, None]
         for x, expected in [(best, True), (0.7 * best + 0.3 / m, False)]:
             assert student.is_nash(A, indifferent, x, y) == expected
             assert student.is_nash(indifferent.T, A.T, y, x) == expected
@@ -379,14 +384,16 @@ def solved_trees(seed, first, alternating):
         )
         for offset in (-20, 0, 20) * 2
     ]
-    return [with_solution(TreeGame(root), ()) for root in roots]
+    return [(root, *with_solution(TreeGame(root), ())[1:]) for root in roots]
 
 
 @pytest.mark.question("minimax")
 @pytest.mark.parametrize(("first", "alternating"), [(0, True), (1, True), (0, False)])
 def test_minimax_on_trees(student, seed, first, alternating):
     """Random trees in which player 0 starts, player 1 starts, or the turns do not alternate."""
-    check_minimax(student, solved_trees(seed, first, alternating))
+    check_minimax(
+        student, [(TreeGame(root), *rest) for root, *rest in solved_trees(seed, first, alternating)]
+    )
 
 
 @once
@@ -412,28 +419,61 @@ def hollow(node):
     return Node(node.player, [hollow(child) for child in node.children]) if isinstance(node, Node) else 0
 
 
-def payoffs_needed(tree, cut):
-    """How many payoffs the sheet's search asks for, if it stops when `cut(alpha, beta)`."""
+def payoffs_needed(tree, cut, passed=lambda alpha, beta, player: (alpha, beta)):
+    """How many payoffs the search asks for, if it stops when `cut` and hands down what is `passed`."""
     asked = []
 
     def search(state, alpha, beta):
         if tree.is_terminal(state):
             asked.append(state)
             return tree.payoff(state)
+        player = tree.player(state)
         for a in tree.actions(state):
-            value = search(tree.next_state(state, a), alpha, beta)
-            alpha, beta = (alpha, min(beta, value)) if tree.player(state) else (max(alpha, value), beta)
+            value = search(tree.next_state(state, a), *passed(alpha, beta, player))
+            alpha, beta = (alpha, min(beta, value)) if player else (max(alpha, value), beta)
             if cut(alpha, beta):
                 break
-        return beta if tree.player(state) else alpha
+        return beta if player else alpha
 
     search((), -np.inf, np.inf)
     return len(asked)
 
 
-def watched(shape, tree):
+# Searches that find the right value but prune too little: without α, without β, and with one bound only.
+FORGETFUL = [
+    lambda alpha, beta, player: (-np.inf, beta),
+    lambda alpha, beta, player: (alpha, np.inf),
+    lambda alpha, beta, player: (-np.inf, beta) if player else (alpha, np.inf),
+]
+
+
+@once
+def pruned_trees(seed, alternating, ties):
+    """Small trees in which each part of the rule saves a payoff, with the value and the payoffs needed."""
+    rng, found = np.random.default_rng(seed), []
+    # Not to cut when α equals β is a small slip, so only the case with ties asks for it.
+    cut = operator.ge if ties else operator.gt
+    for first, offset in [(0, 0), (1, 0), (0, -20), (1, 20)]:
+
+        def draw(offset=offset):
+            return offset + (int(rng.integers(-2, 3)) if ties else rng.normal())
+
+        while True:
+            tree = TreeGame(root := random_tree(rng, 4, first, alternating, draw))
+            needed = payoffs_needed(tree, cut)
+            if (
+                needed <= 16
+                and all(payoffs_needed(tree, cut, passed) > needed for passed in FORGETFUL)
+                and (not ties or payoffs_needed(tree, operator.gt) > needed)
+            ):
+                found.append((root, games.minimax(tree).value, needed))
+                break
+    return found
+
+
+def watched(root):
     """The student gets a copy of the tree's shape, and only the payoffs cross the boundary."""
-    game, asked = TreeGame(shape), set()
+    tree, game, asked = TreeGame(root), TreeGame(hollow(root)), set()
 
     def payoff(state):
         asked.add(state)
@@ -443,21 +483,6 @@ def watched(shape, tree):
     return game, asked
 
 
-@once
-def pruned_trees(seed, alternating, ties):
-    """Trees, each with its value and the number of payoffs that alpha-beta asks for."""
-    rng, found = np.random.default_rng(seed), []
-    for first in (0, 1) * 3:
-        root = random_tree(
-            rng, 5, first, alternating, lambda: int(rng.integers(-2, 3)) if ties else rng.normal()
-        )
-        tree = TreeGame(root)
-        # Not to cut when α equals β is a small slip, so only the case with ties asks for it.
-        needed = payoffs_needed(tree, operator.ge if ties else operator.gt)
-        found.append((hollow(root), tree, games.minimax(tree).value, needed))
-    return found
-
-
 @pytest.mark.question("alpha_beta")
 @pytest.mark.parametrize(
     ("alternating", "ties"),
@@ -465,7 +490,7 @@ def pruned_trees(seed, alternating, ties):
 )
 def test_alpha_beta(student, seed, alternating, ties):
     """The value, from no more payoffs than needed: alternating turns, other turns, and tied payoffs."""
-    for shape, tree, value, needed in pruned_trees(seed, alternating, ties):
-        game, asked = watched(shape, tree)
+    for root, value, needed in pruned_trees(seed, alternating, ties):
+        game, asked = watched(root)
         assert_close(student.alpha_beta(game, ()), value)
         assert len(asked) <= needed, "You ask for payoffs that cannot matter."
