@@ -36,8 +36,18 @@ class Reference(NamedTuple):
         return value
 
 
+_known: dict[int, tuple[types.CodeType, dict[int, Reference]]] = {}
+"""Each test asks anew. The code is kept, so that its id stays its own."""
+
+
 def references(code: types.CodeType) -> dict[int, Reference]:
     """By the offset at which a tracer hears of the instruction that completes each."""
+    if id(code) not in _known:
+        _known[id(code)] = code, _read(code)
+    return _known[id(code)][1]
+
+
+def _read(code: types.CodeType) -> dict[int, Reference]:
     found: dict[int, Reference] = {}
     imported: set[str] = set()
     latest: Reference | None = None

@@ -59,8 +59,8 @@ class UseWatch:
             threading.settrace(tracer)
 
     def _begin(self, entries: tuple[str, ...], folder: str, given: list[str]) -> None:
-        self._entries, self._folder = entries, PurePath(folder)
-        self._given = {self._folder / name for name in given}
+        self._entries = entries
+        self._is_own_file = functools.partial(_is_own_file, folder, tuple(given))
         self._module_count = 0
         self._followers: dict[int, tuple[types.CodeType, Tracer | None, bool]] = {}
         """By the id of each code that has run: itself, its tracer, and whether it needs the profiler."""
@@ -207,15 +207,18 @@ class UseWatch:
     def _is_own(self, frame: types.FrameType) -> bool:
         return frame.f_globals is vars(self._module) or self._is_own_file(frame.f_code.co_filename)
 
-    def _is_own_file(self, file: str) -> bool:
-        return (path := PurePath(file)).is_relative_to(self._folder) and path not in self._given
-
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
     FORBID: UseWatch._begin,
     SPARE: UseWatch._spare,
     REPORT: UseWatch._report,
 }
+
+
+@functools.cache
+def _is_own_file(folder: str, given: tuple[str, ...], file: str) -> bool:
+    path = PurePath(file)
+    return path.is_relative_to(folder) and all(path != PurePath(folder, name) for name in given)
 
 
 def _layers(function: object) -> list[types.CodeType]:
