@@ -36,8 +36,7 @@ class Fleet:
                 if method == NEW:
                     self._agents[k], answers[k] = self._make_agent(*arguments), None
                 else:
-                    answer = getattr(self._agents[k], method)(*arguments)
-                    answers[k] = answer.tolist() if isinstance(answer, np.ndarray | np.generic) else answer
+                    answers[k] = _plain_copy(getattr(self._agents[k], method)(*arguments))
             except Exception as error:
                 self._errors[k] = error
         return answers
@@ -49,6 +48,13 @@ class Fleet:
     def seconds_used(self) -> float:
         """The processor time that the agents' process has used since the fleet was made."""
         return time.process_time() - self._start
+
+
+def _plain_copy(answer: Any) -> Any:
+    """The next agent may write its own answer into the same array or list."""
+    if isinstance(answer, np.ndarray | np.generic):
+        return answer.tolist()
+    return list(answer) if isinstance(answer, list) else answer
 
 
 def work(fleet: Fleet, jobs: Sequence[Job[T]], errors: list[Exception] | None = None) -> dict[int, T]:

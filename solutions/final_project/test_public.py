@@ -24,6 +24,9 @@ from irlc.problems.delivery import (
 from irlc.problems.fleet import Fleet
 
 TOWN = next(iter(PRACTICE))
+side_by_side = pytest.mark.hint(
+    "The towns are flown side by side. If your agent does better alone, keep all its state in `self`."
+)
 
 
 def fleet_of(make_agent, student, monkeypatch):
@@ -107,6 +110,7 @@ def test_one_leg(student):
 
 
 @pytest.mark.question("pilot")
+@side_by_side
 def test_practice_rounds(student, monkeypatch):
     """A round of all pads in each of the six practice towns."""
     pilots = fleet_of(pilot.Pilot, student, monkeypatch)
@@ -195,6 +199,7 @@ def test_one_shift_with_the_autopilot(student):
 
 
 @pytest.mark.question("dispatcher")
+@side_by_side
 def test_practice_shifts_with_the_autopilot(student, monkeypatch):
     """A shift with the autopilot in each of the six practice towns."""
     dispatchers = fleet_of(dispatcher.Dispatcher, student, monkeypatch)
@@ -217,6 +222,7 @@ def test_take_off(student):
 
 
 @pytest.mark.question("shift")
+@side_by_side
 def test_practice_shifts(student, monkeypatch):
     """A whole shift in each of the six practice towns."""
     couriers = fleet_of(student.Courier, student, monkeypatch)

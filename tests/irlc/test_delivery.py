@@ -31,6 +31,7 @@ from irlc.problems.delivery import (
     fly_shift,
     par_times,
     random_towns,
+    route_job,
     shift_job,
     step,
 )
@@ -182,6 +183,16 @@ def test_a_shift_beside_others_is_the_same_as_alone():
     towns, make = [replace(TOWN, gust=1.0, seed=seed) for seed in range(3)], courier_of(1, 2, 0)
     shifts = work(Fleet(make), [shift_job(town) for town in towns])
     assert [shift.stops for shift in shifts.values()] == [fly_shift(make, town).stops for town in towns]
+
+
+@pytest.mark.parametrize("buffer", [[0, 0], np.zeros(2)])
+def test_agents_may_answer_in_one_buffer(buffer):
+    def thrust(x, target):
+        buffer[:] = pd(x, target)
+        return buffer
+
+    rounds = work(Fleet(lambda: SimpleNamespace(thrust=thrust)), [route_job(TOWN, [pad]) for pad in (1, 2)])
+    assert [leg.arrived for (leg,) in rounds.values()] == [True, True]
 
 
 @pytest.mark.parametrize(
