@@ -8,6 +8,7 @@ seconds, and the control u is the thrust (across, up) in newtons. With the posit
 An agent is handed the pads' positions, the states and the `Stop`s. It never gets the `Town`.
 """
 
+import array
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -114,14 +115,14 @@ def limited(u: ArrayLike) -> tuple[float, float]:
     """The thrust that the motors give when they are asked for u."""
     problem = "A thrust must be two finite numbers (across, up), not {!r}."
     try:
-        across, up = u if type(u) is list else np.asarray(u).tolist()
-        length = math.hypot(across, up)
-    except (TypeError, ValueError):
+        across, up = array.array("d", u if type(u) is list else np.asarray(u).tolist())  # reads each once
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(problem.format(u)) from None
+    length = math.hypot(across, up)
     if not math.isfinite(length):
         raise ValueError(problem.format(u))
     scale = MAX_THRUST / max(length, MAX_THRUST)
-    return scale * float(across), scale * float(up)
+    return scale * across, scale * up
 
 
 def _pad_reached(x: list[float], pads: list[list[float]]) -> int | None:

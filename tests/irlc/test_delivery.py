@@ -29,6 +29,7 @@ from irlc.problems.delivery import (
     autopilot_shift,
     fly_route,
     fly_shift,
+    limited,
     par_times,
     random_towns,
     route_job,
@@ -96,6 +97,16 @@ def test_a_step_solves_the_equation_of_motion(asked, given):
 def test_a_bad_thrust_is_refused(u):
     with pytest.raises(ValueError, match="two finite numbers"):
         fly_shift(constant(u), TOWN)
+
+
+def test_a_number_that_changes_as_it_is_read_keeps_to_the_limit():
+    values = iter([1.0, 1000.0])
+
+    class Fickle:
+        def __float__(self):
+            return next(values)
+
+    assert limited([0, Fickle()]) == (0, 1)
 
 
 @pytest.mark.parametrize("pad", [0, -1, 3, 1.0, None, [1]])
