@@ -9,7 +9,7 @@ import grader
 from grader import Goal, assert_meets, inplace
 from irlc.models.features import TileCoder
 from irlc.problems.table_env import TableEnv
-from irlc.problems.valley import fit_valley
+from irlc.problems.valley import FeatureError, fit_valley
 
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
@@ -36,8 +36,8 @@ def example(terminated, lam=0.5):
     return np.array([8.0, 16.0, 32.0]), [0, 1, 0, 2], [1.0, 2.0, 4.0], terminated, 0.5, lam
 
 
-# A truncated episode in which γ and λ differ, and whose rewards are integers.
-UNEVEN = np.array([1.5, -2.0, 0.5, 3.0]), [2, 0, 2, 1, 3], [1, -2, 3, 2], False, 0.8, 0.25
+# A truncated episode with integer rewards, in which γ and λ differ. It never visits state 4.
+UNEVEN = np.array([1.5, -2.0, 0.5, 3.0, 7.0]), [2, 0, 2, 1, 3], [1, -2, 3, 2], False, 0.8, 0.25
 
 
 @pytest.mark.question("lambda_returns")
@@ -105,8 +105,8 @@ def test_backward_view(student):
 @pytest.mark.question("views")
 def test_uneven_views(student):
     """Both views of a truncated episode in which γ and λ differ, and whose rewards are integers."""
-    forward = [[0, 0, 1.1672, 0], [-2.664, 0, 0, 0], [0, 0, 2.18, 0], [0, 6.4, 0, 0]]
-    backward = [[0, 0, 1.7, 0], [-3.1, 0, -0.62, 0], [0.18, 0, 0.936, 0], [0.256, 6.4, 1.3312, 0]]
+    forward = [[0, 0, 1.1672, 0, 0], [-2.664, 0, 0, 0, 0], [0, 0, 2.18, 0, 0], [0, 6.4, 0, 0, 0]]
+    backward = [[0, 0, 1.7, 0, 0], [-3.1, 0, -0.62, 0, 0], [0.18, 0, 0.936, 0, 0], [0.256, 6.4, 1.3312, 0, 0]]
     assert_close(student.forward_view(*UNEVEN), forward)
     assert_close(student.backward_view(*UNEVEN), backward)
 
@@ -228,7 +228,7 @@ def test_corridor(student, time_limit, expected, lengths):
 @pytest.mark.question("mountain_car")
 def test_next_action_is_taken(student):
     """Two steps in a single state that pays -4, with `choose` returning 0, 1 and 2."""
-    env = TableEnv({0: {a: [(1.0, 0, -4.0, False)] for a in range(3)}}, [1], time_limit=2)
+    env = UnseededEnv({0: {a: [(1.0, 0, -4.0, False)] for a in range(3)}}, [1], time_limit=2)
     actions = cycle([0, 1, 2])
     w = np.array([[2.0, 0.0, 0.0], [4.0, 0.0, 0.0], [8.0, 0.0, 0.0]])
     w, _ = student.sarsa_lambda(env, ONE_PER_STATE, lambda q: next(actions), w, 1, 0.5, 0.5, 0.5)
@@ -257,5 +257,8 @@ def test_two_grids(student):
 @pytest.mark.parametrize(("gravity", "share"), [(0.002, 0.04), (0.002, 0.07), (0.02, 0.04), (0.02, 0.07)])
 def test_features(student, gravity, share):
     """The learned values are close to the true ones, in the gentlest and the steepest valley."""
-    error = fit_valley(student.features, gravity, share * gravity).error
+    try:
+        error = fit_valley(student.features, gravity, share * gravity).error
+    except FeatureError as fault:
+        raise AssertionError(str(fault)) from None
     assert_meets(Goal("error", error, full=0.12, zero=0.45))

@@ -18,6 +18,10 @@ LONGEST_DRIVE = 100_000
 ValleyFeatures = Callable[[Array, Array, float], ArrayLike]
 
 
+class FeatureError(ValueError):
+    """The features break one of the rules of `fit_valley`."""
+
+
 class ValleyFit(NamedTuple):
     """One entry for each state of the drive, in order."""
 
@@ -56,12 +60,15 @@ def fit_valley(features: ValleyFeatures, gravity: float, engine: float, lam: flo
     `features(p, v, gravity)` gives one row for each state, and at most `MOST_FEATURES` columns.
     """
     p, v = drive(gravity, engine)
-    X = _feature_matrix(features, p, v, gravity)
     some = slice(len(p) // 3, None, 37)
+    # These few come first, so that a function cannot answer them from its memory of the whole drive.
+    alone = _feature_matrix(features, p[some], v[some], gravity)
+    X = _feature_matrix(features, p, v, gravity)
     sizes = np.abs(X).max(axis=0)
-    again = _feature_matrix(features, p[some], v[some], gravity)
-    if again.shape != X[some].shape or np.any(np.abs(again - X[some]) > 1e-4 * sizes):
-        raise ValueError("A state's features must depend only on that state and gravity, not on other rows.")
+    if alone.shape != X[some].shape or np.any(np.abs(alone - X[some]) > 1e-4 * sizes):
+        raise FeatureError(
+            "A state's features must depend only on that state and gravity, not on other rows."
+        )
     learned = td_fixed_point(X, -np.ones(len(p)), lam)
     return ValleyFit(p, v, np.arange(-len(p), 0.0), learned)
 
@@ -82,10 +89,10 @@ def td_fixed_point(X: Array, rewards: Array, lam: float) -> Array:
 def _feature_matrix(features: ValleyFeatures, p: Array, v: Array, gravity: float) -> Array:
     X = np.asarray(features(p.copy(), v.copy(), gravity), dtype=float)
     if X.ndim != 2 or len(X) != len(p) or not 1 <= X.shape[1] <= MOST_FEATURES:
-        raise ValueError(
+        raise FeatureError(
             f"The features of {len(p)} states must have {len(p)} rows and 1 to {MOST_FEATURES} columns, "
             f"not the shape {X.shape}."
         )
     if not np.isfinite(X).all():
-        raise ValueError("The features must be finite, but some are NaN or infinite.")
+        raise FeatureError("The features must be finite, but some are NaN or infinite.")
     return X

@@ -220,7 +220,7 @@ def time_limit_as_terminal(env, coder, choose, w, episodes, alpha, gamma, lam):
 @mistake(
     "overshoot",
     replaces="largest_step",
-    hint="That holds for a trace of at most 1. An accumulating trace grows with each visit.",
+    hint="You predict 1 for every stay. That needs a trace of at most 1, but this one grows with each visit.",
 )
 def one_is_safe(n, gamma, lam):
     return 1.0

@@ -5,11 +5,11 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import grader
-from grader import Goal, assert_meets, inplace, lend, measure
+from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.models.features import TileCoder
 from irlc.models.training import train
 from irlc.problems.classics import CAR_HIGH, CAR_LOW
-from irlc.problems.valley import fit_valley
+from irlc.problems.valley import FeatureError, fit_valley
 from irlc.rl import TDLambda, rules
 from irlc.rl.recording import Episode, Playback, Script, random_episode
 
@@ -70,11 +70,12 @@ def test_weights_at_the_ends(student, rng):
 def draw_case(rng, length, ending, lam=None):
     """The arguments of `lambda_returns` and of both views.
 
-    With the ending "either" the last state's value is 0, so that a slip at the end does not show.
+    With the ending "either" the last state's value is 0, so that a slip at the end does not show. With the
+    others, the table ends in a further state that is never visited.
     """
     states, rewards, _, _ = random_episode(rng, N_STATES, length)
     V, (_, gamma, drawn_lam) = rng.normal(size=N_STATES), settings(rng)
-    V[-1] = 0 if ending == "either" else rng.uniform(1, 2)
+    V = np.append(V[:-1], 0 if ending == "either" else rng.uniform([1, 3], [2, 4]))
     return V, states, rewards, ending != "truncated", gamma, drawn_lam if lam is None else lam
 
 
@@ -224,12 +225,20 @@ def policy(s):
     return (s + 1) % N_ACTIONS
 
 
+@once
 def right_td_lambda(episode, V, alpha, gamma, lam):
     env = playback(episode)
     agent = TDLambda(env, policy, lam=lam, gamma=gamma, alpha=alpha)
     agent.V.update(enumerate(V))
     train(env, agent, episodes=1, progress=False)
     return agent.table()
+
+
+def draw_episode(rng, start, length, *flags):
+    """Returns to its first state after two steps, and stays there for a third."""
+    states, *rest = random_episode(rng, N_STATES, length, *flags)
+    first = [start, (start + int(rng.integers(1, 4))) % (N_STATES - 1), start, start][:length]
+    return Episode(first + states[len(first) :], *rest)
 
 
 def check_td_lambda(student, rng, episode, last_value):
@@ -242,21 +251,21 @@ def check_td_lambda(student, rng, episode, last_value):
 @pytest.mark.weight(6)
 def test_td_lambda(student, rng):
     """An episode that returns to its states, and whose last state has the value 0."""
-    check_td_lambda(student, rng, random_episode(rng, N_STATES, 12), 0.0)
+    check_td_lambda(student, rng, draw_episode(rng, 0, 7), 0.0)
 
 
 @pytest.mark.question("td_lambda")
-@pytest.mark.parametrize("ending", [(6, True, False), (6, False, True), (2, True, True)])
+@pytest.mark.parametrize("ending", [(3, True, False), (3, False, True), (2, True, True)])
 def test_td_lambda_at_the_end(student, rng, ending):
     """The last state's value, in episodes that terminate, are truncated, or both at once."""
-    check_td_lambda(student, rng, random_episode(rng, N_STATES, *ending), rng.uniform(1, 2))
+    check_td_lambda(student, rng, draw_episode(rng, 0, *ending), rng.uniform(1, 2))
 
 
 @pytest.mark.question("td_lambda")
 def test_td_lambda_conventions(student, rng):
-    """The policy chooses the actions, the reset has no seed, and the table is left unchanged."""
+    """The policy acts from the first state on, the reset has no seed, and the table is left unchanged."""
     lend(student, next_trace=right_trace)
-    episode, V = random_episode(rng, N_STATES, 5), rng.normal(size=N_STATES)
+    episode, V = draw_episode(rng, 2, 3), rng.normal(size=N_STATES)
     env, given = playback(episode), V.copy()
     student.td_lambda_episode(env, policy, inplace(given), *settings(rng))
     assert env.actions == [policy(s) for s in episode.states[:-1]]
@@ -311,10 +320,11 @@ def test_step_is_pure(student, rng):
     assert_close([given_w, given_z], [w, z])
 
 
-def expected_episode(episode, actions, coder, w, alpha, gamma, lam):
+@once
+def expected_episode(episode, actions, w, alpha, gamma, lam):
     """The last weights, and the values that the actions taken are chosen from."""
     states, rewards, terminated, _ = episode
-    z, X = np.zeros(w.shape), [coder.vector(s) for s in states]
+    z, X = np.zeros(w.shape), [CODER.vector(s) for s in states]
     shown = [w @ X[0]]
     for k, r in enumerate(rewards):
         shown.append(w @ X[k + 1])
@@ -361,7 +371,7 @@ def check_run(student, rng, endings, last_weight):
     actual, _ = student.sarsa_lambda(env, CODER, env.choose, w, len(episodes), alpha / 4, gamma, lam)
     assert env.actions == [a for row in actions for a in row[:-1]]
     for episode, row, script in zip(episodes, actions, env.scripts, strict=True):
-        w, shown = expected_episode(episode, row, CODER, w, alpha / 4, gamma, lam)
+        w, shown = expected_episode(episode, row, w, alpha / 4, gamma, lam)
         assert_close(script.shown[: len(shown)], shown)
     assert_close(actual, w)
 
@@ -370,11 +380,11 @@ def check_run(student, rng, endings, last_weight):
 @pytest.mark.weight(7)
 def test_one_episode(student, rng):
     """One recorded episode, whose last state has the value 0: the actions and the weights."""
-    check_run(student, rng, [(12, True, False)], 0)
+    check_run(student, rng, [(7, True, False)], 0)
 
 
 @pytest.mark.question("mountain_car")
-@pytest.mark.parametrize("ending", [(4, True, False), (4, False, True), (2, True, True)])
+@pytest.mark.parametrize("ending", [(2, True, False), (2, False, True), (2, True, True)])
 def test_last_step(student, rng, ending):
     """The last state's value, in episodes that terminate, are truncated, or both at once."""
     check_run(student, rng, [ending], 1)
@@ -384,14 +394,14 @@ def test_last_step(student, rng, ending):
 @pytest.mark.weight(3)
 def test_several_episodes(student, rng):
     """Several recorded episodes in a row."""
-    check_run(student, rng, [(5, False, True), (1, True, False), (6, True, False)], 0)
+    check_run(student, rng, [(3, False, True), (1, True, False), (2, True, False)], 0)
 
 
 @pytest.mark.question("mountain_car")
 def test_run_conventions(student, rng):
     """The episodes' lengths are returned, no reset has a seed, and the first weights are left unchanged."""
     lend(student, next_trace=right_trace, sarsa_lambda_step=right_step)
-    lengths = rng.permutation([1, 2, 4]).tolist()
+    lengths = rng.permutation([1, 2, 3]).tolist()
     episodes, actions, w = draw_run(rng, [(n, True, False) for n in lengths], 1)
     env, given = ScriptedDrive(episodes, actions), w.copy()
     assert list(student.sarsa_lambda(env, CODER, env.choose, inplace(given), 3, *settings(rng))[1]) == lengths
@@ -400,15 +410,19 @@ def test_run_conventions(student, rng):
 
 
 def draw_valley(rng, quarter):
-    """The four valleys take both numbers from different quarters of their ranges, so that seeds are alike."""
-    gravity = 0.002 * 10 ** ((quarter + rng.random()) / 4)
-    return gravity, gravity * (0.04 + 0.03 * ([2, 0, 3, 1][quarter] + rng.random()) / 4)
+    """The four valleys take both numbers from the middles of different quarters, so that seeds are alike."""
+    steepness, strength = (np.array([quarter, [2, 0, 3, 1][quarter]]) + rng.uniform(0.4, 0.6, 2)) / 4
+    gravity = float(0.002 * 10**steepness)
+    return gravity, gravity * float(0.04 + 0.03 * strength)
 
 
 @pytest.mark.question("features")
 @pytest.mark.parametrize("quarter", range(4))
 def test_features(student, rng, quarter):
     """The learned values are close to the true ones, from gentle valleys to steep ones."""
-    error = fit_valley(student.features, *draw_valley(rng, quarter)).error
+    try:
+        error = fit_valley(student.features, *draw_valley(rng, quarter)).error
+    except FeatureError as fault:
+        raise AssertionError(str(fault)) from None
     measure("error of the values", error, best="lowest")
     assert_meets(Goal("error", error, full=0.12, zero=0.45))
