@@ -59,7 +59,7 @@ def smooth_rewards(states, rewards, spots):
 
 
 def smooth_returns(states, rewards, spots):
-    weights = np.exp(-np.abs(np.arange(spots)[:, None] - states.ravel()) / 0.7)
+    weights = np.exp(-np.square(np.arange(spots)[:, None] - states.ravel()) / 2)
     rates = returns(rewards) / days_left(states)
     return np.outer(days_left(states), weights @ rates.ravel() / weights.sum(axis=1))
 
@@ -122,7 +122,8 @@ def valley_error(columns, rng, quarter):
 
 
 def coast_variance(design, rng, quarter):
-    return draw_coast(rng, quarter).relative_variance(design, rng)
+    coast = draw_coast(rng, quarter)
+    return coast.relative_variance(design, coast.logs(rng))
 
 
 def report(designs, judge, full, zero, seeds):

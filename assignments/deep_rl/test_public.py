@@ -4,17 +4,15 @@ from zlib import crc32
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.wrappers import FlattenObservation
-from numpy.testing import assert_allclose
 
 import grader
-from grader import Goal, assert_meets
+from grader import Goal, assert_meets, once
 from irlc.models.network import Network
-from irlc.problems.fishing import Coast
-from irlc.problems.table_env import TableEnv
+from irlc.problems.carousel import Carousel
+from irlc.problems.fishing import BaselineError, Coast
 
 EPISODE = np.array([[1.0], [2.0]]), np.array([0, 1]), np.array([1, 4])
-
+ZERO = np.zeros(1)
 
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
@@ -101,31 +99,43 @@ def filled(student, capacity, added, seed):
     """A buffer that has been given the actions 0, 1, 2, ..."""
     buffer = student.ReplayBuffer(capacity, seed)
     for k in range(added):
-        buffer.add(np.zeros(1), k, 0.0, np.zeros(1), False)
+        buffer.add(ZERO, k, 0.0, ZERO, False)
     return buffer
+
+
+def drawn_ages(student, capacity, added, samples):
+    """For each transition in the samples, how many were added after it."""
+    buffer = filled(student, capacity, added, 0)
+    return added - 1 - np.concatenate([buffer.sample(capacity - 1)[1] for _ in range(samples)]).astype(int)
 
 
 @pytest.mark.question("replay")
 @pytest.mark.stochastic
 @pytest.mark.hint("Is each of the latest transitions equally likely?")
-@pytest.mark.parametrize(("capacity", "added"), [(30, 24), (24, 50)])
-def test_even_draws(student, capacity, added):
-    """Samples are drawn evenly from the latest 24 transitions: before the buffer is full, and after."""
-    buffer = filled(student, capacity, added, 0)
-    drawn = np.concatenate([buffer.sample(16)[1] for _ in range(48)]).astype(int) - (added - 24)
-    assert set(drawn.tolist()) == set(range(24))
-    # That is over five standard deviations: a fair sampler fails less than once in a million.
-    assert_allclose(np.bincount(drawn // 4) / len(drawn), 1 / 6, atol=0.075)
+def test_even_draws(student):
+    """A full buffer of capacity 12 draws its latest 12 transitions evenly, and no others."""
+    ages = drawn_ages(student, 12, 26, samples=18)
+    assert set(ages.tolist()) == set(range(12))
+    # No lean towards new or old, or towards the middle or the ends. Each bound is five standard deviations.
+    assert_close(ages.mean(), 5.5, atol=1.25)
+    assert_close(np.abs(ages - 5.5).mean(), 3, atol=0.61)
 
 
 @pytest.mark.question("replay")
 @pytest.mark.stochastic
 @pytest.mark.hint("Draw each row of a sample at random: a run of successive steps is what replay avoids.")
 def test_samples_are_scattered(student):
-    """Samples are not runs of successive steps."""
-    buffer = filled(student, 10, 10, 0)
-    # There are at most 10 runs, and 252 ways to choose five transitions.
-    assert len({tuple(sorted(buffer.sample(5)[1])) for _ in range(20)}) > 10
+    """A buffer that is not yet full draws all its transitions, and not as runs of successive steps."""
+    # There are at most 8 runs, and 70 ways to choose four transitions.
+    buffer, samples, drawn = filled(student, 100, 8, 0), set(), set()
+    for _ in range(40):
+        actions = sorted(int(a) for a in buffer.sample(4)[1])
+        samples.add(tuple(actions))
+        drawn.update(actions)
+        if len(samples) > 8 and len(drawn) >= 8:
+            break
+    assert drawn == set(range(8))
+    assert len(samples) > 8, f"40 samples of four transitions had only {len(samples)} different contents."
 
 
 @pytest.mark.question("replay")
@@ -140,17 +150,22 @@ def test_seed_decides(student):
 
 @pytest.mark.question("target_network")
 @pytest.mark.stochastic
-def test_schedule(student):
-    """The sheet's example: the steps at which each network changes."""
-    agent = student.DQNAgent(linear([0, 0, 0, 0]), batch_size=3, update_every=2, target_every=6, seed=0)
-    changes = {"network": [], "target": []}
-    for step in range(1, 14):
-        before = {name: getattr(agent, name).theta.copy() for name in changes}
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [((3, 2, 6), {"network": [4, 6], "target": [6]}), ((1, 2, 3), {"network": [2, 4, 6], "target": [3, 6]})],
+)
+def test_schedule(student, settings, expected):
+    """The steps at which each network changes: in the sheet's example, and with a copy every three steps."""
+    schedule = dict(zip(("batch_size", "update_every", "target_every"), settings, strict=True))
+    agent = student.DQNAgent(linear([0, 0, 0, 0]), **schedule, seed=0)
+    changes, latest = {name: [] for name in expected}, dict.fromkeys(expected, (0, 0, 0, 0))
+    for step in range(1, 7):
         agent.learn(np.array([1.0]), 0, 5.0, np.array([2.0]), False, False)
         for name, steps in changes.items():
-            if not np.array_equal(getattr(agent, name).theta, before[name]):
+            before, latest[name] = latest[name], tuple(getattr(agent, name).theta)
+            if latest[name] != before:
                 steps.append(step)
-    assert changes == {"network": [4, 6, 8, 10, 12], "target": [6, 12]}
+    assert changes == expected
 
 
 class Spy:
@@ -247,6 +262,7 @@ class Countdown(gym.Env):
         self.length, self.terminates, self.t = length, terminates, None
 
     def reset(self, *, seed=None, options=None):
+        assert seed is None, "Call env.reset() without a seed. A seed would restart the random numbers."
         self.t = 0
         return np.array([3.0]), {}
 
@@ -274,38 +290,35 @@ def test_episode(student, rng, terminates):
     assert_close(rewards, [11.5, 11.5, 10.5])
 
 
-def picky_policy(strength):
-    """In a one-hot state, the action with that number has this preference, and the two others have 0."""
-    policy = Network([3, 3], dtype=float)
-    policy.theta = np.append(strength * np.eye(3), np.zeros(3))
+CAROUSEL, FAVOURITES = Carousel(3, 40, steps=100), np.array([0, 39, 17])
+
+
+def leaning_policy():
+    """In each of three one-hot states, its favourite action is as likely as the 39 others together."""
+    policy = Network([3, 40], dtype=float)
+    policy.theta = np.append(np.log(39) * np.eye(40)[FAVOURITES], np.zeros(40))
     return policy
-
-
-def alternating(steps):
-    """The one-hot states 0, 2, 0, 2, ..., whichever of the three actions is taken. Action a pays a."""
-    P = {s: {a: [(1.0, 2 - s, a, False)] for a in range(3)} for s in range(3)}
-    return FlattenObservation(TableEnv(P, [1, 0, 0], time_limit=steps))
 
 
 @pytest.mark.question("policy")
 @pytest.mark.hint("Draw each action with its probability under the softmax of the current state.")
 def test_actions_are_drawn(student, rng):
-    """In each of two states, three actions are taken about as often as the policy says."""
-    _, actions, rewards = student.play_episode(alternating(400), picky_policy(np.log(8)), rng)
+    """An action with the probability 0.5 is taken about half of the time, and many others are taken too."""
+    _, actions, rewards = student.play_episode(CAROUSEL, leaning_policy(), rng)
     assert np.array_equal(actions, rewards), "Record the action that you pass to `env.step`."
-    for start, s in enumerate((0, 2)):
-        shares = np.bincount(np.asarray(actions, dtype=int)[start::2], minlength=3) / 200
-        # That is over five standard deviations: fair draws fail less than once in a million.
-        assert_allclose(shares, 0.1 + 0.7 * np.eye(3)[s], atol=0.155)
+    favourite = np.equal(actions, np.resize(FAVOURITES, 100))
+    # That is five standard deviations: fair draws fail less than once in a million.
+    assert_close(favourite.mean(), 0.5, atol=0.245)
+    assert len(set(np.compress(~favourite, actions))) > 14, "The same few unlikely actions keep coming up."
 
 
 @pytest.mark.question("policy")
 @pytest.mark.hint("Draw with the `rng` that you are given, and with nothing else.")
 def test_rng_decides(student):
     """Generators with the same seed give the same actions, and one with another seed gives others."""
+    env, policy = Carousel(3, 40, steps=12), leaning_policy()
     first, again, other = (
-        list(student.play_episode(alternating(15), picky_policy(0), np.random.default_rng(s))[1])
-        for s in (1, 1, 2)
+        list(student.play_episode(env, policy, np.random.default_rng(s))[1]) for s in (1, 1, 2)
     )
     assert first == again != other
 
@@ -370,12 +383,22 @@ def test_different_episodes(student):
     )
 
 
+@once
+def coast_and_logs(settings):
+    coast = Coast.wave(*settings)
+    return coast, coast.logs(seed=0)
+
+
 @pytest.mark.question("baseline")
 @pytest.mark.parametrize(
-    "coast",
+    "settings",
     [(12, 10, 0.4, 0.8, 0.0), (18, 10, 0.6, 1.1, 0.25), (12, 14, 0.5, 1.1, 0.5), (18, 14, 0.4, 0.8, 0.75)],
 )
-def test_baseline(student, coast):
+def test_baseline(student, settings):
     """The variance is close to the least, on short and long coasts and trips."""
-    variance = Coast.wave(*coast).relative_variance(student.baseline, seed=0)
+    coast, logs = coast_and_logs(settings)
+    try:
+        variance = coast.relative_variance(student.baseline, logs)
+    except BaselineError as fault:
+        raise AssertionError(str(fault)) from None
     assert_meets(Goal("variance", variance, full=1.4, zero=2.2, unit="× the least"))

@@ -10,19 +10,20 @@ from irlc.problems.fishing import TRIPS, BaselineDesign, Coast
 
 def plot_baseline(coast: Coast, design: BaselineDesign, seed: Seed = 0) -> Figure:
     """The rewards of one set of trips, the design's table for them, and its variance beside simpler ones."""
+    logs = coast.logs(seed)
     variances = {
-        "None": coast.relative_variance(lambda s, r, spots: np.zeros((coast.days, spots)), seed),
+        "None": coast.relative_variance(lambda s, r, spots: np.zeros((coast.days, spots)), logs),
         "Mean $G_0$": coast.relative_variance(
-            lambda s, r, spots: np.full((coast.days, spots), r.sum() / len(r)), seed
+            lambda s, r, spots: np.full((coast.days, spots), r.sum() / len(r)), logs
         ),
-        "This one": coast.relative_variance(design, seed),
+        "This one": coast.relative_variance(design, logs),
     }
     figure, (seen, table, bars) = plt.subplots(1, 3, figsize=(12, 3.8), layout="constrained")
-    states, rewards = coast.trips(TRIPS, seed)
+    states, rewards = logs[0]
     days = np.broadcast_to(np.arange(coast.days), states.shape)
     figure.colorbar(seen.scatter(states, days, c=rewards, marker="s", s=70), label="Reward")
     seen.set(title=f"Where {TRIPS} trips have been", xlabel="Spot s", ylabel="Day t")
-    b = np.asarray(design(states, rewards, coast.spots), dtype=float)
+    b = np.asarray(design(states.copy(), rewards.copy(), coast.spots), dtype=float)
     figure.colorbar(table.imshow(b, origin="lower", aspect="auto"), label="b[t, s]")
     table.set(title="The baseline made from them", xlabel="Spot s", ylabel="Day t")
     for ax in seen, table:

@@ -1,6 +1,6 @@
 """A fishing boat on a coast: a problem so small that the variance of its policy gradient is known exactly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,14 @@ from irlc.models.checks import check_counts
 
 NOISE = 1.0  # the standard deviation of a day's catch
 TRIPS = 20  # that a baseline is made from
+MOST_DRAWS = 1000  # for one log
 
+Log = tuple[Indices, Array]
 BaselineDesign = Callable[[Indices, Array, int], ArrayLike]
+
+
+class BaselineError(ValueError):
+    """A baseline is not a finite table of days and spots."""
 
 
 class Coast:
@@ -38,7 +44,7 @@ class Coast:
         """A coast whose catches follow so many waves of a sine, between 1 and 9."""
         return Coast(5 + 4 * np.sin(2 * np.pi * (waves * np.linspace(0, 1, spots) + shift)), days, east)
 
-    def trips(self, count: int, seed: Seed = None) -> tuple[Indices, Array]:
+    def trips(self, count: int, seed: Seed = None) -> Log:
         """The states s_t and the rewards r_t, with one row per trip and one column per day."""
         check_counts(count=count)
         rng = np.random.default_rng(seed)
@@ -48,13 +54,25 @@ class Coast:
         states = np.transpose(path)
         return states[:, :-1], rng.normal(self.catches[states[:, 1:]], NOISE)
 
+    def logs(self, seed: Seed = None, count: int = 12) -> list[Log]:
+        """Sets of `TRIPS` trips. A set is drawn again unless every spot is among its states after day 0."""
+        check_counts(count=count)
+        rng, logs = np.random.default_rng(seed), []
+        for _ in range(count * MOST_DRAWS):
+            states, rewards = self.trips(TRIPS, rng)
+            if len(np.unique(states[:, 1:])) == self.spots:
+                logs.append((states, rewards))
+            if len(logs) == count:
+                return logs
+        raise ValueError(f"{TRIPS} trips of {self.days} days hardly ever reach all {self.spots} spots.")
+
     def variance(self, baseline: ArrayLike) -> float:
         """E|g - ∇J|² for the estimate g from one new trip, with γ = 1 and the table `baseline[t, s]`."""
         b = np.asarray(baseline, dtype=float)
         if b.shape != self._square.shape:
-            raise ValueError(f"The baseline must have the shape {self._square.shape}, not {b.shape}.")
+            raise BaselineError(f"The baseline must have the shape {self._square.shape}, not {b.shape}.")
         if not np.isfinite(b).all():
-            raise ValueError("The baseline must be finite, but some entries are NaN or infinite.")
+            raise BaselineError("The baseline must be finite, but some entries are NaN or infinite.")
         with np.errstate(over="ignore"):
             return float(np.sum((self._square * b + self._linear) * b) + self._constant)
 
@@ -62,12 +80,9 @@ class Coast:
         """The variance with the best of all tables."""
         return float(self._constant - np.sum(self._linear**2 / (4 * self._square)))
 
-    def relative_variance(self, design: BaselineDesign, seed: Seed = None, tries: int = 12) -> float:
-        """The mean variance of `design(states, rewards, spots)` over sets of trips, divided by the least."""
-        check_counts(tries=tries)
-        states, rewards = self.trips(tries * TRIPS, seed)
-        logs = zip(np.split(states, tries), np.split(rewards, tries), strict=True)
-        variances = [self.variance(design(s, r, self.spots)) for s, r in logs]
+    def relative_variance(self, design: BaselineDesign, logs: Sequence[Log]) -> float:
+        """The mean variance of `design(states, rewards, spots)` over the logs, divided by the least."""
+        variances = [self.variance(design(s.copy(), r.copy(), self.spots)) for s, r in logs]
         return float(np.mean(variances)) / self.least_variance()
 
     def _variance_as_parabolas(self) -> tuple[Array, Array, float]:

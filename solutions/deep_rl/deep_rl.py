@@ -262,7 +262,7 @@ def baseline(states: np.ndarray, rewards: np.ndarray, spots: int) -> np.ndarray:
     days_left = np.arange(states.shape[1], 0, -1)
     G = rewards[:, ::-1].cumsum(axis=1)[:, ::-1]
     # The return per day left hardly depends on the day, so all days and nearby spots can share their data.
-    nearness = np.exp(-np.abs(np.subtract.outer(np.arange(spots), states.ravel())) / 0.7)
+    nearness = np.exp(-np.square(np.subtract.outer(np.arange(spots), states.ravel())) / 2)
     return np.outer(days_left, nearness @ (G / days_left).ravel() / nearness.sum(axis=1))
     # END SOLUTION
 

@@ -120,6 +120,27 @@ def truncated_as_terminated(self, s, a, r, s_next, terminated, truncated):
 
 
 @mistake(
+    "target_network",
+    replaces="DQNAgent.learn",
+    hint="You copy only in steps that also update. The copy has a schedule of its own.",
+)
+def copies_only_after_updates(self, s, a, r, s_next, terminated, truncated):
+    store_and_update(self, (s, a, r, s_next, terminated), self.target)
+    updated = self.steps % self.update_every == 0 and len(self.replay) >= self.batch_size
+    if updated and self.steps % self.target_every == 0:
+        self.target = self.network.copy()
+
+
+@mistake(
+    "target_lag",
+    replaces="predicted_q",
+    hint="You are one copy behind. Before the first copy, the network has already learned the reward.",
+)
+def one_copy_behind(steps, target_every, gamma):
+    return (1 - gamma ** (steps // target_every - 1)) / (1 - gamma)
+
+
+@mistake(
     "target_lag",
     replaces="predicted_q",
     hint="That is the true value, which Q reaches only in the end. What is the target before the first copy?",

@@ -3,20 +3,24 @@ from functools import partial
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
-from gymnasium.wrappers import FlattenObservation
-from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import grader
-from grader import Goal, assert_meets, lend, measure
+from grader import Goal, assert_meets, lend, measure, once
 from irlc.models.network import Adam, Network
-from irlc.problems.fishing import Coast
-from irlc.problems.table_env import TableEnv
+from irlc.problems.carousel import Carousel
+from irlc.problems.fishing import BaselineError, Coast
 from irlc.rl import deep, rules
 from irlc.rl.recording import Episode, Playback
 
 # Loose enough for single precision, which is usual with networks.
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
+
+ZERO = np.zeros(1)
+
+
+def draw_seed(rng):
+    return int(rng.integers(2**32))
 
 
 def random_network(rng, n_actions=3):
@@ -119,12 +123,12 @@ def sampled_actions(buffer, n, transitions):
 
 
 @pytest.mark.question("replay")
-@pytest.mark.weight(3)
+@pytest.mark.weight(2)
 def test_length(student, rng):
     """The buffer grows to its capacity, and no further."""
-    capacity = int(rng.integers(3, 8))
+    capacity = int(rng.integers(3, 6))
     buffer = student.ReplayBuffer(capacity, 0)
-    for added, transition in enumerate(random_transitions(rng, 10), start=1):
+    for added, transition in enumerate(random_transitions(rng, capacity + 2), start=1):
         buffer.add(*transition)
         assert len(buffer) == min(added, capacity)
 
@@ -132,7 +136,7 @@ def test_length(student, rng):
 @pytest.mark.question("replay")
 def test_room_for_one(student, rng):
     """A buffer of capacity 1 always samples the latest transition."""
-    buffer, transitions = student.ReplayBuffer(1, 0), random_transitions(rng, 4)
+    buffer, transitions = student.ReplayBuffer(1, 0), random_transitions(rng, 3)
     for k, transition in enumerate(transitions):
         buffer.add(*transition)
         assert sampled_actions(buffer, 1, transitions) == [k]
@@ -144,7 +148,7 @@ def test_room_for_one(student, rng):
 @pytest.mark.hint("Do all five arrays use the same indices?")
 def test_whole_transitions(student, rng):
     """Each row of a sample is one transition, and sampling forgets none."""
-    buffer, transitions = student.ReplayBuffer(20, int(rng.integers(2**32))), random_transitions(rng, 6)
+    buffer, transitions = student.ReplayBuffer(20, draw_seed(rng)), random_transitions(rng, 6)
     for transition in transitions:
         buffer.add(*transition)
     for n in (6, 3):
@@ -153,33 +157,57 @@ def test_whole_transitions(student, rng):
 
 
 def filled(student, capacity, added, seed):
+    """A buffer that has been given the actions 0, 1, 2, ..."""
     buffer = student.ReplayBuffer(capacity, seed)
     for k in range(added):
-        buffer.add(np.zeros(1), k, 0.0, np.zeros(1), False)
+        buffer.add(ZERO, k, 0.0, ZERO, False)
     return buffer
 
 
+def drawn_ages(student, capacity, added, samples):
+    """For each transition in the samples, how many were added after it."""
+    buffer = filled(student, capacity, added, 5)
+    return added - 1 - np.concatenate([buffer.sample(capacity - 1)[1] for _ in range(samples)]).astype(int)
+
+
 @pytest.mark.question("replay")
+@pytest.mark.weight(5)
+@pytest.mark.stochastic
+def test_old_ones_are_forgotten(student):
+    """A full buffer draws from its latest transitions, give or take one."""
+    ages = drawn_ages(student, 6, 14, samples=5)
+    assert ages.min() <= 2 < ages.max() <= 6
+
+
+@pytest.mark.question("replay")
+@pytest.mark.weight(3)
 @pytest.mark.stochastic
 @pytest.mark.hint("Is each of the latest transitions equally likely?")
-@pytest.mark.parametrize(("capacity", "added"), [(40, 24), pytest.param(24, 53, marks=pytest.mark.weight(6))])
-def test_even_draws(student, rng, capacity, added):
-    """Samples are drawn evenly from the latest 24 transitions: before the buffer is full, and after."""
-    buffer = filled(student, capacity, added, int(rng.integers(2**32)))
-    drawn = np.concatenate([buffer.sample(16)[1] for _ in range(48)]).astype(int) - (added - 24)
-    assert set(drawn.tolist()) == set(range(24))
-    # That is over five standard deviations: a fair sampler fails less than once in a million.
-    assert_allclose(np.bincount(drawn // 4) / len(drawn), 1 / 6, atol=0.075)
+def test_even_draws(student):
+    """A full buffer of capacity 12 draws its latest 12 transitions evenly, and no others."""
+    ages = drawn_ages(student, 12, 27, samples=18)
+    assert set(ages.tolist()) == set(range(12))
+    # No lean towards new or old, or towards the middle or the ends. Each bound is five standard deviations.
+    assert_close(ages.mean(), 5.5, atol=1.25)
+    assert_close(np.abs(ages - 5.5).mean(), 3, atol=0.61)
 
 
 @pytest.mark.question("replay")
+@pytest.mark.weight(2)
 @pytest.mark.stochastic
 @pytest.mark.hint("Draw each row of a sample at random: a run of successive steps is what replay avoids.")
-def test_samples_are_scattered(student, rng):
-    """Samples are not runs of successive steps."""
-    buffer = filled(student, 10, 10, int(rng.integers(2**32)))
-    # There are at most 10 runs, and 252 ways to choose five transitions.
-    assert len({tuple(sorted(buffer.sample(5)[1])) for _ in range(20)}) > 10
+def test_samples_are_scattered(student):
+    """A buffer that is not yet full draws all its transitions, and not as runs of successive steps."""
+    # There are at most 8 runs, and 70 ways to choose four transitions.
+    buffer, samples, drawn = filled(student, 100, 8, 5), set(), set()
+    for _ in range(40):
+        actions = sorted(int(a) for a in buffer.sample(4)[1])
+        samples.add(tuple(actions))
+        drawn.update(actions)
+        if len(samples) > 8 and len(drawn) >= 8:
+            break
+    assert drawn == set(range(8))
+    assert len(samples) > 8, f"40 samples of four transitions had only {len(samples)} different contents."
 
 
 @pytest.mark.question("replay")
@@ -187,7 +215,7 @@ def test_samples_are_scattered(student, rng):
 @pytest.mark.hint("Draw with `self.rng`, and with nothing else.")
 def test_seed_decides(student, rng):
     """Buffers with the same seed give the same samples, and one with another seed gives others."""
-    seed = int(rng.integers(2**32))
+    seed = draw_seed(rng)
     buffers = [filled(student, 7, 7, s) for s in (seed, seed, seed + 1)]
     first, again, other = ([int(a) for _ in range(4) for a in buffer.sample(4)[1]] for buffer in buffers)
     assert first == again != other
@@ -211,18 +239,25 @@ class LatestFirst:
         return tuple(np.array(column[:n]) for column in zip(*self.transitions, strict=True))
 
 
-def check_agent(student, rng, steps, batch_size=1, update_every=1, target_every=100, ending=(False, False)):
-    lend(student, ReplayBuffer=LatestFirst, dqn_targets=right_targets, dqn_loss=right_loss)
-    network, gamma = random_network(rng), rng.uniform(0.6, 0.95)
-    agent = student.DQNAgent(network, gamma, 0.05, 0.1, 100, batch_size, update_every, target_every, 0)
-    target, optimiser, replay = network.copy(), Adam(network, 0.05), LatestFirst(100)
-    if batch_size == 1:
-        # With a transition to spare, a slip in when the updates start shows only in the test of schedules.
-        agent.replay.add(np.zeros(3), 0, 0.0, np.zeros(3), False)
+# Adam's first steps show little but the gradient's signs. With a large ε they show its size too.
+ALPHA, EPSILON = 2.0, 100.0
+
+
+@once
+def agent_run(seed, steps, batch_size, update_every, target_every, ending):
+    """Both networks at the start, γ and the steps to learn from, and then the last θ of both."""
+    rng = np.random.default_rng(seed)
+    first, gamma, transitions = random_network(rng), rng.uniform(0.6, 0.95), []
+    first_target = random_network(rng)
+    # With these biases, its values are far both from 0 and from the other network's.
+    first_target.theta[-3:] += 4
+    network, target, replay = first.copy(), first_target, LatestFirst(100)
+    optimiser = Adam(network, ALPHA)
+    optimiser.EPSILON = EPSILON
     for step in range(1, steps + 1):
-        transition = rng.normal(size=3), int(rng.integers(3)), rng.normal(), rng.normal(size=3)
-        terminated, truncated = ending if step % 2 == 0 else (False, False)
-        agent.learn(*transition, terminated, truncated)
+        transition = rng.normal(size=3), step % 3, rng.normal(), rng.normal(size=3)
+        terminated, truncated = ending if step == 1 else (False, False)
+        transitions.append((*transition, terminated, truncated))
         replay.add(*transition, terminated)
         if step % update_every == 0 and step >= batch_size:
             s, a, r, s_next, ended = replay.sample(batch_size)
@@ -230,35 +265,50 @@ def check_agent(student, rng, steps, batch_size=1, update_every=1, target_every=
             optimiser.descend(deep.squared_error_gradient(network, s, a, y))
         if step % target_every == 0:
             target = network.copy()
-    assert_close(agent.network.theta, network.theta)
-    assert_close(agent.target.theta, target.theta)
+    return (first, first_target), gamma, transitions, (network.theta, target.theta)
+
+
+def check_agent(student, rng, steps, batch_size=1, update_every=1, target_every=100, ending=(False, False)):
+    lend(student, ReplayBuffer=LatestFirst, dqn_targets=right_targets, dqn_loss=right_loss)
+    schedule = batch_size, update_every, target_every
+    (network, target), gamma, transitions, thetas = agent_run(draw_seed(rng), steps, *schedule, ending)
+    agent = student.DQNAgent(network, gamma, ALPHA, 0.1, 100, *schedule, 0)
+    replay = LatestFirst(100)
+    if batch_size == 1:
+        # With a transition to spare, a slip in when the updates start shows only in the test of schedules.
+        replay.add(np.zeros(3), 0, 0.0, np.zeros(3), False)
+    # Lending would leave a right buffer in place, and right buffers draw in different ways.
+    agent.replay, agent.target, agent.optimiser.EPSILON = replay, target, EPSILON
+    for transition in transitions:
+        agent.learn(*transition)
+    assert_close([agent.network.theta, agent.target.theta], thetas)
 
 
 @pytest.mark.question("target_network")
 @pytest.mark.weight(3)
 def test_updates(student, rng):
     """The updates before the first copy."""
-    check_agent(student, rng, steps=6)
+    check_agent(student, rng, steps=2)
 
 
 @pytest.mark.question("target_network")
 @pytest.mark.parametrize("ending", [(True, False), (False, True), (True, True)])
 def test_endings(student, rng, ending):
     """The updates in episodes that terminate, are truncated, or both at once."""
-    check_agent(student, rng, steps=3, ending=ending)
+    check_agent(student, rng, steps=1, ending=ending)
 
 
 @pytest.mark.question("target_network")
 @pytest.mark.weight(10)
 def test_copies(student, rng):
     """Both networks after two copies and a further update."""
-    check_agent(student, rng, steps=7, target_every=3)
+    check_agent(student, rng, steps=5, target_every=2)
 
 
 @pytest.mark.question("target_network")
-@pytest.mark.parametrize("schedule", [(6, 4, 1, 100), (9, 3, 3, 100), (11, 5, 2, 3)])
+@pytest.mark.parametrize("schedule", [(4, 3, 1, 100, (True, False)), (6, 2, 3, 100), (6, 3, 2, 5)])
 def test_schedule(student, rng, schedule):
-    """Both networks, for several batch sizes and schedules."""
+    """Both networks, for several schedules and batch sizes. One batch holds an earlier terminal step."""
     check_agent(student, rng, *schedule)
 
 
@@ -317,8 +367,8 @@ def picky_policy(strength):
 @pytest.mark.parametrize("terminated", [True, False])
 def test_episode(student, rng, terminated):
     """The record of an episode that terminates, and of one that is truncated."""
-    wanted = np.cumsum(rng.integers(1, 3, size=8)) % 3
-    states, rewards = np.eye(3)[wanted], rng.normal(size=7)
+    wanted = np.cumsum(rng.integers(1, 3, size=5)) % 3
+    states, rewards = np.eye(3)[wanted], rng.normal(size=4)
     env = playback(states, rewards, terminated)
     record = student.play_episode(env, picky_policy(60), rng)  # Any other action has probability 1e-26.
     for actual, expected in zip(record, [states[:-1], wanted[:-1], rewards], strict=True):
@@ -326,33 +376,45 @@ def test_episode(student, rng, terminated):
     assert env.actions == wanted[:-1].tolist()
 
 
-def alternating(steps):
-    """The one-hot states 0, 1, 0, 1, ..., whichever of the three actions is taken. Action a pays a."""
-    P = {s: {a: [(1.0, int(s == 0), a, False)] for a in range(3)} for s in range(3)}
-    return FlattenObservation(TableEnv(P, [1, 0, 0], time_limit=steps))
+@pytest.mark.question("policy")
+def test_reset_has_no_seed(student, rng):
+    """The environment is reset without a seed."""
+    env = playback(np.eye(3)[:2], np.ones(1), True)
+    student.play_episode(env, picky_policy(60), rng)
+    assert set(env.seeds) == {None}
+
+
+CAROUSEL, FAVOURITES = Carousel(3, 40, steps=100), np.array([39, 22, 0])
+
+
+def leaning_policy():
+    """In each of three one-hot states, its favourite action is as likely as the 39 others together."""
+    policy = Network([3, 40], dtype=float)
+    policy.theta = np.append(np.log(39) * np.eye(40)[FAVOURITES], np.zeros(40))
+    return policy
 
 
 @pytest.mark.question("policy")
 @pytest.mark.weight(7)
 @pytest.mark.hint("Draw each action with its probability under the softmax of the current state.")
 def test_actions_are_drawn(student, rng):
-    """In each of two states, three actions are taken about as often as the policy says."""
-    _, actions, rewards = student.play_episode(alternating(500), picky_policy(np.log(14 / 3)), rng)
+    """An action with the probability 0.5 is taken about half of the time, and many others are taken too."""
+    _, actions, rewards = student.play_episode(CAROUSEL, leaning_policy(), rng)
     assert np.array_equal(actions, rewards), "Record the action that you pass to `env.step`."
-    for s in (0, 1):
-        shares = np.bincount(np.asarray(actions, dtype=int)[s::2], minlength=3) / 250
-        # That is five standard deviations: fair draws fail about once in a million.
-        assert_allclose(shares, 0.15 + 0.55 * np.eye(3)[s], atol=0.145)
+    favourite = np.equal(actions, np.resize(FAVOURITES, 100))
+    # That is five standard deviations: fair draws fail less than once in a million.
+    assert_close(favourite.mean(), 0.5, atol=0.245)
+    assert len(set(np.compress(~favourite, actions))) > 14, "The same few unlikely actions keep coming up."
 
 
 @pytest.mark.question("policy")
 @pytest.mark.hint("Draw with the `rng` that you are given, and with nothing else.")
 def test_rng_decides(student, rng):
     """Generators with the same seed give the same actions, and one with another seed gives others."""
-    seed = int(rng.integers(2**32))
+    seed = draw_seed(rng)
+    env, policy = Carousel(3, 40, steps=12), leaning_policy()
     first, again, other = (
-        list(student.play_episode(alternating(15), picky_policy(0), np.random.default_rng(s))[1])
-        for s in (seed, seed, seed + 1)
+        list(student.play_episode(env, policy, np.random.default_rng(s))[1]) for s in (seed, seed, seed + 1)
     )
     assert first == again != other
 
@@ -362,13 +424,21 @@ def random_episode(rng, T, dtype=float):
     return rng.normal(size=(T, 3)), rng.integers(3, size=T), rewards.astype(dtype)
 
 
+@once
+def gradient_case(seed, T, gamma, b, dtype=float):
+    """The arguments of `policy_gradient`, and its result."""
+    rng = np.random.default_rng(seed)
+    arguments = random_network(rng), *random_episode(rng, T, dtype), gamma, b
+    return arguments, right_gradient(*arguments)
+
+
 @pytest.mark.question("policy_gradient")
 @pytest.mark.weight(6)
 def test_direction(student, rng):
     """The gradient's direction, without a discount or a baseline."""
     lend(student, softmax=right_softmax)
-    arguments = random_network(rng), *random_episode(rng, 6), 1.0, 0.0
-    actual, expected = student.policy_gradient(*arguments), right_gradient(*arguments)
+    arguments, expected = gradient_case(draw_seed(rng), 6, 1.0, 0.0)
+    actual = student.policy_gradient(*arguments)
     assert_close(actual / np.linalg.norm(actual), expected / np.linalg.norm(expected))
 
 
@@ -386,25 +456,33 @@ def test_direction(student, rng):
 def test_gradient(student, rng, T, gamma, b, dtype):
     """Random episodes: one step, a baseline, a discount, both, and rewards that are integers."""
     lend(student, softmax=right_softmax)
-    arguments = random_network(rng), *random_episode(rng, T, dtype), gamma, b
-    assert_close(student.policy_gradient(*arguments), right_gradient(*arguments))
+    arguments, expected = gradient_case(draw_seed(rng), T, gamma, b, dtype)
+    assert_close(student.policy_gradient(*arguments), expected)
+
+
+@once
+def reinforce_run(seed, script, gamma):
+    """A first policy, and its θ before each episode and at the end."""
+    first = random_network(np.random.default_rng(seed))
+    policy, thetas = first.copy(), [first.theta.copy()]
+    optimiser, b = Adam(policy, 0.05), 0.0
+    for episode in script:
+        optimiser.descend(-right_gradient(policy, *episode, gamma, b))
+        b = rules.move_towards(b, rules.discounted_returns(list(episode[2]), gamma)[0], 0.1)
+        thetas.append(policy.theta.copy())
+    return first, thetas
 
 
 def check_reinforce(student, rng, script, gamma):
     lend(student, policy_gradient=right_gradient, softmax=right_softmax)
-    policy, played = random_network(rng), []
+    (policy, thetas), played = reinforce_run(draw_seed(rng), script, gamma), []
 
     def play(current):
         played.append(current.theta.copy())
         return script[len(played) - 1]
 
     trained, _ = student.reinforce(policy, play, len(script), gamma, 0.05)
-    optimiser, b = Adam(policy, 0.05), 0.0
-    for episode, theta in zip(script, played, strict=True):
-        assert_close(theta, policy.theta)
-        optimiser.descend(-right_gradient(policy, *episode, gamma, b))
-        b = rules.move_towards(b, rules.discounted_returns(list(episode[2]), gamma)[0], 0.1)
-    assert_close(trained.theta, policy.theta)
+    assert_close([*played, trained.theta], thetas)
 
 
 @pytest.mark.question("reinforce")
@@ -419,7 +497,7 @@ def test_climbs(student, rng):
 @pytest.mark.parametrize(("gamma", "dtype"), [(1.0, float), (0.8, float), (0.9, int)])
 def test_moving_baseline(student, rng, gamma, dtype):
     """The policy with a moving baseline: without a discount, with one, and for rewards that are integers."""
-    check_reinforce(student, rng, [random_episode(rng, T, dtype) for T in (3, 5, 2, 4)], gamma)
+    check_reinforce(student, rng, [random_episode(rng, T, dtype) for T in (3, 5, 2)], gamma)
 
 
 @pytest.mark.question("reinforce")
@@ -433,16 +511,28 @@ def test_totals(student, rng):
 
 
 def draw_coast(rng, quarter):
-    """The four coasts take each number from a different quarter of its range, so that seeds are alike."""
-    spots, days, east, waves, shift = ((quarter + np.array([0, 2, 1, 3, 0])) % 4 + rng.random(5)) / 4
+    """The four coasts take each number from the middle of a different quarter, so that seeds are alike."""
+    spots, days = [(13, 13), (14, 14), (16, 10), (17, 11)][quarter]
+    east, waves, shift = ((quarter + np.array([1, 3, 0])) % 4 + rng.uniform(0.4, 0.6, 3)) / 4
     shift = (shift + rng.integers(2)) / 2  # Half a wave further, rich and poor waters merely swap.
-    return Coast.wave(12 + int(7 * spots), 10 + int(5 * days), 0.4 + 0.2 * east, 0.8 + 0.3 * waves, shift)
+    return Coast.wave(spots, days, 0.4 + 0.2 * east, 0.8 + 0.3 * waves, shift)
+
+
+@once
+def coast_and_logs(seed, quarter):
+    rng = np.random.default_rng(seed)
+    coast = draw_coast(rng, quarter)
+    return coast, coast.logs(rng)
 
 
 @pytest.mark.question("baseline")
 @pytest.mark.parametrize("quarter", range(4))
 def test_baseline(student, rng, quarter):
     """The variance is close to the least, wherever the rich waters lie."""
-    variance = draw_coast(rng, quarter).relative_variance(student.baseline, rng)
+    coast, logs = coast_and_logs(draw_seed(rng), quarter)
+    try:
+        variance = coast.relative_variance(student.baseline, logs)
+    except BaselineError as fault:
+        raise AssertionError(str(fault)) from None
     measure("variance of the gradient", variance, best="lowest", unit="× the least")
     assert_meets(Goal("variance", variance, full=1.4, zero=2.2, unit="× the least"))

@@ -3,11 +3,13 @@ from itertools import product
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 
 from irlc.plots.balancing import animate_balancing
 from irlc.plots.baselines import plot_baseline
 from irlc.plots.hills import DriveRecorder, animate_drives, plot_valley_fit
 from irlc.plots.traces import plot_views
+from irlc.problems.carousel import Carousel
 from irlc.problems.classics import mountain_car
 from irlc.problems.fishing import NOISE, Coast
 from irlc.problems.valley import RIM, drive, fit_valley, td_fixed_point
@@ -62,6 +64,12 @@ def test_bad_features_are_refused(features, cause):
         fit_valley(features, 0.01, 0.0005)
 
 
+def test_features_cannot_remember_the_order_of_the_drive():
+    rows = {}
+    fit = fit_valley(lambda p, v, g: [[1, rows.setdefault(x, k)] for k, x in enumerate(p)], 0.01, 0.0005)
+    assert fit.error > 0.45
+
+
 def test_the_variance_is_that_over_all_trips():
     coast, b = Coast([1, 4, 2], days=3, east=0.3), np.arange(9.0).reshape(3, 3)
     gradients, chances = [], []
@@ -99,7 +107,23 @@ def test_trips_follow_the_policy_and_the_catches():
 @pytest.mark.parametrize(("table", "cause"), [(0.0, "shape"), (np.full((3, 2), np.nan), "finite")])
 def test_bad_baselines_are_refused(table, cause):
     with pytest.raises(ValueError, match=cause):
-        Coast([1, 2], 3, 0.5).relative_variance(lambda states, rewards, spots: table)
+        Coast([1, 2], 3, 0.5).variance(table)
+
+
+def test_each_log_reaches_every_spot():
+    logs = Coast(np.ones(18), days=4, east=0.5).logs(seed=0, count=5)
+    assert [set(states[:, 1:].flat) for states, _ in logs] == [set(range(18))] * 5
+    with pytest.raises(ValueError, match="hardly ever"):
+        Coast(np.ones(30), days=2, east=0.5).logs(count=1)
+
+
+def test_the_carousel_turns_whatever_the_actions():
+    env = Carousel(n_states=2, n_actions=5, steps=2)
+    assert env.reset()[0].tolist() == [1, 0]
+    steps = [(s.tolist(), *rest) for s, *rest, _ in map(env.step, (4, 1))]
+    assert steps == [([0, 1], 4, False, False), ([1, 0], 1, True, False)]
+    with pytest.raises(ResetNeeded):
+        env.step(0)
 
 
 def test_the_race_draws_each_recorded_drive_to_its_end():
