@@ -334,8 +334,11 @@ def test_tolls(student, seed):
     """The real cost on a map, with a low, a middling and a high risk."""
     tiles, goals = three_chasms(seed), []
     for epsilon, fall, best in BEST_COSTS[seed]:
-        world = Cliffs(tiles, fall)
-        cost = world.expected_cost(world.cheapest_actions(student.tolls(tiles, epsilon, fall)), epsilon)
+        world, tolls = Cliffs(tiles, fall), student.tolls(tiles, epsilon, fall)
+        try:
+            cost = world.expected_cost(world.cheapest_actions(tolls), epsilon)
+        except ValueError as refusal:
+            pytest.fail(str(refusal))
         name = f"the excess cost (map {seed}, ε = {epsilon}, fall = {fall})"
         goals.append(Goal(name, round(100 * max(cost / best - 1, 0), 2), full=7, zero=17, unit="%"))
     assert_meets(*goals)

@@ -295,6 +295,10 @@ def monte_carlo_error(legs, rounds):
 @pytest.mark.parametrize(("legs", "rounds"), [(10, 12), (10, 20), (15, 16), (20, 12), (20, 20)])
 def test_schedule(student, legs, rounds):
     """The error against Monte Carlo's, in the corners and the middle of the range."""
-    error = Commute(legs, 10, rounds).errors(student.td_schedule(legs, rounds))[-1]
+    schedule = student.td_schedule(legs, rounds)
+    try:
+        error = Commute(legs, 10, rounds).errors(schedule)[-1]
+    except ValueError as refusal:
+        pytest.fail(str(refusal))
     ratio = error / monte_carlo_error(legs, rounds)
     assert_meets(Goal("your error divided by Monte Carlo's", ratio, full=0.8, zero=0.95))
