@@ -32,8 +32,8 @@ class NotYetObserved(Exception):
 
 
 class Diagnosis:
-    def __init__(self, assignment: Assignment, watchdog: Watchdog) -> None:
-        self._assignment, self._watchdog = assignment, watchdog
+    def __init__(self, assignment: Assignment, watchdog: Watchdog, is_for_class: bool) -> None:
+        self._assignment, self._watchdog, self._is_for_class = assignment, watchdog, is_for_class
         self._known = KnownMistakes(assignment)
         self._model: dict[str, Observation] = {}
         self._seed = 0
@@ -79,10 +79,12 @@ class Diagnosis:
                 for test in own
                 if not any(need.question in failed for need in run.results[test.case.id].needs)
             ]
+            known = [each for each in self.signatures if each[1].question == question]
+            if self._is_for_class:  # it needs nearly all of this, and each run has a price of its own
+                for mistake, signature in known:
+                    self._observe(mistake, signature, own, run_answer)
             matches = (
-                self._match(run, clear, mistake, signature, run_answer)
-                for mistake, signature in self.signatures
-                if signature.question == question
+                self._match(run, clear, mistake, signature, run_answer) for mistake, signature in known
             )
             if found := matching.best([match for match in matches if match]):
                 hints[question] = found

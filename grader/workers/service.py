@@ -73,7 +73,9 @@ class Service:
 
     def _serve(self, suite: Suite) -> None:
         self._runner = CaseRunner(self._assignment, suite, self._launcher, self._watchdog, self._note)
-        self._diagnosis = Diagnosis(self._assignment, self._watchdog)
+        self._diagnosis = Diagnosis(
+            self._assignment, self._watchdog, self._job.foreign and self._job.stay_warm
+        )
         self._indices = {test.case.id: index for index, test in enumerate(suite.tests)}
         recorded = self._assignment.folder / RECORDED_EXPECTATIONS
         if self._assignment.course.is_handout and recorded.is_file():
