@@ -494,3 +494,17 @@ def test_alpha_beta(student, seed, alternating, ties):
         game, asked = watched(root)
         assert_close(student.alpha_beta(game, ()), value)
         assert len(asked) <= needed, "You ask for payoffs that cannot matter."
+
+
+@pytest.mark.question("alpha_beta")
+@pytest.mark.weight(2)
+def test_alpha_beta_on_two_levels(student, rng):
+    """Trees of two moves, in which each cut follows from the move just above."""
+    for first, sign in [(0, 1), (1, -1)]:
+        # One payoff each settles the second branch and the fourth.
+        payoffs = sign * (
+            np.array([[3, 9, 8], [1, 4, 6], [9, 5, 7], [4, 9, 2]]) + rng.uniform(0, 0.5, (4, 3))
+        )
+        game, asked = watched(Node(first, [Node(1 - first, branch) for branch in payoffs.tolist()]))
+        assert_close(student.alpha_beta(game, ()), payoffs[2, 1])
+        assert len(asked) <= 8, "You ask for payoffs that cannot matter."
