@@ -264,8 +264,8 @@ def test_slope(student):
             pytest.fail(f"With the true values {q_star} and ε = {epsilon}, the slope is not {slope:.3f}.")
 
 
-def judge_bonus(regrets):
-    assert_meets(
+def bonus_goals(regrets):
+    return (
         Goal("mean regret", regrets.mean(), full=0.9, zero=1.15),
         Goal("disasters", 100 * np.mean(regrets > 2.5), full=4, zero=8, unit="%"),
     )
@@ -274,4 +274,4 @@ def judge_bonus(regrets):
 @pytest.mark.question("bonus")
 def test_bonus(student):
     """The mean regret and the disasters in 1,500 bandits, with σ = 0.01, 1 and 100."""
-    judge_bonus(standard_regrets(student.exploration_bonus))
+    assert_meets(*bonus_goals(standard_regrets(student.exploration_bonus)))

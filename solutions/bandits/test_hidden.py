@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.special import softmax
-from test_public import arms_drawn, assert_close, check_frequencies, judge_bonus
+from test_public import arms_drawn, assert_close, bonus_goals, check_frequencies
 
 import grader
-from grader import inplace, measure, once
+from grader import assert_meets, inplace, measure, once
 from irlc.problems.bandits import Bandit, ten_armed_testbed
 from irlc.problems.bonus_testbed import standard_regrets
 from irlc.rl.bandits import EpsilonGreedyBandit, preference_step, upper_confidence_bounds
@@ -285,4 +285,4 @@ def test_bonus(student, rng):
     noises = rng.permutation(10 ** rng.uniform([-2, -0.5, 1.5], [-1.5, 0.5, 2]))
     regrets = standard_regrets(student.exploration_bonus, noises.tolist())
     measure("mean regret", regrets.mean(), best="lowest", unit="σ k ln T")
-    judge_bonus(regrets)
+    assert_meets(*bonus_goals(regrets))
