@@ -36,7 +36,9 @@ def test_every_question_has_its_section_and_its_help(assignment):
 
 @each_assignment
 def test_it_has_a_design_and_asks_why(assignment):
-    assert "assert_meets(" in (assignment.folder / "test_hidden.py").read_text(encoding="utf-8")
+    # The hidden tests may share their judge with the public ones.
+    tests = assignment.folder.glob("test_*.py")
+    assert any("assert_meets(" in file.read_text(encoding="utf-8") for file in tests)
     assert any(question.explanation or question.manual for question in assignment.questions.values())
 
 
