@@ -13,6 +13,7 @@ import grader
 
 sys.path.insert(0, str(Path(os.environ["SUBMISSION"]).parent))  # for an answer of several files
 grader.inplace = lambda value: value  # without a boundary, every argument is shared
+as_loaded = {}
 
 
 def pytest_configure(config):
@@ -21,18 +22,17 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def submission():
+def student():
     spec = importlib.util.spec_from_file_location("submission", os.environ["SUBMISSION"])
     module = sys.modules["submission"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return module, dict(vars(module))
-
-
-@pytest.fixture
-def student(submission):
-    module, original = submission
-    vars(module).update(original)  # take back the helpers that the last test lent
+    as_loaded.update(vars(module))
     return module
+
+
+def pytest_runtest_teardown():
+    if as_loaded:
+        vars(sys.modules["submission"]).update(as_loaded)  # take back the helpers that the test lent
 
 
 @pytest.fixture

@@ -362,4 +362,4 @@ def _kind_of_check(error: BaseException) -> str:
         return ""
     if isinstance(error, NameError | ImportError):
         return "the test itself failed"
-    return "the result has another type or shape than the sheet describes"
+    return "the result has another type, shape or range than the sheet describes"

@@ -111,7 +111,8 @@ def animate_walk(
         recent = slice(max(k - TRAIL, 0), k + 1)
         x, y = columns[recent].astype(float), rows[recent].astype(float)
         jumps = 1 + np.flatnonzero(np.hypot(np.diff(x), np.diff(y)) > 1.5)  # as to the start of an episode
-        trail.set_data(np.insert(x, jumps, np.nan), np.insert(y, jumps, np.nan))
+        start = jumps.max(initial=0)
+        trail.set_data(x[start:], y[start:])
         walker.set_data(x[-1:], y[-1:])
         ax.images[0].set_data(grids[k])
         ax.set_title(captions[k] if captions else f"step {k}", loc="left", fontsize="medium")
