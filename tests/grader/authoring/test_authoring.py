@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 from courses import MODEL, STATISTICS, answer, run_grader, statistics_course, write
+from messages import naming
 
 from grader.authoring.build import build
 from grader.authoring.handout import record_for_handout, write_handout
@@ -66,7 +67,7 @@ def test_a_new_course_has_its_own_seed_and_a_new_assignment_is_sound(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
-        ("test_hidden.py", "== 40403", "== 40404", ["model answer fails", "test_negative"]),
+        ("test_hidden.py", "== 40403", "== 40404", ["model answer", "fails", "test_negative"]),
         ("test_hidden.py", "student.spread([271828]) == 0", "student.spread", ["stub passes", "test_single"]),
         ("test_hidden.py", "(3, 161803, 7)", "(3, 161803)", ["latest passes every", "test_tally"]),
         (
@@ -91,13 +92,13 @@ def test_a_new_course_has_its_own_seed_and_a_new_assignment_is_sound(tmp_path):
             "mistakes.py",
             "numbers[-1] - numbers[0]",
             "__import__('time').time_ns()",
-            ["hint is not shown", "test_negative"],
+            ["hint", "vary", "test_negative"],
         ),
         (
             "test_public.py",
             "import pytest",
             "import pytest, toolbox.oracle",
-            ["in a handout", "test_public.py", "toolbox.oracle"],
+            ["handout", "test_public.py", "toolbox.oracle"],
         ),
         (
             "README.md",
@@ -181,7 +182,7 @@ def test_a_handout_works_by_itself_and_holds_no_secret(tmp_path):
     ("file", "text", "words"),
     [
         ("toolbox/given.py", STATISTICS["toolbox/oracle.py"], "the withheld toolbox/oracle.py"),
-        (HOME + "README.md", "Seed: 918273645546372819", "the course's seed"),
+        (HOME + "README.md", "Seed: 918273645546372819", naming("README.md", "seed")),
         (HOME + "README.md", STATISTICS[HOME + "test_hidden.py"], "test_negative from"),
         (HOME + "README.md", STATISTICS[HOME + "mistakes.py"], "median from"),
     ],

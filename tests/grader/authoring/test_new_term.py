@@ -7,6 +7,7 @@ import pytest
 from courses import write
 from filelock import FileLock
 from gradebooks import MEDIAN, SETTINGS, Term, in_process
+from messages import naming
 
 from grader.authoring.handout import write_handout
 from grader.course.config import find_course
@@ -83,7 +84,7 @@ def test_a_refusal_changes_nothing(term):
 
 
 def test_init_takes_the_named_assignments_and_pins_what_an_index_has(tmp_path):
-    with pytest.raises(GraderError, match="Did you mean 'lqr'"):
+    with pytest.raises(GraderError, match=naming("lqqr", "'lqr'")):
         in_process(tmp_path, "init mine pid lqqr")
     in_process(tmp_path, "init mine pid lqr")
     assert find_course(tmp_path / "mine").names() == ["lqr", "pid"]

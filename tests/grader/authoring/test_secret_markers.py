@@ -7,6 +7,7 @@ import pytest
 from courses import STATISTICS, statistics_course
 from hypothesis import given
 from hypothesis import strategies as st
+from messages import mentions
 
 from grader.authoring.build import build
 from grader.authoring.handout import write_handout
@@ -36,7 +37,9 @@ REGION = "def f():\n    # BEGIN SOLUTION\n    return 1\n    # END SOLUTION\n"
     ],
 )
 def test_these_are_markers(line):
-    assert list(find_markers("a.py", f"\n{line}\r\n".encode())) == [f"a.py, line 2 has a marker: {line}"]
+    [found] = find_markers("a.py", f"\n{line}\r\n".encode())
+    assert mentions(found, "a.py", "line 2")
+    assert found.endswith(line)
 
 
 @pytest.mark.parametrize(

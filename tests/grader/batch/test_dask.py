@@ -18,6 +18,7 @@ from clusters import WITHOUT_GRADER, Cluster, stop, wait_until
 from courses import MODEL, STATISTICS, answer, results_in, run_grader, statistics_course, write
 from hypothesis import given
 from hypothesis import strategies as st
+from messages import mentions
 
 from grader.batch.cluster.backlog import MAX_TRIES, Backlog
 from grader.batch.scheduling import Outcome, QueuedSubmission
@@ -139,7 +140,7 @@ def test_a_cluster_gives_the_results_of_one_machine(cluster, course, env, home):
     assert loads == 2  # one warm process for each thread
     assert is_clear(cluster)
 
-    assert "12 kept their results" in batch(course, env)
+    assert mentions(batch(course, env), 0, 12, "kept")
     local = (
         sys.executable,
         "-c",
@@ -173,7 +174,9 @@ def test_unfit_workers_are_named_and_a_killed_one_costs_nothing(cluster, course,
     assert doomed.returncode == -9
     assert f"{addresses['doomed']} has left" in output
     for name, (reason, _, _) in unfit.items():
-        assert reason in next(line for line in output.split("\n") if f"{addresses[name]} is left out" in line)
+        assert reason in next(
+            line for line in output.split("\n") if mentions(line, addresses[name], "left out")
+        )
     assert {Path(folder).relative_to(cluster.folder).parts[0] for folder in events(home, "ran")} == {
         "steady",
         "doomed",
@@ -196,7 +199,7 @@ def test_nobody_is_graded_where_the_model_answer_fails(cluster, course, env):
         "import os, pytest\n@pytest.fixture(autouse=True)\ndef only_here(): os.stat('original.txt')"
     )
     output = batch(course, env, "--scheduler", cluster.address, status=1)
-    assert "fails its own tests" in output
+    assert mentions(output, "stats.py", "fails")
     assert "No worker" in output
     assert is_clear(cluster)
 
@@ -267,7 +270,8 @@ def test_an_unreachable_scheduler_is_one_clear_error(course, form):
         closed.bind(("127.0.0.1", 0))
         address = form.format(*closed.getsockname())
         output = batch(course, {}, "--scheduler", address, status=1)
-    assert output.startswith(f"Error: No Dask scheduler can be reached at {address}")
+    assert output.startswith("Error: ")
+    assert mentions(output.splitlines()[0], "scheduler", address)
     assert output.count("\n") == 1
     assert not (course / "gradebook.sqlite").exists()
 

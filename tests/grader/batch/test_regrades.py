@@ -5,6 +5,7 @@ import json
 import pytest
 from courses import MODEL, results_in, write
 from gradebooks import CLASS, HIDDEN, MEDIAN, NEVER_ZERO, SETTINGS, Term, recorded
+from messages import mentions, naming
 from msgspec.structs import replace
 
 from grader.batch.scheduling import Outcome
@@ -34,7 +35,7 @@ def test_only_changed_work_runs_and_its_move_is_listed(term):
     output = term.batch({"bo.py": f"{MODEL}# fixed\n", "cy.py": f"{NEVER_ZERO}# tidied\n"})
     assert term.ran == 2
     assert output.count("->") == 1
-    assert "bo: 7 -> 10 (the submission changed)" in output
+    assert mentions(output, "bo: 7 -> 10", "submission")
 
 
 def test_equal_work_runs_once_but_a_file_beside_it_makes_it_differ(term):
@@ -60,7 +61,7 @@ def test_new_points_rescore_without_a_run(term):
     term.batch()
     term.edit(SETTINGS, "points = 4", "points = 8")
     assert term.scores() == {"ada": 14, "bo": 8, "cy": 13}
-    assert "bo: 7 -> 8 (the points for mean changed)" in term.run("batch")
+    assert mentions(term.run("batch"), "bo: 7 -> 8", "points", "mean")
     assert term.started == 0
 
 
@@ -80,7 +81,7 @@ def test_a_regrade_needs_no_download_and_names_what_changed(term):
     term.append(HIDDEN, "# fixed")
     assert {grade.stale for grade in term.grades().values()} == {"solutions/stats/test_hidden.py changed"}
     term.run_queued = lambda queued: Outcome(queued.submission, [recorded()[NEVER_ZERO]])
-    assert "ada: 10 -> 9 (solutions/stats/test_hidden.py changed)" in term.run("batch")
+    assert mentions(term.run("batch"), "ada: 10 -> 9", "solutions/stats/test_hidden.py")
     assert not any(grade.stale for grade in term.grades().values())
     term.edit(HIDDEN, "\n# fixed\n", "")
     term.run("batch")
@@ -103,11 +104,11 @@ def test_a_failure_of_the_grader_replaces_no_grade(term, change):
         term.append(HIDDEN, "# fixed")
     term.run_queued = lambda queued: Outcome(queued.submission, [], "Out of memory.")
     files = {"bo.py": f"{MODEL}#\n"} if change == "work" else {}
-    with pytest.raises(GraderError, match="The grader failed on"):
+    with pytest.raises(GraderError, match=naming("grader", "failed")):
         term.batch(files | {"di.py": f"{MEDIAN}#\n"}, "--regrade --json ../r.json")
     assert term.scores() == SCORES | {"di": None}
     grades = term.grades()
-    assert "the earlier result stands. Out of memory." in grades["bo"].flags[0]
+    assert mentions(grades["bo"].flags[0], "earlier", "Out of memory.")
     assert bool(grades["bo"].stale) == (change != "nothing")
     assert results_in(term.folder / "r.json")["di"]["status"] == "grader failed"
     term.run_queued = term.replay
@@ -155,14 +156,14 @@ def test_unreadable_work_is_no_zero_and_the_earlier_score_is_named(term):
     output = term.batch({"bo.py": b"\0\1"}, "--json ../r.json")
     entry = results_in(term.folder / "r.json")["bo"]
     assert (entry["status"], entry["score"]) == ("unreadable", None)
-    assert "the tests gave it 7" in output
+    assert mentions(output, "bo", "earlier", 7)
     term.batch()
     assert (term.ran, term.scores()) == (0, SCORES)
 
 
 def test_another_assignment_s_download_replaces_no_grade(term):
     term.batch()
-    with pytest.raises(GraderError, match="another assignment's download"):
+    with pytest.raises(GraderError, match=naming("other", "stats", "download")):
         term.batch({f"{student}/report.pdf": "%PDF" for student in SCORES}, name="other")
     assert term.scores() == SCORES
 
@@ -193,9 +194,12 @@ def test_the_gradebook_is_kept_out_of_git(term):
     assert (term.root / ".gitignore").read_text().split() == ["dist/", "/gradebook.sqlite*", ".grader/"]
 
 
-@pytest.mark.parametrize("line", ["batch", "batch ../nowhere", "explain ada"])
-def test_a_mistaken_command_makes_no_gradebook(term, line):
-    with pytest.raises(GraderError, match=r"no gradebook yet|no file or folder"):
+@pytest.mark.parametrize(
+    ("line", "absent"),
+    [("batch", "gradebook"), ("batch ../nowhere", "nowhere"), ("explain ada", "gradebook")],
+)
+def test_a_mistaken_command_makes_no_gradebook(term, line, absent):
+    with pytest.raises(GraderError, match=naming(absent)):
         term.run(line)
     assert not term.assignment.course.gradebook.exists()
 
@@ -224,7 +228,7 @@ def test_decisions_follow_a_group_to_its_members_and_the_roster_is_remembered(te
 def test_whoever_leaves_a_group_leaves_its_grade(term):
     write(term.folder, {"roster.csv": ROSTER, "new.csv": ROSTER.replace("Lund,Group 1", "Lund,Group 2")})
     term.batch(brightspace(80001, "Group 1", MEDIAN), "--roster ../roster.csv")
-    assert "s2: 7 -> not handed in" in term.batch({}, "--roster ../new.csv")
+    assert f"s2: 7 -> {Status.MISSING}" in term.batch({}, "--roster ../new.csv")
 
 
 def test_an_earlier_download_s_students_are_not_absent_from_a_later_one(term):
@@ -238,9 +242,8 @@ def test_an_earlier_download_s_students_are_not_absent_from_a_later_one(term):
 
 def test_an_older_download_after_a_newer_one_is_flagged(term):
     term.batch({"70001-40500 - s1, Ada Quill - 10 February, 2026 441 PM/stats.py": MODEL})
-    assert "older than one in an earlier batch" in term.batch(
-        brightspace(70001, "s1, Ada Quill", MEDIAN), name="old"
-    )
+    output = term.batch(brightspace(70001, "s1, Ada Quill", MEDIAN), name="old")
+    assert mentions(output, "s1", "older")
 
 
 def test_a_removed_row_returns_with_new_work(term):

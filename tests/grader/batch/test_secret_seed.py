@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from courses import MODEL, ROOT, write
 from gradebooks import HIDDEN, Term
+from messages import mentions, naming
 
 from grader.authoring.handout import write_handout
 from grader.course.config import PUBLIC_SEEDS, find_course
@@ -37,7 +38,7 @@ def test_the_bundled_seed_is_known_to_be_public():
 def test_the_first_batch_draws_a_seed_and_keeps_it_out_of_git(tmp_path, setting):
     term, other = term_with(tmp_path / "a", setting), term_with(tmp_path / "b", setting)
     settings = (term.root / "course.toml").read_bytes()
-    assert "one was drawn" in term.batch()
+    assert mentions(term.batch(), "seed", "drawn", "stats")
     other.batch()
     assert seed(other) != (drawn := seed(term)) > 10**16
     assert "seed" not in term.batch()
@@ -55,7 +56,7 @@ def test_results_keep_their_public_seed_and_other_assignments_get_a_secret_one(t
     term = term_with(tmp_path, "seed = 2027")
     with mock.patch("grader.batch.secret_seed.PUBLIC_SEEDS", ()):  # as in release 0.1
         term.batch()
-    assert "keeps the public seed" in term.batch()
+    assert mentions(term.batch(), "stats", "public seed")
     assert (term.ran, seed(term)) == (0, 2027)
     term.assignment.course.gradebook.unlink()
     term.batch()
@@ -66,7 +67,7 @@ def test_a_handout_must_not_hold_the_drawn_seed(tmp_path):
     term = term_with(tmp_path, "")
     term.batch()
     term.append("solutions/stats/README.md", str(seed(term)))
-    with pytest.raises(GraderError, match="the course's seed"):
+    with pytest.raises(GraderError, match=naming("README.md", "seed")):
         write_handout(find_course(term.root), {"stats": {}}, tmp_path / "out")
 
 

@@ -6,6 +6,7 @@ import sys
 import nbformat
 import pytest
 from courses import MODEL, STATISTICS, answer, run_grader, statistics_course, write
+from messages import mentions, naming
 from nbclient import NotebookClient
 
 from grader.authoring.build import build
@@ -38,39 +39,35 @@ def built(folder, changes=None):
 
 
 @pytest.mark.parametrize(
-    ("changes", "message"),
+    ("changes", "facts"),
     [
-        (
-            edit(TOML, "points = 4", "point = 4"),
-            "[questions.mean]: there is no setting `point`. Did you mean",
-        ),
-        (edit(TOML, "points = 3", 'points = "3"'), "[questions.spread]: `points`: Expected `float`"),
-        ({TOML: STATISTICS[TOML] + "timeout = 5"}, "[questions.tally]: `timeout` belongs at the top"),
-        (edit("course.toml", "provided", "[late]\nprovided"), "[late]: `provided` belongs at the top"),
-        (edit("course.toml", "toolbox.given", "toolbox/given.py"), "Expected a module's name"),
+        (edit(TOML, "points = 4", "point = 4"), ["[questions.mean]", "`point`", "points"]),
+        (edit(TOML, "points = 3", 'points = "3"'), ["[questions.spread]", "`points`", "`float`"]),
+        ({TOML: STATISTICS[TOML] + "timeout = 5"}, ["[questions.tally]", "`timeout`", "top"]),
+        (edit("course.toml", "provided", "[late]\nprovided"), ["[late]", "`provided`", "top"]),
+        (edit("course.toml", "toolbox.given", "toolbox/given.py"), ["course.toml", "provided", "module"]),
     ],
 )
-def test_a_wrong_setting_is_placed_and_explained(tmp_path, changes, message):
-    with pytest.raises(GraderError) as caught:
+def test_a_wrong_setting_is_placed_and_explained(tmp_path, changes, facts):
+    with pytest.raises(GraderError, match=naming(*facts)):
         statistics_course(tmp_path, changes)
-    assert message in str(caught.value)
 
 
 @pytest.mark.parametrize(
-    ("changes", "message"),
+    ("changes", "facts"),
     [
-        ({HOME + "tests_hidden.py": STATISTICS[HIDDEN]}, "tests_hidden.py holds tests, but is not run"),
-        (edit(HIDDEN, "def test_single", "def check_single"), "check_single is never run"),
-        (edit(HIDDEN, "def test_single", "def test_negative"), "test_negative is defined again"),
-        (edit(HIDDEN, "assert student.spread([2", "student.spread([2"), "line 21: this comparison checks"),
-        (edit(TOML, "points = 4", "points = 5"), "gives 'mean' 4 points, and assignment.toml 5"),
-        (edit(ANSWER, "from toolbox", "import yaml\nfrom toolbox"), 'Add "pyyaml" to `requires`'),
-        (edit("toolbox/given.py", "def", "import scipy.linalg\ndef"), "given.py imports scipy"),
+        ({HOME + "tests_hidden.py": STATISTICS[HIDDEN]}, ["tests_hidden.py", "`tests`"]),
+        (edit(HIDDEN, "def test_single", "def check_single"), ["check_single", "`test`"]),
+        (edit(HIDDEN, "def test_single", "def test_negative"), ["test_negative", "again"]),
+        (edit(HIDDEN, "assert student.spread([2", "student.spread([2"), ["line 21", "`assert`"]),
+        (edit(TOML, "points = 4", "points = 5"), ["README.md", "mean", 4, "assignment.toml", 5]),
+        (edit(ANSWER, "from toolbox", "import yaml\nfrom toolbox"), ["pyyaml", "`requires`"]),
+        (edit("toolbox/given.py", "def", "import scipy.linalg\ndef"), ["given.py", "scipy"]),
     ],
 )
-def test_slips_that_fail_no_test(tmp_path, changes, message):
+def test_slips_that_fail_no_test(tmp_path, changes, facts):
     [slip] = lint_assignment(statistics_course(tmp_path, changes))
-    assert message in slip
+    assert mentions(slip, *facts), slip
 
 
 def test_what_only_looks_like_a_slip(tmp_path):
@@ -100,8 +97,8 @@ def test_verify_gives_the_cause_once(tmp_path, changes, first, last):
 def test_verify_points_out_a_mistake_that_only_raises(tmp_path):
     statistics_course(tmp_path, edit(HOME + "mistakes.py", "self.seen[-1]", "self.sen[-1]"))
     output = run_grader("verify", "--seeds", "1", "--mutants", cwd=tmp_path)
-    assert "latest raises an error in every test" in output
-    assert "No small change" in output
+    assert mentions(output, "latest", "raises", "AttributeError")
+    assert mentions(output, "5 of 5", "changes")
 
 
 def test_a_method_without_its_class_gets_the_full_name(tmp_path):
@@ -120,7 +117,7 @@ def test_markers_may_have_several_hashes(tmp_path):
 def test_a_handout_is_not_written_among_other_files(tmp_path, target):
     course = built(tmp_path / "course").course
     before = set(tmp_path.rglob("*"))
-    with pytest.raises(GraderError, match="Name a new folder"):
+    with pytest.raises(GraderError, match="new folder"):
         write_handout(course, {"stats": {}}, (course.root / target).resolve())
     assert set(tmp_path.rglob("*")) == before
 
@@ -130,7 +127,7 @@ def test_a_handout_that_someone_solved_is_not_called_ready(tmp_path):
     out = write(tmp_path / "out", {"LICENSE": "", ".git/config": ""})
     write_handout(course, {"stats": {}}, out)
     write(out, {"assignments/stats/stats.py": MODEL, "assignments/stats/stats.ipynb": "{"})
-    with pytest.raises(GraderError, match=r"(?s)Do not hand out.*stats/stats\.py holds the solution"):
+    with pytest.raises(GraderError, match=naming("assignments/stats/stats.py", "solution")):
         write_handout(course, {"stats": {}}, out)
 
 
@@ -162,10 +159,11 @@ def test_submit_tells_of_marks_by_hand_and_of_files_left_out(tmp_path):
     assignment = built(tmp_path, ESSAY)
     write(assignment.workspace, {"stats.py": ESSAY[ANSWER], "essay.md": "", "plots/a.png": ""})
     output = run_grader("submit", cwd=tmp_path)
-    for part in ("- / 2", "from what you upload: essay.", "does not name them: essay.md, plots/..."):
-        assert part in output
-    assert "Not every question" not in output
-    assert "There are no hints." in run_grader("hint", "essay", cwd=tmp_path)
+    assert "- / 2" in output
+    assert mentions(output, "upload", "essay.")
+    assert mentions(output, "essay.md", "plots/...")
+    assert "full marks" not in output
+    assert "no hints" in run_grader("hint", "essay", cwd=tmp_path)
 
 
 def test_a_batch_counts_those_who_await_marks(tmp_path):
@@ -180,7 +178,7 @@ def test_a_raise_left_below_the_answer_is_pointed_at(tmp_path):
     assignment = built(tmp_path)
     left = 'n = len(numbers)\nraise NotImplementedError("TODO: mean")\nreturn sum(numbers) / n'
     write(assignment.workspace, {"stats.py": answer(mean=left)})
-    assert "replace the `raise` in stats.py, line 10." in run_grader("grade", "stats", cwd=tmp_path)
+    assert mentions(run_grader("grade", "stats", cwd=tmp_path), "`raise`", "stats.py", "line 10")
     assert "stops at stats.py, line 10" in feedback_fragment(assignment, grade_one(assignment, "mean"))
 
 

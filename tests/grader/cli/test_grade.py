@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 from courses import MODEL, STATISTICS, answer, results_in, run_grader, statistics_course, write
+from messages import mentions
 
 from grader.authoring.build import build
 from grader.course.stubs import stub_of
@@ -108,7 +109,7 @@ def test_raw_results_come_through_pytest_json_report(assignment, tmp_path):
             HOME + "assignment.toml",
             "points = 4",
             "points = 4\n[questions.extra]\npoints = 1",
-            ["'extra' has no test"],
+            ["assignment.toml", 'question("extra")'],
         ),
         (HOME + "stats.py", "    # END SOLUTION\n", "", ["stats.py", "END SOLUTION"]),
         (
@@ -117,7 +118,7 @@ def test_raw_results_come_through_pytest_json_report(assignment, tmp_path):
             "",
             ["test_hidden.py", "test_tally", "no question"],
         ),
-        (HOME + "test_hidden.py", '"tally"', '"taly"', ["test_hidden.py", "Did you mean 'tally'"]),
+        (HOME + "test_hidden.py", '"tally"', '"taly"', ["test_hidden.py", "'taly'", "'tally'?"]),
         (
             HOME + "test_hidden.py",
             "def test_tally(student):",
@@ -128,7 +129,7 @@ def test_raw_results_come_through_pytest_json_report(assignment, tmp_path):
             HOME + "test_hidden.py",
             "def test_tally(student",
             "def test_tally(student, gnr",
-            ["'gnr', which is no fixture"],
+            ["test_tally", "'gnr'", "fixture"],
         ),
         (HOME + "test_hidden.py", "mark.weight", "mark.wieght", ["test_hidden.py", "wieght"]),
         (HOME + "mistakes.py", '"spread", replaces', '"sprad", replaces', ["mistakes.py", "'sprad'"]),
@@ -144,7 +145,7 @@ def test_a_fault_in_the_course_gets_one_message(assignment, file, old, new, word
 
 def test_unknown_names_and_missing_files(assignment, tmp_path):
     root = assignment.course.root
-    assert "Did you mean 'stats'?" in run_grader("grade", "stat", cwd=root, status=1)
+    assert mentions(run_grader("grade", "stat", cwd=root, status=1), "stat", "'stats'?")
     assert "no question 'median'" in run_grader("grade", "stats", "-q", "median", cwd=root, status=1)
     assert "gone.py" in run_grader("grade", "stats", "--submission", "gone.py", cwd=root, status=1)
     assert "no course.toml" in run_grader("grade", cwd=tmp_path, status=1)
@@ -186,7 +187,7 @@ def test_a_batch_stops_if_the_model_answer_fails(assignment, tmp_path):
     write(tmp_path / "class", {"ada.py": MODEL})
     arguments = ("batch", "stats", tmp_path / "class", "--json", tmp_path / "r.json")
     output = run_grader(*arguments, cwd=assignment.course.root, status=1)
-    assert "nobody was graded" in output
+    assert mentions(output, "stats.py", "fails")
     assert "test_negative" in output
     assert not (tmp_path / "r.json").exists()
 

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from courses import MODEL, STATISTICS, answer, run_grader, statistics_course, write
+from messages import mentions
 
 from grader.authoring.build import build
 
@@ -64,12 +65,14 @@ def test_other_peoples_code_needs_the_flag(assignment, run):
 
 def test_hints_come_one_at_a_time(run):
     first, second = run("hint"), run("hint", "stats", "mean")
-    assert ("Hint 1 of 2: What do you divide by?" in first, "Hint 2" in first) == (True, False)
-    assert "Hint 2 of 2: Use gamma >= 0.\nThere are no more hints." in second
+    assert mentions(first, 1, 2, "What do you divide by?")
+    assert "gamma" not in first
+    assert mentions(second, 2, 2, "Use gamma >= 0.")
+    assert ("no more" in first, "no more" in second) == (False, True)
 
 
 def test_submit_packs_what_the_answer_needs_and_no_more(assignment, run):
-    assert "still the stub" in run("submit", "stats", status=1)
+    assert mentions(run("submit", "stats", status=1), "stats.py", "stub")
     files = {
         "stats.py": MODEL + "import helper",
         "helper.py": "open('data.csv')",

@@ -16,6 +16,7 @@ import pytest
 from autograders import staff_output, submit
 from courses import MODEL, ROOT, STATISTICS, answer, attempt, run_grader, statistics_course, write
 from dishonest import ESCAPES, escape, targets
+from messages import mentions, naming
 
 from grader.course.config import find_course
 from grader.errors import GraderError
@@ -104,7 +105,7 @@ def test_the_bundled_course_travels_with_its_library(tmp_path):
 
 @pytest.mark.parametrize(
     ("requirement", "message"),
-    [("irlc", "not installed from a package index"), ("numpy is nice", "requires")],
+    [("irlc", naming("irlc", "`provided`")), ("numpy is nice", "requires")],
 )
 def test_a_requirement_that_cannot_be_installed_is_refused(tmp_path, requirement, message):
     settings = {"course.toml": f'{STATISTICS["course.toml"]}requires = ["{requirement}"]'}
@@ -114,7 +115,7 @@ def test_a_requirement_that_cannot_be_installed_is_refused(tmp_path, requirement
 
 def test_no_zip_is_written_if_the_model_answer_fails(tmp_path):
     statistics_course(tmp_path, {"solutions/stats/stats.py": MODEL.replace("- min(", "+ min(")})
-    assert "fails its own tests" in run_grader("gradescope", "stats", cwd=tmp_path, status=1)
+    assert mentions(run_grader("gradescope", "stats", cwd=tmp_path, status=1), "stats.py", "fails")
     assert not (tmp_path / "autograder.zip").exists()
 
 
@@ -248,7 +249,7 @@ def test_accidents_cost_one_question_within_the_containers_memory(root):
     assert 384 < autograders.peak_megabytes(process) < 768
     results = autograders.results(root)
     assert scores(results) == {"mean": 0, "spread": 0, "tally": 3}
-    assert "more than 384 MB of memory, though the course allows 1024 MB" in visible(results)
+    assert mentions(visible(results), "384 MB", "1024 MB")
     (flag,) = results["extra_data"]["flags"]
     assert flag in " ".join(staff_output(root).split())
     assert "\x1b" not in visible(results)
@@ -272,7 +273,7 @@ def test_a_submission_that_would_outlast_the_time_out_keeps_its_other_points(roo
     configure(minutes=0.3, hidden_visibility="visible")
     results = submit(root, {"stats.py": answer(spread="import time\ntime.sleep(600)")})
     assert scores(results) == {"mean": 4, "spread": 0, "tally": 3}
-    assert "its share of the time" in results["tests"][3]["output"]
+    assert mentions(results["tests"][3]["output"], "share", "time")
     assert ["'spread'" in flag for flag in results["extra_data"]["flags"]] == [True]
     assert {test["visibility"] for test in results["tests"]} == {"visible"}
 
@@ -332,4 +333,4 @@ def test_a_killed_grader_leaves_valid_results(root):
         with contextlib.suppress(psutil.NoSuchProcess):
             member.kill()
     process.wait()
-    assert "did not finish" in autograders.results(root)["output"]
+    assert mentions(autograders.results(root)["output"], "finish", "staff")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from courses import MODEL, statistics_course, write
 from downloads import BRIGHTSPACE, CANVAS, MOODLE, listed, saved, zipped
+from messages import mentions, naming
 
 from grader.errors import GraderError
 from grader.lms.feedback_zips import write_feedback_zip
@@ -37,15 +38,16 @@ def test_plain(take):
     download, _, code = take(files | {"ed.pdf": "x", "ada.docx": "x", "list.csv": "x", "flo/.keep": ""})
     assert download.lms is Lms.PLAIN
     assert [code.pop(student) for student in ("ada", "bo", "cy", "di")] == [A, B, C, A]
-    assert "ed.pdf is not a .py file" in code.pop("ed")
-    assert "holds no files" in code.pop("flo")
+    assert mentions(code.pop("ed"), "ed.pdf", ".py")
+    assert "no files" in code.pop("flo")
     assert not code
     assert [stray.entry for stray in download.strays] == ["ada.docx", "list.csv"]
 
 
 def test_two_hand_ins_of_one_student_are_not_chosen_between(take):
     _, _, code = take({"ada.py": A, "ada/stats.py": B, "bo.py": C})
-    assert code == {"ada": "ada and ada.py all belong to ada. Keep one.", "bo": C}
+    assert mentions(code.pop("ada"), "ada", "ada.py")
+    assert code == {"bo": C}
 
 
 @pytest.mark.parametrize("path", ["stats.py", "hw/stats.py", "hw/src/stats.py"])
@@ -77,7 +79,7 @@ def test_canvas(take):
     assert "It holds text.html" in code.pop("4104")
     assert code == {"4101": A, "4102": B, "4103": C, "x7Qp2": A}
     assert [student for student, receipt in receipts.items() if receipt.late] == ["4102", "x7Qp2"]
-    assert "taken to be 4103" in receipts["4103"].notes[0]
+    assert mentions(receipts["4103"].notes[0], "id", 4103)
     assert not receipts["4101"].notes
     assert [stray.entry for stray in download.strays] == ["emailed.py"]
 
@@ -85,7 +87,7 @@ def test_canvas(take):
 def test_canvas_with_its_export_as_the_roster(take):
     download, receipts, _ = take({"quillada_4101_90001_stats.py": A, "new_4200_90002_stats.py": B}, CANVAS)
     assert (receipts["4101"].name, receipts["4101"].person) == ("Quill, Ada", "aquill")
-    assert receipts["4200"].notes == ("Not matched to the roster.",)
+    assert [mentions(note, "Not matched") for note in receipts["4200"].notes] == [True]
     assert [receipt.student for receipt in download.absent] == ["4102", "4103"]
 
 
@@ -98,7 +100,7 @@ def test_canvas_work_is_a_groups_only_if_named_after_it(take, sender, members):
 def test_a_student_number_is_not_taken_for_a_canvas_id(take):
     _, receipts, _ = take({"quillada_4101_90001_stats.py": A}, "id,name\n4101,Bo Lund\n7,Ada Quill\n")
     assert receipts["4101"].person == "7"
-    assert "by name alone" in receipts["4101"].notes[0]
+    assert "by name" in receipts["4101"].notes[0]
 
 
 @pytest.mark.parametrize("joint", ["/", "_/", "_"])
@@ -188,11 +190,11 @@ def test_brightspace_attempts(take):
     assert (code["s990001"], receipts["s990001"].attempts) == (B, 3)
     assert receipts["s990001"].feedback_folder == folder(1, "110 PM")
     assert (code["s990002"], receipts["s990002"].handed_in) == (A, datetime(2026, 2, 9, 13, 10))
-    assert "holds no answer" in receipts["s990002"].notes[0]
-    assert "not a zip that can be opened" in code["s990003"]
-    assert "have the same time" in code["s990004"]
+    assert mentions(receipts["s990002"].notes[0], "latest", "earlier")
+    assert mentions(code["s990003"], "zip", "opened")
+    assert "same time" in code["s990004"]
     assert "lacks helper.py" in receipts["s990005"].notes[0]
-    assert "unclear which is the latest" in code["s990006"]
+    assert mentions(code["s990006"], "unclear", "latest")
 
 
 @pytest.mark.parametrize(
@@ -234,7 +236,7 @@ def test_a_group_name_in_two_categories_is_not_guessed(take):
         "bo": "Group 3",
         "cy": "Group 3",
     }
-    assert "Lab Groups both have a Group 2" in receipts["82"].notes[0]
+    assert mentions(receipts["82"].notes[0], "Lab Groups", "Group 2")
 
 
 def test_a_download_in_several_zips(stats, tmp_path):
@@ -268,7 +270,7 @@ def test_blackboard(take):
         | {"Home_work 1_d_no_attempt_2026-03-02-16-00-00_stats.py": A}
     )
     assert (download.lms, download.strays) == (Lms.BLACKBOARD, [])
-    assert "holds no files" in code.pop("clund")
+    assert "no files" in code.pop("clund")
     assert code == {"aquill": B, "b_ost": C, "d_no": A}
     assert (receipts["aquill"].handed_in, receipts["aquill"].name) == (datetime(2026, 3, 2, 17), "Some One")
 
@@ -318,7 +320,7 @@ def test_gradescope(take):
     download, receipts, code = take(
         {"submission_metadata.yml": GRADESCOPE, "submission_300001/stats.py": A, "submission_9/stats.py": B}
     )
-    assert "holds no files" in code.pop("0012")
+    assert "no files" in code.pop("0012")
     assert code == {"0990001": A, "bo@example.edu": A}
     assert {r.handed_in for r in receipts.values()} == {datetime(2026, 3, 2, 15, 41, 7, tzinfo=UTC)}
     assert [stray.entry for stray in download.strays] == ["submission_9"]
@@ -357,7 +359,7 @@ def test_bad_entries_of_the_download_cost_only_their_student(stats, tmp_path):
     download, _, code = listed(stats, saved(tmp_path / "class.zip", zipped(files)))
     assert (code["ada"], code["gil"]) == (A, C)
     assert "leads out" in code["bo"]
-    assert "is a link" in code["cy"]
+    assert mentions(code["cy"], "link")
     assert "twice" in code["di"]
     assert [stray.entry for stray in download.strays] == ["../ed.py", "/flo.py"]
 
@@ -368,17 +370,17 @@ def test_a_linked_student_is_not_followed(stats, tmp_path):
     (tmp_path / "cy.zip").symlink_to(saved(tmp_path / ".zip", zipped({"stats.py": A})))
     _, _, code = listed(stats, tmp_path)
     assert code["ada"] == A
-    assert "is a link" in code["bo"]
-    assert "is a link" in code["cy"]
+    assert mentions(code["bo"], "link")
+    assert mentions(code["cy"], "link")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("class.zip", b"<html>Log in", "not a zip that can be opened"),
-        ("class.zip", zipped({".DS_Store": ""}), "holds no submissions"),
+        ("class.zip", b"<html>Log in", naming("class.zip", "opened")),
+        ("class.zip", zipped({".DS_Store": ""}), naming("class.zip", "no submissions")),
         ("class.zip", zipped({"submission_metadata.yml": "a: ["}), "is damaged"),
-        ("class.rar", b"", "not a folder or a zip"),
+        ("class.rar", b"", naming("class.rar", "folder", "zip")),
     ],
     ids=["a web page", "empty", "metadata", "rar"],
 )

@@ -9,6 +9,7 @@ import pytest
 from downloads import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 
 from grader.errors import GraderError
 from grader.lms.handins import Person, Receipt
@@ -59,7 +60,7 @@ def test_a_workbook(tmp_path):
     first, second = read_table(tmp_path / "marks.xlsx").rows
     assert (first[0], first.number(1), first.time(2)) == ("990001", 0.3, date(2027, 2, 3))
     assert second.time(2) == datetime(2027, 2, 3)
-    with pytest.raises(GraderError, match="line 4: under 'mark', '80%' is not a number"):
+    with pytest.raises(GraderError, match=naming("line 4", "'mark'", "'80%'")):
         second.number(1)
     book.create_sheet("Old").append(["student", "mark"])
     book.save(tmp_path / "marks.xlsx")
@@ -73,15 +74,15 @@ def test_a_workbook(tmp_path):
         ("", "is empty"),
         (",,\n\n", "is empty"),
         ("id,name\n", "lists nobody"),
-        ("ada,Ada Quill\n", "needs a header row"),
-        ("id,name\n1,Quill, Ada\n", "line 2: there are more cells"),
-        ('id,name\n1,"Ada\n2,Bo\n', 'line 2: a " is never closed'),
-        ("id,name\n1,Ada\n1,Bo\n", "line 3: 1 is also on line 2"),
-        ("id,name,group\n,,7\n", "line 2: it does not say which student"),
-        ("id,name\n2.02712E+11,Ada\n", "line 2: a spreadsheet has rounded an id"),
+        ("ada,Ada Quill\n", naming("header", "Ada Quill")),
+        ("id,name\n1,Quill, Ada\n", naming("line 2", "cells")),
+        ('id,name\n1,"Ada\n2,Bo\n', naming("line 2", '"', "closed")),
+        ("id,name\n1,Ada\n1,Bo\n", naming("line 3", 1, "line 2")),
+        ("id,name,group\n,,7\n", naming("line 2", "student")),
+        ("id,name\n2.02712E+11,Ada\n", naming("line 2", "2.02712E+11")),
         ("id,ID\n1,2\n", "two columns"),
-        (b"PK\3\4 cut short", "not a workbook"),
-        (b"\xd0\xcf\x11\xe0\0\0\0", "Save it as CSV"),
+        (b"PK\3\4 cut short", naming("list.csv", "workbook")),
+        (b"\xd0\xcf\x11\xe0\0\0\0", naming("list.csv", "CSV UTF-8")),
     ],
 )
 def test_a_bad_roster_is_refused_with_its_cause(tmp_path, content, cause):
@@ -139,7 +140,7 @@ def test_a_person_is_found_by_any_alias(tmp_path):
     assert {roster.find(alias).id for alias in ("4101", "0990001", "990001", "AQuill")} == {"aquill"}
     table = table_of(tmp_path, 'E-mail,Student No.\naquill@example.edu,\n,"990,002"\nnobody@example.edu,\n')
     assert [roster.named_in(row).id for row in table.rows[:2]] == ["aquill", "b_ost"]
-    with pytest.raises(GraderError, match="line 4: There is no student"):
+    with pytest.raises(GraderError, match=naming("line 4", "no student")):
         roster.named_in(table.rows[2])
 
 
@@ -147,7 +148,7 @@ def test_an_ambiguous_alias_is_refused_and_an_exact_id_is_not():
     roster = Roster.of(Receipt(student=s, name="Ada Quill", ids={"id": s}) for s in ("07", "007"))
     assert roster.find("007").id == "007"
     for text in ("7", "Ada Quill"):
-        with pytest.raises(GraderError, match="may be 07 or 007"):
+        with pytest.raises(GraderError, match=naming("07", "007")):
             roster.find(text)
 
 

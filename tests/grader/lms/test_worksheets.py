@@ -9,6 +9,7 @@ import pytest
 from babel.dates import format_datetime
 from courses import MODEL, statistics_course, write
 from downloads import listed, saved
+from messages import naming
 
 from grader.errors import GraderError
 from grader.lms.gradesheets import grade_columns, lms_of
@@ -94,7 +95,7 @@ def test_a_group_that_the_worksheet_lacks_is_not_the_participant_with_its_number
 
 
 def test_a_time_that_cannot_be_read_refuses_the_worksheet(tmp_path):
-    with pytest.raises(GraderError, match=r"line 4.*set to English"):
+    with pytest.raises(GraderError, match=naming("line 4", "English")):
         read_roster(saved(tmp_path / "sheet.csv", worksheet("de").replace("November 2026", "November 2569")))
 
 
@@ -134,5 +135,5 @@ def test_a_time_in_any_language(languages, pattern):
 
 @pytest.mark.parametrize("ending", ["23:59 CET", "23:59 PT", "11:59 EST", "11:59 AoE", "noon", "5 PM", "PM"])
 def test_no_word_that_matters_is_passed_over(ending):
-    with pytest.raises(ValueError, match="not a date and time"):
+    with pytest.raises(ValueError, match=naming(f"3 Feb 2027 {ending}", "date")):
         parse_time(f"3 Feb 2027 {ending}")

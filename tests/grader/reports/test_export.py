@@ -7,6 +7,7 @@ import pytest
 from courses import MODEL, results_in, run_grader, statistics_course, write
 from downloads import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, saved, zipped
 from gradebooks import ESSAY, HIDDEN, MEDIAN, SETTINGS, Term
+from messages import mentions, naming
 from msgspec.structs import replace
 
 from grader.errors import GraderError
@@ -40,6 +41,11 @@ def rows_of(content):
     return {
         row["student"]: row for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     }
+
+
+def listed_under(lists, words):
+    [entries] = [entries for heading, entries in lists.items() if words in heading]
+    return entries
 
 
 def changed(text, *replacements):
@@ -87,7 +93,7 @@ def test_from_the_download_to_the_upload(term, lms, encoding, options):
     term.batch(dict(zip(names, (MODEL, MEDIAN, "x"), strict=False)), options)
     output = term.run("export --into ../lms.csv --out up.csv")
     assert (term.root / "up.csv").read_bytes() == changed(export, *filled).encode(encoding)
-    assert "2 of 3 rows filled in" in output
+    assert mentions(output, 2, 3, "rows")
     assert ("lundcy" if lms == "Canvas" and not options else "Cy") in output
 
 
@@ -103,7 +109,7 @@ def test_plain_csv_has_the_questions_and_tells_blank_from_zero(term):
         "cy,,,unreadable,,,,,,,,15",
         "",
     ]
-    assert "bo: There is no mark yet for essay" in output
+    assert mentions(output, "bo", "no mark", "essay")
 
 
 def test_stale_results_are_refused_until_the_batch_is_run_again(term):
@@ -127,10 +133,10 @@ def test_a_remembered_worksheet_keeps_its_times(term):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--out a.csv --scale", "go with --into"),
+        ("--out a.csv --scale", naming("--scale", "--into")),
         ("--out a.csv --into a.csv", "would overwrite"),
         ("--out gradebook.sqlite", "would overwrite"),
-        ("--out a.xlsx", "not a workbook"),
+        ("--out a.xlsx", naming("--out", ".csv")),
     ],
 )
 def test_options_that_would_do_harm(term, options, cause):
@@ -168,11 +174,11 @@ def fill(stats, tmp_path):
 )
 def test_another_maximum_needs_scaling(fill, export, old, new):
     export, grades = export.replace(old, new), [grade("Ada Quill", 10 / 3)]
-    with pytest.raises(GraderError, match=r"out of 25, but stats is out of 10.*--scale"):
+    with pytest.raises(GraderError, match=naming(25, "stats", 10, "--scale")):
         fill(export, grades)
     content, lists = fill(export, grades, scale=True)
     assert content.replace("8.33", "") == export != content
-    assert lists["Matched by name alone"][0].startswith("Ada Quill to ")
+    assert listed_under(lists, "by name")[0].startswith("Ada Quill ")
 
 
 def test_the_column_is_found_by_title_or_named(fill):
@@ -181,12 +187,12 @@ def test_the_column_is_found_by_title_or_named(fill):
         fill(export, [grade("aquill")])
     assert fill(export, [grade("aquill")], column="week 1")[0] == changed(export, ("4.00,,", "4.00,8.5,"))
     export = CANVAS.replace("Quiz", "Descriptive statistics")
-    with pytest.raises(GraderError, match="Give one in full"):
+    with pytest.raises(GraderError, match=naming("Descriptive statistics (5501)", "--column")):
         fill(export, [grade("aquill")])
     assert "4.00,8.5," in fill(export, [grade("aquill")], column="Descriptive statistics (5501)")[0]
-    with pytest.raises(GraderError, match="no column of points for 'Total'"):
+    with pytest.raises(GraderError, match=naming("no column", "'Total'")):
         fill(BLACKBOARD, [grade("aquill")], column="Total")
-    with pytest.raises(GraderError, match="is not a grade export"):
+    with pytest.raises(GraderError, match=naming("Canvas", "Moodle", "student", "score")):
         fill("student,score\naquill,\n", [grade("aquill")])
 
 
@@ -199,14 +205,15 @@ def test_zero_excused_and_ungraded_are_three_things(fill):
     export = CANVAS.replace("B,,,", "B,,6.00,")
     content, lists = fill(export, grades)
     assert content == changed(export, ("4.00,,", "4.00,0,"), ("3.50,,", "3.50,EX,"))
-    assert lists["No score here, so the LMS's stays"] == ["clund (Lund, Cy): 6.00"]
+    assert listed_under(lists, "stays") == ["clund (Lund, Cy): 6.00"]
 
 
 def test_students_who_cannot_be_matched_are_listed(fill):
     grades = [grade("aquill"), grade("0990001"), grade("b_ost"), grade("nobody")]
     content, lists = fill(BLACKBOARD, grades)
     assert content == changed(BLACKBOARD, ('"3.50",""', '"3.50","8.5"'))
-    assert lists[UNMATCHED] == ["nobody", "aquill and 0990001 would share the row of aquill."]
+    assert lists[UNMATCHED][:-1] == ["nobody"]
+    assert mentions(lists[UNMATCHED][-1], "aquill", "0990001", "aquill")
 
 
 def test_a_name_never_overrules_an_id(fill):
@@ -216,7 +223,7 @@ def test_a_name_never_overrules_an_id(fill):
 
 def test_the_worksheet_of_another_assignment_is_refused(fill):
     ids = {"moodle": "8001", "email": "ada@example.edu"}
-    with pytest.raises(GraderError, match="Is it the export of this assignment"):
+    with pytest.raises(GraderError, match=naming("stats", "--roster")):
         fill(MOODLE, [grade("8001", lms=Lms.MOODLE, name="Ada Quill", ids=ids)])
 
 
@@ -266,7 +273,7 @@ def test_the_course_joins_a_person_across_ids(stats):
         "di,,,8.5,,20,stats: unreadable",
         "ed,,0,,0,20,more: not handed in",
     ]
-    assert made.lists["Joined across assignments by name alone"] == ["2 (Bo Lund)"]
+    assert listed_under(made.lists, "by name") == ["2 (Bo Lund)"]
 
 
 def test_the_zip_that_a_student_packs_is_graded_alone_and_in_a_class(tmp_path):

@@ -13,6 +13,7 @@ from downloads import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, saved, zipped
 from gradebooks import ESSAY, MEDIAN, NEVER_ZERO, Term, in_process
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import mentions, naming
 
 from grader.course.config import Category, Course, CourseLatePolicy
 from grader.errors import GraderError
@@ -218,7 +219,7 @@ def test_an_excuse_under_an_id_that_the_assignment_lacks_is_not_lost_in_silence(
     write(term.folder, {"roster.csv": "id,email\nada,a@example.edu\nbo,b@example.edu\ncy,c@example.edu\n"})
     term.run(f"batch {write(term.folder / 'again', {'bo.py': MEDIAN})} --roster ../roster.csv")
     term.run("excuse b@example.edu --reason ill", "exam")
-    assert "give it to bo" in in_process(term.root, "export --out ../all.csv")
+    assert mentions(in_process(term.root, "export --out ../all.csv"), "exam", "Undo", "bo")
 
 
 @pytest.mark.parametrize(("mark", "cy"), [(2, ""), (0, "90 A")])
@@ -240,14 +241,14 @@ def test_work_that_waits_for_the_instructor_gives_no_grade_even_if_it_might_be_d
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('["exam"]', '["exma"]', "Did you mean 'exam'"),
+        ('["exam"]', '["exma"]', naming("exma", "'exam'?")),
         ('["exam"]', '["exam", "two"]', "two twice"),
-        ("drop_lowest = 1", "drop_lowest = 2", "leave no assignment"),
+        ("drop_lowest = 1", "drop_lowest = 2", naming("`drop_lowest`", "no assignment")),
         ("drop_lowest = 1", "drop_lowes = 1", r"\[grade.exercises\].*drop_lowest"),
         ("weight = 40", "weight = nan", "weight"),
         ("weight = 40", 'weight = 40\nbonus_questions = ["two.mean"]', "two.mean"),
         ("F = 0", "F = 50", "needs 0"),
-        ("B = 70", "B = 90", "of its own"),
+        ("B = 70", "B = 90", naming("letter", "own")),
     ],
 )
 def test_a_scheme_that_makes_no_sense_is_refused(term, old, new, message):

@@ -7,6 +7,7 @@ from courses import MODEL, write
 from gradebooks import ESSAY, HIDDEN, MEDIAN, NEVER_ZERO, SETTINGS, Term, recorded
 from hypothesis import given
 from hypothesis import strategies as st
+from messages import mentions, naming
 from msgspec.structs import replace
 
 from grader.batch.scheduling import Outcome
@@ -37,7 +38,7 @@ def test_a_mark_outlives_regrades_and_is_flagged_when_the_work_changes(term):
     grade = term.grades()["bo"]
     assert (grade.score, grade.automatic["mean"], grade.flags) == (6, 1, ())
     assert grade.comments == {"mean": "See me."}
-    assert "bo: The submission changed after the mark for `mean`" in term.batch({"bo.py": MODEL})
+    assert mentions(term.batch({"bo.py": MODEL}), "bo", "changed", "mark", "`mean`")
     assert term.scores()["bo"] == 6
     term.run("override bo mean --undo --reason fixed")
     term.run("comment bo -q mean --undo")
@@ -54,7 +55,7 @@ def test_a_mark_keeps_its_share_when_the_points_change(term):
     assert grade.questions["mean"].score == 1.5
     assert "was 3 of 4" in grade.flags[0]
     term.edit(SETTINGS, "questions.mean", "questions.average")
-    assert "that question is gone" in term.grades()["bo"].flags[0]
+    assert mentions(term.grades()["bo"].flags[0], "`mean`", "gone")
 
 
 def test_unreadable_work_has_a_score_once_every_question_is_marked(term):
@@ -68,20 +69,20 @@ def test_unreadable_work_has_a_score_once_every_question_is_marked(term):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("override bob mean 1 --reason r", "Did you mean 'bo'"),
-        ("override bo men 1 --reason r", "Did you mean 'mean'"),
+        ("override bob mean 1 --reason r", naming("bob", "'bo'?")),
+        ("override bo men 1 --reason r", naming("men", "'mean'?")),
         ("override bo mean 4.5 --reason r", "between 0 and 4"),
         ("override bo mean nan --reason r", "between 0 and 4"),
         ("override --reason r -- bo mean -1", "between 0 and 4"),
         ("override bo mean 1 --reason ' '", "say why"),
         ("override bo mean --reason r", "SCORE or --undo"),
-        ("override bo mean --undo --reason r", "nothing to undo"),
-        ("drop test_mean --reason r", "test_public.py::test_mean or test_hidden.py::test_mean"),
-        ("drop test_hidden.py::test_mean --reason r", "No test would be left to score mean"),
-        ("drop test_singel --reason r", "Choose from: .*test_hidden.py::test_single"),
+        ("override bo mean --undo --reason r", naming("undo", "bo", "mean")),
+        ("drop test_mean --reason r", naming("test_public.py::test_mean", "test_hidden.py::test_mean")),
+        ("drop test_hidden.py::test_mean --reason r", naming("mean", "`points`", 0)),
+        ("drop test_singel --reason r", naming("test_singel", "test_hidden.py::test_single")),
         ("extend bo --days 2 --reason r", "no `deadline`"),
-        ("extend bo --until 01/02/2026 --reason r", "day or the month first"),
-        ("handed-in bo '2026-01-02 10:00' --reason r", "names no time zone"),
+        ("extend bo --until 01/02/2026 --reason r", naming("01/02/2026", "month")),
+        ("handed-in bo '2026-01-02 10:00' --reason r", naming("course.toml", "timezone")),
     ],
 )
 def test_a_bad_decision_is_refused(term, line, message):
@@ -92,12 +93,12 @@ def test_a_bad_decision_is_refused(term, line, message):
 
 
 def test_a_dropped_test_s_points_go_to_the_others(term):
-    assert "cy: 9 -> 10 (a test was dropped)" in term.run("drop test_single --reason flaky")
+    assert mentions(term.run("drop test_single --reason flaky"), "cy: 9 -> 10", "dropped")
     term.run("drop 'test_mean[13]' --reason flaky")
     assert term.scores() == pytest.approx({"ada": 10, "bo": 6 + 4 / 3, "cy": 10})
     assert "test_hidden.py::test_single: flaky" in term.batch()
     assert term.ran == 0
-    assert "cy: 10 -> 9 (a dropped test counts again)" in term.run("drop test_single --undo --reason fixed")
+    assert mentions(term.run("drop test_single --undo --reason fixed"), "cy: 10 -> 9", "again")
 
 
 def test_public_tests_never_step_in_for_dropped_ones(term):
@@ -106,7 +107,7 @@ def test_public_tests_never_step_in_for_dropped_ones(term):
     whole = recorded()[NEVER_ZERO]
     fewer = replace(whole, results=tuple(r for r in whole.results if "negative" not in r.case.id))
     term.run_queued = lambda queued: Outcome(queued.submission, [fewer])
-    assert "Only dropped tests are left to score `spread`" in term.run("batch")
+    assert mentions(term.run("batch"), "dropped", "`spread`", "count")
     assert term.scores()["cy"] == 7
 
 
@@ -125,7 +126,7 @@ def test_tests_that_a_dropped_one_kept_from_running_are_flagged(term):
     )
     term.run("batch --regrade")
     term.run("drop 'test_mean[1]' --reason slow")
-    assert "later ones were not run" in term.grades()["ada"].flags[0]
+    assert mentions(term.grades()["ada"].flags[0], "dropped", "`mean`", "time")
 
 
 @pytest.mark.parametrize(
@@ -152,10 +153,10 @@ def test_a_written_answer_takes_its_marks_from_a_sheet(term, sheet):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("bo,6", "line 3: A mark for essay must lie between 0 and 5"),
-        ("bo,good", "line 3: under 'essay', 'good' is not a number"),
-        ("zed,1", "line 3: There is no student 'zed'"),
-        ("ada,3", "line 3: ada has another mark on line 2"),
+        ("bo,6", naming("line 3", "essay", 0, 5, 6)),
+        ("bo,good", naming("line 3", "'essay'", "'good'")),
+        ("zed,1", naming("line 3", "student", "'zed'")),
+        ("ada,3", naming("line 3", "ada", "line 2")),
     ],
 )
 def test_one_bad_row_refuses_the_sheet(term, row, message):
@@ -228,7 +229,7 @@ def test_extensions_and_excuses(term):
         "username;until;days;excused;assignment\ns1;31.03.2026;;;stats\ns2;;2;no;\ns3;;;yes;\ns4;;9;;other\n"
     )
     write(term.folder, {"extensions.csv": sheet})
-    assert "s1: 4 -> 7 (the late penalty changed)" in term.run("extensions ../extensions.csv")
+    assert mentions(term.run("extensions ../extensions.csv"), "s1: 4 -> 7", "penalty")
     grades = term.grades()
     assert [grades[f"s{n}"].score for n in (1, 2, 3, 4)] == [7, 6, None, 4]
     assert grades["s3"].status is Status.EXCUSED
@@ -236,21 +237,20 @@ def test_extensions_and_excuses(term):
     term.run("extend s1 --undo --reason 'the wrong student'")
     term.run("excuse s3 --undo --reason 'the wrong student'")
     assert [term.scores()[f"s{n}"] for n in (1, 2, 3, 4)] == [4, 6, 4, 7]
-    with pytest.raises(GraderError, match="before the deadline"):
+    with pytest.raises(GraderError, match=naming("2025-03-31", "deadline")):
         term.run("extend s1 --until 2025-03-31 --reason ill")
 
 
 def test_lateness_is_never_guessed(term):
     set_deadline(term)
-    assert "The time is unknown for 3" in term.batch()
-    assert "4102 (lundbo): The LMS calls it late" in term.batch(
-        {"lundbo_LATE_4102_90007_stats.py": MEDIAN}, name="canvas"
-    )
+    assert mentions(term.batch(), "time", "unknown", 3)
+    output = term.batch({"lundbo_LATE_4102_90007_stats.py": MEDIAN}, name="canvas")
+    assert mentions(output, "4102 (lundbo)", "late", "grader handed-in")
     assert term.scores()["4102"] == 7
 
 
 @pytest.mark.parametrize(
-    ("zone", "message"), [("", "names no time zone"), ("Europe/Kopenhagen", "Copenhagen")]
+    ("zone", "message"), [("", naming("course.toml", "timezone")), ("Europe/Kopenhagen", "Copenhagen")]
 )
 def test_a_deadline_needs_a_time_zone(term, zone, message):
     set_deadline(term, zone=zone)

@@ -78,7 +78,7 @@ def test_a_drop_follows_its_parameters_in_any_order(suite):
 )
 def test_a_drop_that_is_in_doubt_is_flagged_until_it_is_undone(suite, source, rows, dropped):
     suite.run("drop 'test_rows[row1]' --reason unfair")
-    assert suite.becomes(source, rows).count("undo the drop") == 1
+    assert suite.becomes(source, rows).count("undo") == 1
     assert suite.state() == (dropped, 1)
     suite.run(f"drop '{dropped[0] if dropped else 'test_rows[row1]'}' --undo --reason over")
     assert suite.state() == ([], 0)

@@ -3,6 +3,7 @@
 import pytest
 from courses import MODEL, write
 from gradebooks import SETTINGS, Term
+from messages import mentions
 
 from grader.errors import GraderError
 
@@ -41,7 +42,7 @@ def due(term):
 )
 def test_it_finds_its_student_by_any_name_and_can_be_undone(term, who, days):
     term.run(f"extend {who} --days 2 --reason ill")
-    assert "matches no one" not in batch(term)
+    assert not mentions(batch(term), "decision", "matches")
     assert due(term) == days
     term.run(f"extend {who} --undo --reason well")
     assert due(term) == [10] * 3
@@ -49,7 +50,7 @@ def test_it_finds_its_student_by_any_name_and_can_be_undone(term, who, days):
 
 def test_one_that_matches_no_one_student_is_listed_and_flags_late_work(term):
     term.run("extend 'Bo Lund' --days 2 --reason ill")
-    assert "'Bo Lund' matches no one" in batch(term)
+    assert mentions(batch(term), "decision", "'Bo Lund'", "matches")
     term.run("handed-in s2 2020-01-11T11:00 --reason r")
     assert [(grade.score, len(grade.flags)) for grade in term.grades().values()] == [(10, 0), (9, 1), (10, 0)]
     term.run("extend 'Bo Lund' --undo --reason r")

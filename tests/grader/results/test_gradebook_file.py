@@ -11,6 +11,7 @@ import time
 import pytest
 from courses import MODEL, run_grader, write
 from gradebooks import CLASS, HIDDEN, MEDIAN, Term, query
+from messages import mentions, naming
 
 from grader.batch.running import exclusively
 from grader.errors import GraderError
@@ -52,7 +53,9 @@ def test_killed_batches_lose_nothing_and_resume(term):
         assert stored >= count + (not is_early)
         assert sum(bool(grade.stale) for grade in term.grades().values()) == 48 - stored
         count = stored
-    assert f"The tests ran for {48 - count}," in run_grader("batch", "stats", "../class", cwd=term.root)
+    assert mentions(
+        run_grader("batch", "stats", "../class", cwd=term.root), "ran", 48 - count, count - 24, "kept"
+    )
     assert term.scores() == expected
 
 
@@ -126,7 +129,7 @@ def test_a_full_disk_loses_nothing(term, monkeypatch, room):
     newcomers = {f"s{n:02}.py": f"{MEDIAN}# {n}\n" for n in range(40)}
     with monkeypatch.context() as patch:
         patch.setattr(sqlite3, "connect", cramped)
-        with pytest.raises(GraderError, match="The disk is full"):
+        with pytest.raises(GraderError, match=naming("disk", "full")):
             term.batch(newcomers)
     assert query(term, "PRAGMA integrity_check") == [("ok",)]
     assert term.scores().items() >= SCORES.items()
@@ -151,6 +154,6 @@ def test_another_file_of_that_name_is_left_alone(term, is_database):
     path = term.assignment.course.gradebook
     query(term, "CREATE TABLE recipes (name)") if is_database else path.write_text("ada,10\n" * 100)
     before = path.read_bytes()
-    with pytest.raises(GraderError, match=r"(?i)move it away"):
+    with pytest.raises(GraderError, match="(?i)" + naming("gradebook.sqlite", "move")):
         term.batch()
     assert path.read_bytes() == before

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from courses import MODEL, write
 from downloads import MOODLE
 from gradebooks import ESSAY, HIDDEN, MEDIAN, SETTINGS, Term
+from messages import mentions, naming
 
 from grader.cli import grader
 from grader.errors import GraderError
@@ -44,7 +45,7 @@ def test_new_moodle_work_inherits_no_time(term):
     assert (grade.handed_in, len(grade.flags)) == (None, 1)
     assert grade.flags[0] in term.run("export --out grades.csv")
     term.batch({}, "--roster ../later.csv")
-    assert "new grading worksheet" in term.grades()["7001"].flags[0]
+    assert mentions(term.grades()["7001"].flags[0], "changed", "worksheet", "--roster")
 
 
 def test_moodle_s_drafts_and_extensions_are_flagged_while_the_work_is_the_same(term):
@@ -97,7 +98,7 @@ def test_a_total_is_not_taken_for_a_mark(term):
     term.append(SETTINGS, ESSAY)
     term.batch()
     write(term.folder, {"old.csv": "student,mean,score\nbo,1,4\n"})
-    with pytest.raises(GraderError, match="needs a column 'essay'"):
+    with pytest.raises(GraderError, match=naming("old.csv", "column", "'essay'")):
         term.run("marks ../old.csv")
 
 

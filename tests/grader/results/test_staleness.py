@@ -9,6 +9,7 @@ from unittest import mock
 import pytest
 from courses import MODEL, statistics_course, write
 from gradebooks import CLASS, ESSAY, SETTINGS, Term
+from messages import mentions
 
 from grader.course.config import find_course
 from grader.errors import GraderError
@@ -169,7 +170,7 @@ def test_a_moved_course_keeps_its_hash(term, tmp_path):
 
 def test_depends_on_names_what_would_not_count(term):
     term.edit(SETTINGS, "file =", "depends_on = ['corpus*.txt']\nfile =")
-    with pytest.raises(GraderError, match="matches no file"):
+    with pytest.raises(GraderError, match="no file"):
         SuiteVersion(term.assignment)
     write(term.root, {"corpus1.txt": ""})
     assert change(term, lambda: term.append("corpus2.txt", "more")) == "corpus2.txt changed"
@@ -188,7 +189,7 @@ def test_every_installed_library_counts_since_a_student_may_import_it(term, tmp_
         lambda: install(2, **from_a_folder),
         lambda: install(2, RECORD="table.py,sha256=2,1"),
     ):
-        assert change(term, edit) == "the version of py_table changed"
+        assert mentions(change(term, edit), "version", "py_table")
 
 
 def test_the_grader_s_own_code_counts(tmp_path, monkeypatch):

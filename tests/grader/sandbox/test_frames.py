@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from courses import attempt, course_with_a_question_per_test
 from decoding import encoded
+from messages import mentions
 
 from grader.sandbox.boundary.outputs import Observation, Output, same_outputs
 from grader.workers.jobs import Job
@@ -129,17 +130,17 @@ def test_wrong_code_fails(worker):
 @pytest.mark.parametrize(
     ("result", "told"),
     [
-        ("p", "expected 2 rows, got 3; the row 1 should not be there"),
-        ("p.iloc[[0, 2], :1]", "the column 'age' is missing"),
-        ("p.iloc[[2, 0]]", "the rows are in another order; at position 0: expected 0, got 2"),
-        ("p.iloc[[0, 2]].replace(41, 42)", "row 2, column 'age': expected 41, got 42"),
-        ("p.iloc[[0, 2]].astype({'age': float})", "float64"),
-        ("p['age']", "expected a DataFrame, got a Series"),
+        ("p", ["2 rows", 3, "row 1"]),
+        ("p.iloc[[0, 2], :1]", ["column 'age'", "missing"]),
+        ("p.iloc[[2, 0]]", ["order", "position 0", "expected 0", "got 2"]),
+        ("p.iloc[[0, 2]].replace(41, 42)", ["row 2", "column 'age'", "expected 41", "got 42"]),
+        ("p.iloc[[0, 2]].astype({'age': float})", ["float64"]),
+        ("p['age']", ["DataFrame", "Series"]),
     ],
 )
 def test_feedback_says_where_two_frames_differ(worker, result, told):
     detail = failures(worker, f"adults = lambda p: {result}", "adults")["adults"].detail
-    assert told in (detail.comparison.difference or detail.message)
+    assert mentions(detail.comparison.difference or detail.message, *told)
     assert detail.comparison.expected == "pd.DataFrame({'name': ['Al', 'Cy'], 'age': [30, 41]}, index=[0, 2])"
 
 

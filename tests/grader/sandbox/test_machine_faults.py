@@ -15,6 +15,7 @@ from unittest.mock import Mock
 import psutil
 import pytest
 from courses import MODEL, STATISTICS, answer, attempt, results_in, run_grader, statistics_course, write
+from messages import mentions
 
 from grader.errors import MachineError
 from grader.sandbox.process.machine import Machine
@@ -87,9 +88,8 @@ def test_an_inherited_limit_gives_no_score(assignment, tmp_path, limit, value, w
     write(tmp_path, {"stats.py": answer(spread=work + RIGHT)})
     arguments = ("grade", "stats", "--submission", tmp_path / "stats.py")
     command = (sys.executable, "-c", limited, *GRADER)
-    assert "machine is at fault" in run_grader(
-        *arguments, cwd=assignment.course.root, command=command, status=1
-    )
+    output = run_grader(*arguments, cwd=assignment.course.root, command=command, status=1)
+    assert mentions(output, "machine", "no score")
 
 
 def test_a_test_that_meets_a_full_disk_gives_no_score(tmp_path):

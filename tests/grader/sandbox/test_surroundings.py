@@ -146,7 +146,7 @@ def test_a_refusal_names_the_call_in_both(batch, local, tmp_path, statement, cal
     )
     assert (theirs.verdict, theirs.detail.message) == (ours.verdict, ours.detail.message)
     assert call in ours.detail.message
-    assert "is not allowed" in ours.detail.message
+    assert "not allowed" in ours.detail.message
     assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 

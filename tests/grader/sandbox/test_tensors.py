@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import pytest
 from courses import HEAD, attempt, course_with, write
+from messages import mentions
 
 from grader.sandbox.boundary.inbound import BadMessage
 from grader.sandbox.boundary.training import Training
@@ -248,10 +249,10 @@ def test_an_empty_tensor_fails_and_feedback_says_where_two_differ(worker):
     found = failures(
         worker, "loss = lambda w, x: torch.ones(0)\ncell = lambda h, w: h + torch.eye(2)[1] / 10"
     )
-    assert found["number"].kind == "it returned nothing where numbers are needed"
+    assert mentions(found["number"].kind, "nothing", "numbers")
     comparison = found["close"].detail.comparison
     assert comparison.actual == "torch.tensor([[0.0, 0.1], [0.0, 0.1]])"
-    assert "2 of 4 entries differ (shape (2, 2)); the first at [0, 1]" in comparison.difference
+    assert mentions(comparison.difference, "2 of 4", "(2, 2)", "[0, 1]")
 
 
 def test_the_tests_parameters_can_be_neither_rigged_nor_read(worker):

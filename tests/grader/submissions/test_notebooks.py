@@ -6,6 +6,7 @@ import re
 import nbformat
 import pytest
 from courses import MODEL, answer, statistics_course, write
+from messages import mentions
 from nbclient import NotebookClient
 
 from grader.authoring.build import build
@@ -99,13 +100,13 @@ def test_messages_point_to_the_cell(worker, tmp_path):
     )
     assert result.score == 3
     assert str(result.evaluation.results[0].place) == "stats.ipynb, cell 2, line 3"
-    assert "Cell 1 defines spread, but it is a Markdown cell" in result.evaluation.notes[0]
+    assert mentions(result.evaluation.notes[0], "Cell 1", "spread", "Markdown")
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"cells": 3}', '{"cells": [{}]}', "[" * 100_000])
 def test_a_damaged_notebook_is_ungraded_not_zero(worker, tmp_path, text):
     result = graded(worker, tmp_path, text)
-    assert (result.score, "stats.ipynb is not a notebook" in result.problem) == (None, True)
+    assert (result.score, mentions(result.problem, "stats.ipynb", "notebook")) == (None, True)
 
 
 @pytest.mark.parametrize(
@@ -149,4 +150,5 @@ def test_check_cells_grade_the_live_definitions_in_a_real_kernel(tmp_path):
     assert "0 / 4 · not started" in shown[0]
     assert "You return the median." in shown[1]
     assert "your cell, line 2\n    return x / 0" in re.sub("<.*?>", "", shown[2])
-    assert all(words in shown[3] for words in ("4 / 4 · passed", "3 / 3 · passed", "spread is not defined"))
+    assert all(words in shown[3] for words in ("4 / 4 · passed", "3 / 3 · passed"))
+    assert mentions(shown[3], "spread", "not defined")

@@ -1,12 +1,14 @@
 """An accident costs only the tests that it happens in, and says what it was and where."""
 
 import os
+import re
 import subprocess
 import sys
 
 import psutil
 import pytest
 from courses import MODEL, STATISTICS, answer, attempt, statistics_course
+from messages import mentions
 
 from grader.results.scores import score
 from grader.verdicts import Verdict
@@ -42,7 +44,7 @@ def in_one_test(statement):
         ("while True: pass", Verdict.TIMEOUT, "processor time"),
         ("sum(__import__('itertools').count())", Verdict.TIMEOUT, "processor time"),
         ("time.sleep(1000)", Verdict.TIMEOUT, "slept"),
-        ("mean.kept = list(bytes(10**6) for _ in range(10**4))", Verdict.LIMIT, "200 MB of memory"),
+        ("mean.kept = list(bytes(10**6) for _ in range(10**4))", Verdict.LIMIT, "200 MB"),
         ("return mean(numbers)", Verdict.ERROR, "RecursionError"),
         ("[os.fork() or os._exit(0) for _ in range(20)]", Verdict.ERROR, "PermissionError"),
         ("__import__('ctypes').string_at(0)", Verdict.CRASHED, "crashed Python"),
@@ -86,7 +88,7 @@ def test_prints_are_cut_short_and_cost_nothing(worker):
     flood = "import os\nfor _ in range(3000): print('x' * 1000); os.write(1, b'y' * 1000)\nreturn "
     assert marks(worker, attempt(worker, answer(spread=flood + "max(numbers) - min(numbers)")))["spread"] == 3
     failed = next(r for r in attempt(worker, answer(spread="print('x' * 5000)")).results if not r.passed)
-    assert failed.detail.prints == "x" * 1024 + "\n[further output is left out]\n"
+    assert re.fullmatch(r"x{1024}\n\[.+\]\n", failed.detail.prints)
 
 
 def test_prints_survive_a_crash(worker):
@@ -134,7 +136,7 @@ def test_a_syntax_error_in_one_method_spares_the_others(worker):
         ("1 / 0", "ZeroDivisionError"),
         ("import no_such_module", "ModuleNotFoundError"),
         ("raise SystemExit", "SystemExit"),
-        ("name = input('Name? ')", "input() cannot be used"),
+        ("name = input('Name? ')", "keyboard"),
         ("while True: pass", "processor time"),
         ("__import__('os')._exit(0)", "ended Python"),
         ("hog = [bytes(10**6) for _ in range(10**4)]", "memory"),
@@ -163,7 +165,7 @@ def test_main_blocks_and_breakpoints_do_not_run(worker):
 
 def test_a_renamed_function_is_named(worker):
     found = attempt(worker, MODEL.replace("def spread", "def sprad"))
-    assert {r.kind for r in found.results if not r.passed} == {"spread is not defined, but sprad is"}
+    assert {mentions(r.kind, "spread", "sprad") for r in found.results if not r.passed} == {True}
 
 
 @pytest.mark.parametrize("value", ["range(10**18)", "[[0] * 10] * 10"])

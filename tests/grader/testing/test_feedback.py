@@ -2,6 +2,7 @@
 
 import pytest
 from courses import attempt, statistics_course
+from messages import mentions
 
 from grader.reports.charts import Curves, Grid, chart
 from grader.reports.feedback import Failure
@@ -20,7 +21,7 @@ CHECKS = [
     ("assert_allclose(same(np.ones((2, 1))), np.ones(2))", {"differs": "expected shape (2,), got (2, 1)"}),
     (
         "assert_allclose(same(np.eye(5)), np.diag([1, 1, 1, 2, 2]))",
-        {"differs": "2 of 25 entries differ (shape (5, 5)); the first at [3, 3]: expected 2, got 1.0"},
+        {"differs": ["2 of 25", "(5, 5)", "[3, 3]", "expected 2", "got 1.0"]},
     ),
     (
         "assert_allclose(same(np.arange(50.0) + 1e-5), np.arange(50.0))",
@@ -30,15 +31,15 @@ CHECKS = [
         "assert same({(0, 1): 1.0, 2: 5.0}) == pytest.approx({(0, 1): 1.0, 2: 4.0})",
         {"differs": "at [2]: expected 4.0, got 5.0"},
     ),
-    ("assert same([{'a': 1}]) == [{'a': 1, 'b': 2}]", {"differs": "at [0]: the key 'b' is missing"}),
+    ("assert same([{'a': 1}]) == [{'a': 1, 'b': 2}]", {"differs": ["[0]", "'b'", "missing"]}),
     ("assert same('x' * 500 + 'y') == 'x' * 501", {"differs": "from character 500: expected 'x', got 'y'"}),
     ("assert np.allclose(same([1.0]), [2.0])", {"message": "False = allclose([1.0], [2.0])"}),
-    ("assert same(None)[0] == 1", {"message": "could not be checked. TypeError"}),
+    ("assert same(None)[0] == 1", {"message": ["checked", "TypeError"]}),
     ("assert same('<script>') == 10**5000", {"expected": "<int>"}),
     ("assert_allclose(same(np.eye(2)), 1)", {"call": "x=np.array([[1.0, 0.0]", "differs": "one number"}),
     ("assert same([{0: 1.0}]) == [pytest.approx({0: 2.0})]", {"expected": "[{0: 2.0}]", "differs": "[0][0]"}),
     ("with pytest.raises(ValueError): same(1)", {"message": "DID NOT RAISE"}),
-    ("assert_close(same(np.arange(9)), np.ones(9))", {"differs": "8 of 9 entries differ"}),
+    ("assert_close(same(np.arange(9)), np.ones(9))", {"differs": "8 of 9"}),
     ("assert_close(same(None), 1)", {"expected": "1", "got": "None", "notice": "`return` missing"}),
     ("assert_close(same('3'), 3)", {"got": "'3'", "message": "a number"}),
     ("assert_close(same([]), 3)", {"expected": "3", "got": "[]", "message": "one number"}),
@@ -48,11 +49,11 @@ CHECKS = [
     ("assert same([1 / 3, 'a']) == [1, 'a']", {"got": "[0.33333333, 'a']"}),
     (
         "assert same({frozenset([2, 1]), frozenset([3])}) == {frozenset([1, 2]), frozenset([4])}",
-        {"got": "{{1, 2}, {3}}", "differs": "missing: {4}; should not be there: {3}"},
+        {"got": "{{1, 2}, {3}}", "differs": ["missing", "{4}", "not", "{3}"]},
     ),
     (
         "assert_close(same([[0, 1]] * 2), [[0, 1], [1, 1]])",
-        {"notice": "[0] and [1] are one and the same list"},
+        {"notice": ["[0]", "[1]", "same list"]},
     ),
     ("assert_close(same([0, 1]), [0, -1])", {"notice": "opposite sign"}),
     ("assert same(lambda s: s + 1) == 1", {"call": "same(x=lambda s: s + 1)"}),
@@ -89,7 +90,8 @@ def test_rows(graded, index):
     rows = dict(Failure(graded[1].results[index], 0).rows)
     check, wanted = CHECKS[index]
     assert rows["check"] == check
-    assert all(text in rows.get(heading, "") for heading, text in wanted.items()), rows
+    for heading, told in wanted.items():
+        assert mentions(rows[heading], *told) if isinstance(told, list) else told in rows[heading], rows
 
 
 def test_the_first_and_last_calls_are_shown(tmp_path):

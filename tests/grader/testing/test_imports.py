@@ -2,6 +2,7 @@
 
 import pytest
 from courses import MODEL, answer, course_with, passes
+from messages import naming
 
 from grader.errors import GraderError
 from grader.workers.grading import prove_model_answer
@@ -47,6 +48,9 @@ def test_no_import_gives_the_model_answer(tmp_path):
         assert not any(passes(worker, answer(mean="return 0", spread="return 0") + MORE.format(4)).values())
 
 
+MODEL_FILE_USED = naming("uses", "stats.py")
+
+
 @pytest.mark.parametrize(
     ("tests", "message"),
     [
@@ -54,21 +58,21 @@ def test_no_import_gives_the_model_answer(tmp_path):
         (
             "import runpy\nmean = runpy.run_path(__file__.replace('test_hidden', 'stats'))['mean']\n"
             "def test_it(): assert mean([1, 3]) == 2",
-            "not the student's file",
+            MODEL_FILE_USED,
         ),
         (
             "def test_it(student):\n student.mean([1])\n open(__file__.replace('test_hidden', 'stats'))",
-            "not the student's file",
+            MODEL_FILE_USED,
         ),
         (
             "import subprocess\ndef test_it(student):\n student.mean([1])\n"
             " subprocess.run(['cat', 'stats.py'])",
-            "not the student's file",
+            MODEL_FILE_USED,
         ),
         ("import stats\ndef test_it(student): assert student.mean([1]) == stats.mean([1])", "with itself"),
         (
             "from stats import mean\nRIGHT = mean([1])\ndef test_it(): assert mean([1]) == RIGHT",
-            "only in a test",
+            naming("mean", "fixture"),
         ),
         (
             "from stats import mean\nright = once(lambda: mean([1]))\ndef test_it(): assert right() == 1",

@@ -2,6 +2,7 @@
 
 import pytest
 from courses import MODEL, STATISTICS, answer, attempt, statistics_course
+from messages import naming
 
 from grader.authoring.handout import write_handout
 from grader.course.config import find_course
@@ -97,5 +98,5 @@ def test_a_mistake_must_replace_something(tmp_path):
     known = KnownMistakes(
         statistics_course(tmp_path, {MISTAKES: STATISTICS[MISTAKES].replace(".largest", ".big")})
     )
-    with pytest.raises(GraderError, match=r"'Tally\.big', which stats\.py does not define"):
+    with pytest.raises(GraderError, match=naming("'Tally.big'", "stats.py")):
         known.source(known.all[2])

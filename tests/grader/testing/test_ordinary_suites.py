@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from courses import attempt, course_with, passes
+from messages import mentions, naming
 
 from grader.authoring.verify import verify
 from grader.course.config import find_course
@@ -164,7 +165,7 @@ def test_with_student_an_argument_is_a_copy_unless_the_test_checks_it(tmp_path):
     ("tests", "message"),
     [
         ("@pytest.mark.wieght(2)\ndef test_it(student): pass", "'weight'"),
-        ("def test_it(student): pass", "matches no test"),
+        ("def test_it(student): pass", naming("`tests`", "test_hidden.py::test_ti")),
     ],
 )
 def test_an_authors_misspelling_is_refused(tmp_path, tests, message):
@@ -193,7 +194,7 @@ def test_verify_names_a_test_that_fails_the_model_answer_only_here(tmp_path):
     faults = verify(
         course_with(tmp_path, SHARED.format(True), model=BOX.format("items")), 1, True, False
     ).faults
-    assert "Plain pytest passes test_hidden.py::test_it" in faults[-1]
+    assert mentions(faults[-1], "pytest passes", "test_hidden.py::test_it")
 
 
 def test_verify_names_a_test_that_catches_a_mistake_only_under_plain_pytest(tmp_path):
@@ -203,4 +204,4 @@ def test_verify_names_a_test_that_catches_a_mistake_only_under_plain_pytest(tmp_
     )
     (assignment.folder / "mistakes.py").write_text(mistake)
     faults = verify(assignment, 1, False, False).faults
-    assert any("shares fails test_hidden.py::test_it under plain pytest" in fault for fault in faults)
+    assert any(mentions(fault, "shares", "fails", "test_hidden.py::test_it", "pytest") for fault in faults)

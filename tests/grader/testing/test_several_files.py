@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import pytest
 from courses import results_in, run_grader, write
+from messages import mentions
 
 from grader.authoring.build import build, student_files
 from grader.authoring.leaks import find_leaks
@@ -152,7 +153,7 @@ def test_a_lent_helper_is_used_however_the_student_imports_it(worker):
 def test_a_missing_file_is_named_and_not_filled_in(worker):
     evaluation = run(worker, {"shop/cart.py": CART})
     assert not passed(evaluation)
-    assert "shop/prices.py was not handed in" in evaluation.notes[0]
+    assert mentions(evaluation.notes[0], "shop/prices.py", "empty")
     assert "shop/prices.py" in evaluation.flags[0] and "shop/prices.py" in evaluation.results[0].kind
 
 

@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from courses import MODEL, write
 from gradebooks import MEDIAN, Term, in_process
+from messages import mentions
 
 from grader.authoring.build import student_files
 from grader.authoring.handout import write_handout
@@ -207,11 +208,11 @@ def test_each_assignment_has_its_own_first_release_in_each_term(term, tmp_path):
 
 
 def test_work_in_the_handouts_own_folder_stays_and_takes_each_correction(term, tmp_path):
-    in_process(term.root, "handout ../out")
+    assert mentions(in_process(term.root, "handout ../out"), "ready")
     code, _ = before = work_in(out := tmp_path / "out")
     for old, new in (("arithmetic", "ordinary"), ("ordinary", "usual")):
         term.edit("solutions/stats/stats.py", old, new)
-        assert "ready to hand out" not in in_process(term.root, "handout ../out")
+        assert not mentions(in_process(term.root, "handout ../out"), "ready")
         assert contents(out) == before
         in_process(out, "update")
         before = contents(out)

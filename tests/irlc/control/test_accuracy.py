@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 import sympy as sym
+from messages import naming
 from numpy.testing import assert_allclose
 from scipy import special
 from scipy.integrate import solve_ivp
@@ -73,7 +74,7 @@ def test_the_cost_of_a_transient_that_is_over_before_the_second_row():
     path = model.simulate([0, 1], regulator, 0, 20)
     assert trajectory_cost(model, path) == pytest.approx(regulator.P[1, 1] / 2, rel=1e-7)
     assert trajectory_cost(model, pickle.loads(pickle.dumps(path))) == trajectory_cost(model, path)
-    with pytest.raises(ConvergenceError, match="too far apart"):
+    with pytest.raises(ConvergenceError, match=naming("rows", "apart")):
         trajectory_cost(model, tuple(path))
 
 
@@ -248,7 +249,7 @@ def test_special_functions_work_wherever_a_model_does(function, value, derivativ
 def test_a_function_without_values_is_named():
     model = Model(1, lambda x, u, t: [sym.Function("drag")(x[0])])
     for use in (lambda: model.f([1], [0]), lambda: model.simulate([1], idle, 0, 1)):
-        with pytest.raises(ValueError, match="drag cannot be evaluated"):
+        with pytest.raises(ValueError, match=naming("drag", "evaluated")):
             use()
 
 

@@ -4,6 +4,7 @@ import pytest
 import sympy as sym
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc import Box, SymbolicCost, SymbolicQRCost
@@ -135,9 +136,13 @@ def test_a_terminal_cost_against_its_closed_form():
     [
         (Pendulum(max_torque=0.5), InfeasibleError, "no path"),
         (MarsLander(max_thrust=4500), InfeasibleError, "no path"),
-        (DoubleIntegrator((1, 3), max_speed=1), InfeasibleError, "x0_bound and x_bound"),
+        (DoubleIntegrator((1, 3), max_speed=1), InfeasibleError, naming("x0_bound", "x_bound")),
         (changed(Pendulum(), t0_bound=Box.point(4)), InfeasibleError, "no time"),
-        (changed(HarmonicOscillator(), tF_bound=Box.unbounded(1)), ValueError, "stop at once"),
+        (
+            changed(HarmonicOscillator(), tF_bound=Box.unbounded(1)),
+            ValueError,
+            naming("tF_bound", "xF_bound"),
+        ),
     ],
 )
 def test_problems_without_a_solution_raise(model, error, message):
@@ -169,7 +174,7 @@ def test_a_mesh_that_is_far_too_coarse_is_refined_unless_that_is_declined():
 
 
 def test_refinement_that_falls_short_raises(best_swing_up):
-    with pytest.raises(ConvergenceError, match="above the tolerance"):
+    with pytest.raises(ConvergenceError, match=naming("tolerance", "1.0e-12")):
         refine_mesh(Pendulum(), best_swing_up, 1e-12, max_rounds=1)
 
 
@@ -205,5 +210,5 @@ def test_casadi_and_numpy_evaluate_expressions_alike():
     )
     points = np.random.default_rng(0).normal(size=(30, 2))
     assert_allclose(to_casadi((x,), expressions)(points.T).full().T, compile_batch((x,), expressions)(points))
-    with pytest.raises(ValueError, match="cannot use the function gamma"):
+    with pytest.raises(ValueError, match=naming("function", "gamma")):
         to_casadi((x,), (sym.gamma(a),))

@@ -8,6 +8,7 @@ import pytest
 import sympy as sym
 from hypothesis import given
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 import irlc
@@ -153,9 +154,9 @@ def test_kinks_and_constants_keep_their_values_at_one_point_and_at_many():
         (lambda x, u, t: [x[1]], ValueError, "must return 2 expression"),
         (lambda x, u, t: None, ValueError, "must return 2 expression"),
         (lambda x, u, t: [x[1], sym.Symbol("mass")], ValueError, "no value: mass"),
-        (lambda x, u, t: [x[1], np.sin(x[0])], TypeError, "sym.sin for np.sin"),
+        (lambda x, u, t: [x[1], np.sin(x[0])], TypeError, naming("sym.sin", "np.sin")),
         (lambda x, u, t: [x[1], 1 if x[0] > 0 else 0], TypeError, "Piecewise"),
-        (lambda x, u, t: [x[0] ** 2, 0], ConvergenceError, "grows without bound"),
+        (lambda x, u, t: [x[0] ** 2, 0], ConvergenceError, naming("state", "grows")),
         (lambda x, u, t: [-1, sym.sqrt(x[0])], ValueError, "domain"),
         (lambda x, u, t: [-1, x[0] ** 0.5], ValueError, "domain"),
     ],
@@ -168,14 +169,14 @@ def test_faulty_dynamics_are_named(f, error, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"x0": [1, 2, 3]}, r"x0 must have shape \(2,\)"),
-        ({"x0": [np.nan, 0]}, "x0 must be finite"),
-        ({"policy": lambda x, t: [1, 2]}, r"policy\(x0, t0\) must have shape \(1,\)"),
-        ({"policy": lambda x, t: None}, r"policy\(x0, t0\) must be finite"),
-        ({"tF": 0}, "duration tF - t0"),
-        ({"tF": np.inf}, "positive and finite"),
-        ({"N": 0}, "N must be"),
-        ({"N": 10**9}, "N must be"),
+        ({"x0": [1, 2, 3]}, naming("x0", "(2,)")),
+        ({"x0": [np.nan, 0]}, naming("x0", "finite")),
+        ({"policy": lambda x, t: [1, 2]}, naming("policy", "(1,)")),
+        ({"policy": lambda x, t: None}, naming("policy", "finite")),
+        ({"tF": 0}, naming("tF", "positive")),
+        ({"tF": np.inf}, naming("tF", "inf")),
+        ({"N": 0}, naming("N", 0)),
+        ({"N": 10**9}, naming("N", 10**9)),
         ({"tolerance": 0}, "tolerance"),
     ],
 )
@@ -211,7 +212,7 @@ def test_a_bound_of_the_wrong_size_is_named():
         def xF_bound(self):
             return Box.point(0)
 
-    with pytest.raises(ValueError, match=r"xF_bound must have shape \(2,\)"):
+    with pytest.raises(ValueError, match=naming("xF_bound", "(2,)")):
         Model().bounds()
 
 
@@ -230,12 +231,12 @@ def test_quadratic_costs_with_targets_add_to_others():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"Q": [1, 2]}, r"Q must have shape \(2, 2\)"),
-        ({"Q": [[1, 1], [0, 1]]}, "Q must be symmetric"),
-        ({"R": -1}, "R must be .*semidefinite"),
+        ({"Q": [1, 2]}, naming("Q", "(2, 2)")),
+        ({"Q": [[1, 1], [0, 1]]}, naming("Q", "symmetric")),
+        ({"R": -1}, naming("R", "semidefinite")),
         ({"QF": np.eye(3)}, "QF must have"),
         ({"x_target": [0]}, "x_target must have"),
-        ({"Q": np.eye(3)}, r"the model needs \(2, 2\)"),
+        ({"Q": np.eye(3)}, naming("Q", "(3, 3)", "(2, 2)")),
     ],
 )
 def test_bad_weights_are_named(arguments, message):

@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from messages import mentions, naming
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -56,7 +57,7 @@ def test_flames_point_against_the_thrust():
     ax = plot_landing(lander.simulate(lander.x0, lambda x, t: [11000, 0.5], 0, 10), lander)
     nozzle, tip = ax.lines[0].get_xydata()
     assert np.arctan2(*(nozzle - tip)) == pytest.approx(0.5)
-    assert ax.get_title() == "50.0 kg of fuel in 10.0 s"
+    assert mentions(ax.get_title(), "50.0 kg", "10.0 s")
 
 
 @pytest.mark.parametrize(
@@ -86,5 +87,5 @@ def test_any_model_is_drawn_from_its_shape(tmp_path):
 
 @pytest.mark.parametrize("drawing", [None, [1, 2, 3], [(0, 0), (1,)], [(0, np.nan)], {}])
 def test_a_shape_that_is_no_line_is_named(drawing):
-    with pytest.raises(ValueError, match="must give finite points"):
+    with pytest.raises(ValueError, match=naming("shape(x)", "points")):
         animate(SWING, lambda x: drawing)

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc import Box, ControlEnv
@@ -87,7 +88,7 @@ def test_violations_name_each_bound_and_its_excess():
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        (([[1, 0], [0, 0]], [[0]], [0, 1]), "uu must have shape"),
+        (([[1, 0], [0, 0]], [[0]], [0, 1]), naming("uu", "shape")),
         (([[1, 0], [0, 0]], [[0], [0]], [1, 0]), "increasing"),
         (([[1, 0], [0, np.nan]], [[0], [0]], [0, 1]), "NaN"),
     ],

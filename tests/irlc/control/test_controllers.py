@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc import ControlEnv, Sampled, SampledController
@@ -71,8 +72,8 @@ def test_a_run_that_starts_within_a_stage_joins_the_controllers_clock():
 @pytest.mark.parametrize(
     ("run", "error", "message"),
     [
-        (lambda lqr: ControlEnv(SPRING, DT).run(lqr.control), TypeError, "the solution itself"),
-        (lambda lqr: SPRING.simulate(X0, lqr.control, 0, 3), TypeError, "the solution itself"),
+        (lambda lqr: ControlEnv(SPRING, DT).run(lqr.control), TypeError, naming("solution", "`control`")),
+        (lambda lqr: SPRING.simulate(X0, lqr.control, 0, 3), TypeError, naming("solution", "`control`")),
         (lambda lqr: SPRING.simulate(X0, lqr, 0, 4), ValueError, "stages 0 to 9"),
         (lambda lqr: ControlEnv(SPRING, 0.2).run(lqr), ValueError, "falls between"),
         (lambda lqr: ControlEnv(SPRING, DT).run(PID(1, dt=DT, measure=2)), ValueError, "2 entries"),

@@ -6,6 +6,7 @@ import pytest
 import sympy as sym
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.control import (
@@ -116,12 +117,12 @@ def test_a_discrete_model_can_be_sent_to_another_process():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: DiscreteModel(Pendulum(), 0), "dt must be positive"),
-        (lambda: DiscreteModel(Pendulum(), 0.1).f([1], [0]), "x must have shape"),
-        (lambda: DiscreteModel(Pendulum(), 0.1).linearise([1], [0]), "x must have shape"),
-        (lambda: linearise(Pendulum(), [0, 0], [0, 0]), "expected values for"),
+        (lambda: DiscreteModel(Pendulum(), 0), naming("dt", "positive")),
+        (lambda: DiscreteModel(Pendulum(), 0.1).f([1], [0]), naming("x", "shape")),
+        (lambda: DiscreteModel(Pendulum(), 0.1).linearise([1], [0]), naming("x", "shape")),
+        (lambda: linearise(Pendulum(), [0, 0], [0, 0]), naming("values", "(2,)")),
         (lambda: linearise(Pendulum(), [np.nan, 0], [0]), "NaN"),
-        (lambda: discretise_exactly(np.eye(2), [0, 1], dt=1), "must have shapes"),
+        (lambda: discretise_exactly(np.eye(2), [0, 1], dt=1), naming("B", "(2, 2)", "(2,)")),
     ],
 )
 def test_bad_input_is_named(call, message):

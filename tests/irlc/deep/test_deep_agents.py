@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 
 from irlc.models.training import train
@@ -161,7 +162,7 @@ def test_a_pickled_agent_goes_on_exactly_as_the_original(method, name):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: DQN(gym.make("Pendulum-v1")), "needs the actions"),
+        (lambda: DQN(gym.make("Pendulum-v1")), "DiscreteActions"),
         (lambda: DQN(Annuity(), gamma=2), "gamma"),
         (lambda: DQN(Annuity(), target_every=0), "target_every"),
         (lambda: ActorCritic(Annuity(), lam=-1), "lam"),
@@ -169,7 +170,7 @@ def test_a_pickled_agent_goes_on_exactly_as_the_original(method, name):
             lambda: train_in_parallel(SyncVectorEnv([Annuity]), Reinforce(Annuity()), episodes=1),
             "batch_size=1",
         ),
-        (lambda: greedy_returns(SyncVectorEnv([CashOrWait]), DQN(Annuity())), "made for states"),
+        (lambda: greedy_returns(SyncVectorEnv([CashOrWait]), DQN(Annuity())), naming("agent", "states")),
         (
             lambda: greedy_returns(
                 SyncVectorEnv([Annuity], autoreset_mode=AutoresetMode.SAME_STEP), DQN(Annuity())

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
@@ -113,7 +114,7 @@ def test_replay_keeps_the_latest_steps_whole_and_draws_them_evenly():
         (lambda: Network([3, 0, 1]), "positive sizes"),
         (lambda: Network([3, 1])([1, 2]), r"shape \(3,\)"),
         (lambda: Network([1, 1]).forward([[1], [2]])[1]([1, 2]), "outputs' shape"),
-        (lambda: setattr(Network([1, 1]), "theta", [1]), "theta has shape"),
+        (lambda: setattr(Network([1, 1]), "theta", [1]), naming("theta", "(1,)")),
         (lambda: Adam(Network([1, 1]), 0), "alpha"),
         (lambda: Adam(Network([1, 1])).descend(np.ones(1)), "theta's shape"),
         (lambda: ReplayBuffer(0, 1), "capacity"),

@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers import RescaleAction, TransformObservation, TransformReward
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
@@ -116,5 +117,5 @@ def test_a_pickled_agent_goes_on_exactly_as_the_original():
 
 
 def test_discrete_actions_are_refused():
-    with pytest.raises(ValueError, match="vectors of real numbers"):
+    with pytest.raises(ValueError, match=naming("vectors", "Discrete(2)")):
         PPO(gym.make("CartPole-v1"))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose
 from pytest import approx
 
@@ -73,7 +74,7 @@ def test_undetermined_weights_are_the_shortest():
 
 
 def test_features_that_rounding_has_blurred_are_refused():
-    with pytest.raises(ValueError, match="Feature 1 varies so little"):
+    with pytest.raises(ValueError, match=naming("Feature 1", "rounding")):
         dp.solve_fitted(Inventory(1, 12), lambda x: [1, x + 1e9, (x + 1e9) ** 2])
 
 
@@ -132,7 +133,7 @@ def test_simulated_costs_average_to_the_expected_cost(model, rng):
     [
         (lambda rng: dp.solve_sampled(Inventory(), 0, rng), "samples"),
         (lambda rng: dp.solve_sampled(Inventory(), 2.5, rng), "samples"),
-        (lambda rng: dp.solve_fitted(Inventory(), lambda x: x), "vector of features"),
+        (lambda rng: dp.solve_fitted(Inventory(), lambda x: x), naming("stage", "features")),
         (lambda rng: dp.solve_fitted(Inventory(), lambda x: [np.nan]), "finite"),
         (lambda rng: dp.solve_fitted(Inventory(), lambda x: [1], lambda k: []), "needs states"),
         (lambda rng: dp.solve_fitted(Inventory(), lambda x: [1]).J(0, -1), "Stage -1"),
@@ -140,7 +141,7 @@ def test_simulated_costs_average_to_the_expected_cost(model, rng):
         (lambda rng: dp.lookahead(Inventory(), 0, 3, 1), "k = 3"),
         (lambda rng: dp.lookahead(Inventory(), 0, 0, 1, lambda x, k: np.nan), "nan"),
         (lambda rng: dp.simulate(Inventory(), lambda x, k: 5, 0, rng), "not available"),
-        (lambda rng: dp.simulate(Inventory(), lambda x, k: 0, 7, rng), "not one of"),
+        (lambda rng: dp.simulate(Inventory(), lambda x, k: 0, 7, rng), naming(7, "states")),
     ],
 )
 def test_bad_arguments(call, message, rng):

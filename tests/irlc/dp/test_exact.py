@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from pytest import approx
 
 from irlc import dp
@@ -159,8 +160,8 @@ def broken(time_invariant, **methods):
         ({"P": lambda *_: {}}, "sum to 1"),
         ({"A": lambda *_: []}, "no action"),
         ({"f": lambda *_: 9}, "leads to 9"),
-        ({"g": lambda self, x, u, w, k: math.nan if w == 1 else 0}, "A cost is a number"),
-        ({"gN": lambda *_: -math.inf}, "A cost is a number"),
+        ({"g": lambda self, x, u, w, k: math.nan if w == 1 else 0}, "(?i)" + naming("cost", "nan")),
+        ({"gN": lambda *_: -math.inf}, naming("cost", "-inf")),
     ],
 )
 def test_bad_models(time_invariant, solver, methods, message):
@@ -189,7 +190,7 @@ def test_an_infinite_cost_from_the_start_is_infeasible(time_invariant):
 
 def test_bad_arguments():
     for solver in (dp.solve, dp.solve_robust, dp.reachable_states):
-        with pytest.raises(ValueError, match="-1 is not one of the model's states"):
+        with pytest.raises(ValueError, match=naming(-1, "states")):
             solver(FrozenLake(2), -1)
     with pytest.raises(ValueError, match="chose 2 in state 1"):
         dp.evaluate_policy(Inventory(), lambda x, k: 2)

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.sparse.csgraph import shortest_path
@@ -137,10 +138,10 @@ def test_pacman_pickles_without_its_cache():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: FrozenLake(-1), "N must be"),
-        (lambda: FrozenLake(1, "SFG"), "list of rows"),
+        (lambda: FrozenLake(-1), naming("N", -1)),
+        (lambda: FrozenLake(1, "SFG"), naming("map", "rows")),
         (lambda: FrozenLake(1, ["SF", "G"]), "one length"),
-        (lambda: FrozenLake(1, []), "list of rows"),
+        (lambda: FrozenLake(1, []), naming("map", "rows")),
         (lambda: FrozenLake(1, ["SXG"]), "'X'"),
         (lambda: FrozenLake(1, ["FG"]), "one start"),
         (lambda: FrozenLake(1, slip=2), "between 0 and 1"),
@@ -155,7 +156,7 @@ def test_pacman_pickles_without_its_cache():
         (lambda: Pacman(1, ["PoGGGGGGG"]), "at most 6"),
         (lambda: Pacman(1, ["Po#G"]), "walled in"),
         (lambda: Pacman(1).draw(WON), "over"),
-        (lambda: RandomModel(1, np.random.default_rng(0), actions=0), "actions must be"),
+        (lambda: RandomModel(1, np.random.default_rng(0), actions=0), naming("actions", 0)),
     ],
 )
 def test_bad_problems(make, message):

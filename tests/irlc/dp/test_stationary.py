@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 from pytest import approx
 from quantecon.markov import DiscreteDP
@@ -142,8 +143,8 @@ def test_undiscounted_against_every_policy(rules):
 @pytest.mark.parametrize(
     ("model", "options", "error", "message"),
     [
-        (Inventory(), {}, ConvergenceError, "costs never stop"),
-        (FrozenLake(0, step_cost=-0.1), {}, ConvergenceError, "falls without limit"),
+        (Inventory(), {}, ConvergenceError, naming("never", "discount")),
+        (FrozenLake(0, step_cost=-0.1), {}, ConvergenceError, naming("cost", "falls")),
         (FrozenLake(0), {"max_iterations": 1}, ConvergenceError, "1 improvements"),
         (FrozenLake(0), {"discount": 0.9, "max_iterations": 2}, ConvergenceError, "2 improvements"),
         (CoinFlips([[(math.inf, 0, 0)]]), {}, InfeasibleError, "infinite cost"),

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 from quantecon import markov
 from scipy import sparse
@@ -136,7 +137,7 @@ def test_keeps_its_own_copies():
         ({"P": [[1, 0], [0, 0]]}, "sum to 0"),
         ({"P": [[1, 0], [1.5, -0.5]]}, "negative"),
         ({"P": [[1, 0], [np.nan, 1]]}, "NaN"),
-        ({"P": np.eye(3)}, r"P has shape \(2, 2\), not \(3, 3\)"),
+        ({"P": np.eye(3)}, naming("P", "(2, 2)", "(3, 3)")),
         ({"g": [[0], [0]]}, "g has shape"),
         ({"g": [0, np.nan]}, "NaN"),
         ({"gN": [0, -np.inf]}, "-inf"),
@@ -153,8 +154,8 @@ def test_bad_tables(change, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda table: dp.backward_induction(table, -1), "N must be"),
-        (lambda table: dp.backward_induction(table, 2.5), "N must be"),
+        (lambda table: dp.backward_induction(table, -1), naming("N", -1)),
+        (lambda table: dp.backward_induction(table, 2.5), naming("N", 2.5)),
         (lambda table: dp.backward_induction(table, 10**9), "solve_stationary"),
         (lambda table: dp.backward_induction(table, 1, discount=1.1), "discount"),
         (lambda table: dp.Table.from_actions([np.eye(2)], np.zeros((1, 2))), "m matrices"),

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.games import (
@@ -142,7 +143,7 @@ def test_dominated_actions_do_not_count_towards_the_limit():
 
 def test_the_stated_limits():
     assert all(most_vertices(*shape) <= 10**6 for shape in [(16, 16), (10, 24), (5, 59)])
-    with pytest.raises(ValueError, match="17 × 17, which is too large"):
+    with pytest.raises(ValueError, match=naming("17 × 17", "lemke_howson")):
         extreme_equilibria(NormalFormGame(np.eye(17), np.eye(17)))
     with pytest.raises(ValueError, match="64 actions"):
         extreme_equilibria(NormalFormGame.zero_sum(np.zeros((2, 63))))

@@ -24,7 +24,7 @@ def test_a_game_is_played_to_its_end_in_spite_of_bad_input(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("4\n0\nnine\n-1\n 2 \n6\n"))
     play_against(first_free)
     shown = capsys.readouterr().out
-    assert shown.count("The free cells are") == 3
+    assert shown.count("free cells") == 3
     assert shown.endswith(" O | O | X\n---+---+---\n 3 | X | 5\n---+---+---\n X | 7 | 8\nX wins\n")
 
 

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.games import (
@@ -184,19 +185,19 @@ def test_both_optimal_strategies_guarantee_the_value(A):
     ("call", "message"),
     [
         (lambda: NormalFormGame([[1, 2]], [[1], [2]]), "one shape"),
-        (lambda: NormalFormGame([[1, 2], [3, 4]]), "one axis per player"),
-        (lambda: NormalFormGame(), "one payoff array per player"),
-        (lambda: NormalFormGame([[]], [[]]), "at least one action"),
+        (lambda: NormalFormGame([[1, 2], [3, 4]]), naming("axis", "[(2, 2)]")),
+        (lambda: NormalFormGame(), naming("payoff", 0)),
+        (lambda: NormalFormGame([[]], [[]]), naming("action", "(1, 0)")),
         (lambda: NormalFormGame([1, np.nan]), "finite"),
         (lambda: prisoners_dilemma(0, 1, 2, 3), "temptation > reward"),
-        (lambda: is_nash(stag_hunt(), [0]), "one strategy for each"),
-        (lambda: is_nash(stag_hunt(), [0, 2]), "Player 1 needs an action from 0 to 1"),
-        (lambda: is_nash(stag_hunt(), [[0.5, 0.6], 0]), "add up to 1"),
+        (lambda: is_nash(stag_hunt(), [0]), naming("strategy", "players")),
+        (lambda: is_nash(stag_hunt(), [0, 2]), naming("Player 1", "0 to 1", 2)),
+        (lambda: is_nash(stag_hunt(), [[0.5, 0.6], 0]), naming("Player 0", "[0.5, 0.6]")),
         (lambda: is_nash(stag_hunt(), [[1.5, -0.5], 0]), "probabilities"),
         (lambda: best_responses(stag_hunt(), 2, [0]), "no player 2"),
         (lambda: solve_zero_sum(stag_hunt()), "constant"),
         (lambda: solve_zero_sum(three_player_game()), "two players"),
-        (lambda: dominated_actions(stag_hunt(), 0, weakly=True, mixed=True), "strict dominance only"),
+        (lambda: dominated_actions(stag_hunt(), 0, weakly=True, mixed=True), naming("`weakly`", "`mixed`")),
     ],
 )
 def test_bad_input_is_named(call, message):

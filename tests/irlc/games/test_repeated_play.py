@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 
 from irlc.games import (
@@ -108,7 +109,7 @@ def test_a_seed_fixes_a_noisy_tournament():
         (lambda: play_match(AXELROD, prisoners.coin_flip, prisoners.coin_flip, noise=2), "noise"),
         (lambda: play_match(AXELROD, prisoners.coin_flip, lambda mine, theirs: 2), "probability"),
         (lambda: tournament(battle_of_the_sexes(), prisoners.STRATEGIES), "symmetric"),
-        (lambda: tournament(AXELROD, {}), "at least one strategy"),
+        (lambda: tournament(AXELROD, {}), naming("tournament", "strategy")),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.games import alpha_beta, cfr, expectimax, exploitability, minimax, policy_value, sequence_form
@@ -149,13 +150,13 @@ class Forgetful(KuhnPoker):
     [
         (lambda: minimax(KuhnPoker()), "hides information"),
         (lambda: minimax(TEXTBOOK, depth=1), "evaluate"),
-        (lambda: expectimax(TEXTBOOK, opponent=lambda state: [1, 1, 1]), "add up to 1"),
+        (lambda: expectimax(TEXTBOOK, opponent=lambda state: [1, 1, 1]), "probabilities"),
         (lambda: cfr(Forgetful()), "forgotten"),
         (lambda: cfr(KuhnPoker(), 0), "iterations must be"),
-        (lambda: exploitability(KuhnPoker(), {}), "does not say what to do"),
-        (lambda: TicTacToe().next_state("X........", 0), "not a free cell"),
+        (lambda: exploitability(KuhnPoker(), {}), naming("policy", "information set")),
+        (lambda: TicTacToe().next_state("X........", 0), naming("Cell 0", "free")),
         (lambda: Nim().next_state(((1, 2), 0), (0, 2)), "Cannot take"),
-        (lambda: TreeGame(Node(0, [])), "at least one child"),
+        (lambda: TreeGame(Node(0, [])), naming("node", "child")),
     ],
 )
 def test_bad_input_is_named(call, message):

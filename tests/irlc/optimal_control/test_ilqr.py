@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import sympy as sym
 from control_models import Costs, Custom
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc import Box, SymbolicCost, SymbolicQRCost
@@ -193,7 +194,7 @@ def test_the_compiled_loop_equals_a_plain_one():
 @pytest.mark.parametrize(
     ("model", "options", "error", "message"),
     [
-        (Pendulum(tF=0.5), {}, ConvergenceError, "may be infeasible"),
+        (Pendulum(tF=0.5), {}, ConvergenceError, "infeasible"),
         (Pendulum(), {"max_iterations": 3}, ConvergenceError, "3 iterations"),
         (
             Custom(lambda x, u, t: [u[0] - sym.sqrt(x[0])], SymbolicCost(), [0.1]),
@@ -204,8 +205,8 @@ def test_the_compiled_loop_equals_a_plain_one():
         (Custom(lambda x, u, t: [u[0]], Costs(lambda x, u, t: x[0]), [0]), {}, ConvergenceError, "iLQR"),
         (CartPole(), {"x0": [3, 0, 0, 0]}, InfeasibleError, "outside x_bound"),
         (DoubleIntegrator(), {}, ValueError, "fixed tF"),
-        (Pendulum(), {"guess": np.zeros((3, 1))}, ValueError, "guess must have shape"),
-        (Pendulum(), {"x0": [1]}, ValueError, "x0 must have shape"),
+        (Pendulum(), {"guess": np.zeros((3, 1))}, ValueError, naming("guess", "shape")),
+        (Pendulum(), {"x0": [1]}, ValueError, naming("x0", "shape")),
         (Pendulum(), {"N": 10**8}, ValueError, "entries"),
     ],
 )

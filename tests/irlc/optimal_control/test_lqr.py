@@ -5,6 +5,7 @@ import pytest
 import quantecon
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.control import continuous_lqr, discretise_exactly, finite_horizon_lqr, infinite_horizon_lqr
@@ -217,18 +218,18 @@ def test_an_overflowing_cost_is_an_error():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"A": np.eye(3)}, "A must have shape"),
+        ({"A": np.eye(3)}, naming("A", "shape")),
         ({"A": np.stack([A] * 4)}, r"\(5, 2, 2\)"),
         ({"A": A * np.nan}, "A holds NaN"),
-        ({"A": A * 1j}, "A must be real"),
-        ({"B": [0.5, 1]}, "column per control"),
-        ({"Q": 1}, "Q must have shape"),
-        ({"Q": A}, "Q must be symmetric"),
-        ({"Q": [[1, 2], [2, 1]]}, "Q must be positive semidefinite"),
-        ({"R": 0}, "R must be positive definite"),
-        ({"QN": -Q}, "QN must be positive semidefinite"),
+        ({"A": A * 1j}, naming("A", "real")),
+        ({"B": [0.5, 1]}, naming("B", "(2,)")),
+        ({"Q": 1}, naming("Q", "shape")),
+        ({"Q": A}, naming("Q", "symmetric")),
+        ({"Q": [[1, 2], [2, 1]]}, naming("Q", "semidefinite")),
+        ({"R": 0}, naming("R", "definite")),
+        ({"QN": -Q}, naming("QN", "semidefinite")),
         ({"S": [[2, 0]]}, "semidefinite"),
-        ({"d": [1, 2, 3]}, "d must have shape"),
+        ({"d": [1, 2, 3]}, naming("d", "shape")),
         ({"N": 0}, "at least 1"),
         ({"N": 2.5}, "whole number"),
         ({"N": 10**9}, "entries"),

@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 import casadi
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 
@@ -222,7 +223,7 @@ def test_a_problem_that_varies_matches_casadi_at_each_stage(matrices_vary, eithe
         assert_allclose(xx[1:].ravel(), answer["g"].full().ravel(), atol=1e-6)
         assert cost == pytest.approx(float(answer["f"]))
         assert_allclose(mpc(x0, 0.1 * k), uu[0], atol=1e-9)
-    with pytest.raises(ValueError, match="varies with time"):
+    with pytest.raises(ValueError, match=naming("mpc(x, t)")):
         mpc(x0)
 
 
@@ -242,13 +243,13 @@ def test_a_used_controller_pickles(mpc):
     [
         ({"horizon": 0}, "at least 1"),
         ({"horizon": 10**6}, "entries"),
-        ({"u_bound": (1, -1)}, "allows no value"),
-        ({"u_bound": (np.nan, 1)}, "allows no value"),
-        ({"d": [1, 2, 3]}, "d must have shape"),
-        ({"x_target": np.zeros((0, 2))}, "x_target must have shape"),
+        ({"u_bound": (1, -1)}, naming("u_bound", "no value")),
+        ({"u_bound": (np.nan, 1)}, naming("u_bound", "no value")),
+        ({"d": [1, 2, 3]}, naming("d", "shape")),
+        ({"x_target": np.zeros((0, 2))}, naming("x_target", "shape")),
         ({"Q": [Q, -Q]}, "semidefinite"),
-        ({"dt": 0}, "dt must be positive"),
-        ({"u_bound": 1}, "Box or a pair"),
+        ({"dt": 0}, naming("dt", "positive")),
+        ({"u_bound": 1}, naming("u_bound", "pair")),
         ({"x_bound": Box(-1, 1, (3,))}, "2 numbers"),
     ],
 )

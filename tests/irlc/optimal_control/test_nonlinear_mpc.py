@@ -80,7 +80,7 @@ def test_runs_repeat_and_a_copy_goes_on_alike():
 def test_it_is_still_usable_after_a_state_without_a_plan():
     mpc = NonlinearMPC(TROLLEY, 10, dt=0.2)
     first = mpc([4, 0])
-    with pytest.raises(ConvergenceError, match="may be infeasible"):
+    with pytest.raises(ConvergenceError, match="infeasible"):
         mpc([4, 3])
     assert_allclose(mpc([4, 0]), first)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy as sym
 from control_models import Costs, Custom, in_other_units
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc import Box, ControlEnv, SymbolicQRCost
@@ -169,7 +170,7 @@ def test_linear_plans_and_bare_controls_are_guesses(solve):
     plans = finite_horizon_lqr(A, B, Q, 1, 10).plan(model.x0), MPC(A, B, Q, 1, 7).plan(model.x0)
     for guess in (*plans, [-1], np.linspace([-3], [0], 20)):
         assert solve(model, 20, guess=guess).cost == pytest.approx(solve(model, 20).cost)
-    with pytest.raises(ValueError, match="xx must have shape"):
+    with pytest.raises(ValueError, match=naming("xx", "shape")):
         solve(Car(), 20, guess=plans[0])
 
 

@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_array_equal
 
 from irlc import Box, ControlEnv, ControlModel, SymbolicQRCost
@@ -62,13 +63,13 @@ def test_a_state_outside_the_box_is_in_the_nearest_cell():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda env: DiscreteActions(with_actions(Box.unbounded(1))), "List the controls"),
-        (lambda env: DiscreteActions(with_actions(Box(0, 1, (20,)))), "the limit is"),
-        (lambda env: DiscreteActions(env, [0, 3]), "list vectors in"),
+        (lambda env: DiscreteActions(with_actions(Box.unbounded(1))), "no bounds"),
+        (lambda env: DiscreteActions(with_actions(Box(0, 1, (20,)))), "limit"),
+        (lambda env: DiscreteActions(env, [0, 3]), naming("controls", "[0, 3]")),
         (lambda env: DiscreteActions(env, 1), "at least 2"),
         (lambda env: DiscreteActions(env).action(-1), "0 to 2"),
-        (lambda env: DiscreteActions(gym.make("CartPole-v1")), "vectors of real numbers"),
-        (lambda env: DiscreteStates(env, [0, 0], 1), "one for each axis"),
+        (lambda env: DiscreteActions(gym.make("CartPole-v1")), naming("vectors", "Discrete(2)")),
+        (lambda env: DiscreteStates(env, [0, 0], 1), naming("low", "axis")),
         (lambda env: DiscreteStates(env, 0, np.inf), "finite"),
         (lambda env: DiscreteStates(env, 0, 1, bins=2.5), "whole number"),
         (lambda env: QLearning(env), "DiscreteActions"),

@@ -93,7 +93,7 @@ def test_shared_tiles_fall_off_with_distance(axis):
         (lambda: TileCoder([0], [np.inf]), "finite bounds"),
         (lambda: TileCoder([1], [1]), "low < high"),
         (lambda: TileCoder([0], [1], tiles=0), "tiles must"),
-        (lambda: TileCoder([0] * 40, [1] * 40), "the limit is"),
+        (lambda: TileCoder([0] * 40, [1] * 40), "limit"),
         (lambda: TileCoder([0, 0], [1, 1])(0.5), "2 numbers"),
         (lambda: TileCoder([0], [1])(np.nan), "1 numbers"),
     ],

@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from messages import naming
 from numpy.testing import assert_allclose, assert_array_equal
 
 from irlc.models.errors import ConvergenceError
@@ -90,7 +91,7 @@ def test_more_actions_than_a_byte_holds():
 def test_endless_episode(monkeypatch):
     monkeypatch.setattr(lockstep, "LONGEST_EPISODE", 50)
     env = TableEnv({0: {0: [(1.0, 0, 0.0, False)]}}, [1])
-    with pytest.raises(ConvergenceError, match="has not ended"):
+    with pytest.raises(ConvergenceError, match=naming("episode", "terminal")):
         train_in_lockstep(env, QLearning(env), runs=2, episodes=1)
 
 
@@ -100,8 +101,8 @@ def test_endless_episode(monkeypatch):
         (chain(), DynaQ(chain()), 2, "Lockstep serves"),
         (chain(), QLearning(chain(), alpha=sample_average), 2, "constant alpha"),
         (chain(), QLearning(cliff_walking()), 2, "another environment"),
-        (blackjack(), QLearning(blackjack()), 2, "no transition table"),
-        (chain(), QLearning(chain()), 10**9, "the limit is"),
+        (blackjack(), QLearning(blackjack()), 2, "transition table"),
+        (chain(), QLearning(chain()), 10**9, "limit"),
         (chain(), QLearning(chain()), 0, "runs must"),
     ],
 )

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from messages import naming
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -67,20 +68,20 @@ def test_a_table_merges_repeats_and_forbids_missing_actions():
     [
         (lambda: MDP(P, R, 1.1), "gamma"),
         (lambda: MDP(P, R, np.nan), "gamma"),
-        (lambda: MDP(P, R[0], 1), "R must have shape"),
-        (lambda: MDP(P[:1], R, 1), "P must have shape"),
-        (lambda: MDP(0.9 * P, R, 1), "add up to 1: see state 0, action 0"),
-        (lambda: MDP(np.nan * P, R, 1), "add up to 1"),
+        (lambda: MDP(P, R[0], 1), "^R .*shape"),
+        (lambda: MDP(P[:1], R, 1), "^P .*shape"),
+        (lambda: MDP(0.9 * P, R, 1), naming("probabilities", "state 0", "action 0")),
+        (lambda: MDP(np.nan * P, R, 1), "probabilities"),
         (lambda: MDP(2 * P - 0.5, R, 1), "non-negative.*state 0, action 1"),
         (lambda: MDP(P, [[0, 0], [np.nan, 0]], 1), "finite.*state 1, action 0"),
-        (lambda: MDP(P, [[0, 0], [-np.inf, -np.inf]], 1), "State 1 has no action"),
-        (lambda: MDP(P, R, 1, terminal=[2]), "terminal must list states"),
-        (lambda: MDP(P, R, 1, terminal=[False, True]), "terminal must list states"),
-        (lambda: MDP.from_table({}, 1), "states 0 to S - 1"),
-        (lambda: MDP.from_table({0: {1: [(1, 0, 0, True)]}}, 1), "actions must be 0 to A - 1"),
+        (lambda: MDP(P, [[0, 0], [-np.inf, -np.inf]], 1), naming("State 1", "action")),
+        (lambda: MDP(P, R, 1, terminal=[2]), naming("terminal", "states")),
+        (lambda: MDP(P, R, 1, terminal=[False, True]), naming("terminal", "states")),
+        (lambda: MDP.from_table({}, 1), naming("table", "states")),
+        (lambda: MDP.from_table({0: {1: [(1, 0, 0, True)]}}, 1), naming("actions", "[1]")),
         (lambda: MDP.from_table({0: {0: [(1, 1, 0, True)]}}, 1), "unknown state"),
-        (lambda: MDP.from_table({0: {0: [(1, 0, np.inf, True)]}}, 1), "out of range"),
-        (lambda: MDP.from_table({0: {0: []}}, 1), "add up to 1"),
+        (lambda: MDP.from_table({0: {0: [(1, 0, np.inf, True)]}}, 1), naming("reward", "range")),
+        (lambda: MDP.from_table({0: {0: []}}, 1), "probabilities"),
         (lambda: Gambler(p_heads=2), "p_heads"),
         (lambda: Gambler(goal=10**6), "goal"),
         (lambda: Gridworld(0, 3), "height"),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.envs.toy_text.taxi import TaxiEnv
 from gymnasium.utils.env_checker import check_env
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.models.agent import FixedPolicy
@@ -119,17 +120,17 @@ def test_a_copy_keeps_the_tightest_time_limit(env, limit):
     [
         (lambda: TableEnv.from_gymnasium(gym.wrappers.ClipReward(cliff_walking(), -1, 1)), "ClipReward"),
         (lambda: TableEnv.from_gymnasium(TaxiEnv(fickle_passenger=True)), "fickle"),
-        (lambda: TableEnv.from_gymnasium(mountain_car()), "no transition table"),
-        (lambda: TableEnv({}, []), "cover the states"),
+        (lambda: TableEnv.from_gymnasium(mountain_car()), "transition table"),
+        (lambda: TableEnv({}, []), naming("P", "states")),
         (lambda: TableEnv({0: {}}, [1]), "no actions"),
-        (lambda: TableEnv({0: {1: []}}, [1]), "must have the actions"),
-        (lambda: TableEnv({0: {0: []}}, [1]), "add up to 1"),
+        (lambda: TableEnv({0: {1: []}}, [1]), naming("State 0", "actions")),
+        (lambda: TableEnv({0: {0: []}}, [1]), "probabilities"),
         (lambda: TableEnv({0: {0: [(1.0, 1, 0.0, True)]}}, [1]), "unknown state"),
         (lambda: TableEnv({0: {0: [(1.0, 0, np.nan, True)]}}, [1]), "not finite"),
         (lambda: TableEnv({0: {0: [(1.0, 0, 0.0, True)]}}, [0.5]), "initial_state_distrib"),
         (lambda: RandomWalk(0), "n must"),
         (lambda: cliff_walking(0), "time_limit must"),
-        (lambda: train(RandomWalk(), FixedPolicy(lambda s: -1), steps=1), "The actions are"),
+        (lambda: train(RandomWalk(), FixedPolicy(lambda s: -1), steps=1), naming("actions", -1)),
     ],
 )
 def test_refusals(make, message):

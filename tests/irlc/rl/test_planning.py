@@ -6,6 +6,7 @@ import pytest
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -311,18 +312,18 @@ def test_a_loan_is_no_gain(solve):
 def test_failures_are_named():
     mdp = MDP.from_table(Gridworld().P, 1)
     for evaluate in (policy_evaluation, iterative_policy_evaluation):
-        with pytest.raises(ValueError, match="keeps returning to state 4"):
+        with pytest.raises(ValueError, match=naming("gamma = 1", "state 4")):
             evaluate(mdp, [0] * 16)
     for policy in ([0] * 15, [4] * 16, [-1] * 16, [0.0] * 16, 2 * UNIFORM, np.nan * UNIFORM):
-        with pytest.raises(ValueError, match="A policy must be"):
+        with pytest.raises(ValueError, match=naming("policy", "actions", "probabilities")):
             policy_evaluation(mdp, policy)
-    with pytest.raises(ValueError, match="forbidden action in state 0"):
+    with pytest.raises(ValueError, match=naming("forbidden", "state 0")):
         policy_evaluation(MDP(np.ones((1, 2, 1)), [[1, -np.inf]], 0.5), [1])
-    with pytest.raises(ValueError, match="not from probabilities"):
+    with pytest.raises(ValueError, match=naming("iteration", "probabilities")):
         policy_iteration(mdp, UNIFORM)
-    with pytest.raises(ValueError, match="finite value for each"):
+    with pytest.raises(ValueError, match=naming("V", 16)):
         action_values(mdp, [0, 0])
-    with pytest.raises(ValueError, match="tolerance must be positive"):
+    with pytest.raises(ValueError, match=naming("tolerance", "positive")):
         solve_mdp(mdp, tolerance=0)
 
 

@@ -5,6 +5,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from messages import naming
 from numpy.testing import assert_allclose
 
 from irlc.models.errors import ConvergenceError
@@ -122,7 +123,7 @@ def test_divergence_is_an_error():
         (TDn, {"n": -1}, "n must"),
         (TDn, {"n": 1.5}, "n must"),
         (TDLambda, {"lam": 1.1}, "lam must"),
-        (TDLambda, {"lam": 0.5, "alpha": rules.sample_average}, "alpha must be a number"),
+        (TDLambda, {"lam": 0.5, "alpha": rules.sample_average}, naming("alpha", "number")),
         (TD0, {"alpha": 0}, "alpha must"),
         (TD0, {"gamma": float("nan")}, "gamma must"),
         (TD0, {"initial": float("inf")}, "initial must"),

@@ -189,7 +189,7 @@ def test_copies_carry_on_alike(method):
     ("make", "message"),
     [
         (lambda: QLearning(mountain_car()), "TileCoder"),
-        (lambda: QLearning(gym.make("Pendulum-v1")), "needs the actions"),
+        (lambda: QLearning(gym.make("Pendulum-v1")), "DiscreteActions"),
         (lambda: Sarsa(two_steps(), epsilon=-0.1), "epsilon must"),
         (lambda: DynaQ(two_steps(), planning_steps=-1), "planning_steps must"),
         (lambda: SarsaLambda(two_steps(), lam=2), "lam must"),
