@@ -6,10 +6,9 @@ import functools
 from collections.abc import Collection, Iterator
 from pathlib import PurePath
 
-from grader.sandbox.boundary.conversation import Call
+from grader.course.mistakes import Definition
+from grader.sandbox.boundary.calls import Call
 from grader.submissions.program import Program
-
-Definition = ast.FunctionDef | ast.ClassDef
 
 
 class Definitions:

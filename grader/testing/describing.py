@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.sandbox.boundary.conversation import Call, Conversation
+from grader.sandbox.boundary.calls import Call
+from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.outputs import Check
 from grader.sandbox.failures import Stopped
 from grader.sandbox.process.watchdog import Watchdog

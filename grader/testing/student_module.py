@@ -18,7 +18,8 @@ from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
 from grader.course.module_names import module_of
 from grader.course.stubs import stubs_of
-from grader.sandbox.boundary.conversation import Call, Conversation
+from grader.sandbox.boundary.calls import Call
+from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.imported import Imported, NoStudentError
 from grader.sandbox.boundary.proxies import Method, is_asked_by_test, listed_names
 from grader.sandbox.process.scratch import Scratch

@@ -1,6 +1,5 @@
 """The requests and callbacks of one test. Its handles expire with it, unless a wider fixture holds them."""
 
-import collections
 import contextlib
 import functools
 import sys
@@ -14,43 +13,27 @@ from grader.course.visibility import Visibility
 from grader.markers import InPlace
 from grader.sandbox.boundary import callbacks, notices, pyplot
 from grader.sandbox.boundary.arguments import ArgumentChanges, overwrite
+from grader.sandbox.boundary.calls import Call, as_made, unwrap
 from grader.sandbox.boundary.channel import Channel
 from grader.sandbox.boundary.inbound import BadMessage, Decoder
 from grader.sandbox.boundary.kind_check import KindCheck
-from grader.sandbox.boundary.kinds import (
-    CALL,
-    ITERATE,
-    LENGTH,
-    KindLearner,
-    callback_arguments,
-    position,
-)
+from grader.sandbox.boundary.kinds import CALL, KindLearner, callback_arguments
 from grader.sandbox.boundary.mirrors import ClassDescription, Mirrors, new_remote, rebuild_error
-from grader.sandbox.boundary.occasions import Arguments, occasion_of
+from grader.sandbox.boundary.occasions import occasion_of
 from grader.sandbox.boundary.outbound import Exposed, Sender
 from grader.sandbox.boundary.outputs import Raw, Recorder
 from grader.sandbox.boundary.proxies import Address, Copied, Remote
+from grader.sandbox.boundary.requests import ReplyPlaces, arguments_of
 from grader.sandbox.boundary.sharing import Sharing
 from grader.sandbox.boundary.training import keeping_grad_mode
 from grader.sandbox.failures import Stopped, StudentError
 from grader.sandbox.guest import wire
 from grader.sandbox.guest.changes import is_updatable
-from grader.sandbox.guest.codecs import copy_of
 from grader.verdicts import Verdict
 
 T = TypeVar("T")
 MAX_NESTING = 40
 _CHECK_FAILED = "a check in the test failed"
-
-
-class Call(NamedTuple):
-    name: str
-    args: tuple[object, ...]
-    kwargs: dict[str, object]
-    owner: str = ""
-    """For a method, the name of its object's class."""
-    changeable: tuple[object, ...] = ()
-    """If the call may change its arguments: those themselves, while `args` and `kwargs` are copies."""
 
 
 class _Kept(NamedTuple):
@@ -119,7 +102,7 @@ class Conversation:
         """Whether the process is kept though a thread of the student's still runs."""
         self.closed = False
         self._kinds: KindLearner | KindCheck = KindCheck()
-        self._yielded: collections.Counter[int] = collections.Counter()
+        self._places = ReplyPlaces()
         self._stand_ins: dict[int, str] = {}
         self.changes = ArgumentChanges(self._sender, self.is_provided, lambda: self._kinds)
         self.sharing = Sharing(self._sender, self.changes)
@@ -195,7 +178,7 @@ class Conversation:
 
     @_in_turn
     def ask(self, operation: str, target: object, *details: object, label: str = "") -> Any:
-        steps = self._steps(operation, target, details)
+        steps = self._places.steps(operation, target, details)
         if operation in ("setattr", "setitem"):
             self.sharing.give(f"{operation} {details[0] if operation == 'setattr' else ''}", details[1])
         return self._exchange((operation, target, *details), label, steps)[0]
@@ -209,13 +192,13 @@ class Conversation:
             if not method:
                 self.recorder.forget_lookup(name)
             call = Call(name, args, kwargs, target._grader_address.name if method else "")
-            self.calls.append(_as_made(call) if updated or self.changes.are_shown else call)
+            self.calls.append(as_made(call) if updated or self.changes.are_shown else call)
             self.call_count += 1
             del self.calls[1:-3]
         if not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
-        bare = _unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
+        bare = unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
         request = "call", target, method, *self._sender.with_given_paths(*bare), updated
         if self.changes.are_shown:
             with self.changes.during(name, args, kwargs, self.sharing.give) as watched:
@@ -253,26 +236,6 @@ class Conversation:
             and self._kinds.permits(f"swallows {type(error).__name__}")
         )
 
-    def _steps(self, operation: str, target: object, details: tuple[object, ...]) -> tuple[str, ...]:
-        """From the target's place to the reply's. `bool` and `str` can say no more than a value could."""
-        match operation:
-            case "getattr":
-                return (f".{details[0]}",)
-            case "getitem":
-                return (position(details[0]),)
-            case "next":
-                self._yielded[id(target)] += 1
-                return (position(self._yielded[id(target)] - 1),)
-            case "iter" | "reversed" | "copy" | "deepcopy":
-                return (ITERATE,)
-            case "len":
-                return (LENGTH,)
-            case "pyplot":
-                return (f"plt.{details[0]}",)
-            case "subclass" | "super":
-                return (f"{operation} {details[operation == 'super']}",)
-        return ()
-
     def _exchange(self, request: tuple[object, ...], label: str, steps: tuple[str, ...]) -> tuple[Any, ...]:
         if self.closed:
             raise RuntimeError(
@@ -283,7 +246,7 @@ class Conversation:
         for prepare in () if request[0] == "patch" else self.before_request:
             prepare()
         is_placed = steps and self._kinds.needs_occasions
-        occasion = occasion_of(_arguments_of(request), self.has_class) if is_placed else None
+        occasion = occasion_of(arguments_of(request), self.has_class) if is_placed else None
         message = self._sender.dumps(request)
         self._depth += 1
         try:
@@ -416,31 +379,11 @@ class Conversation:
             self.prints += text
 
 
-def _arguments_of(request: tuple[Any, ...]) -> Arguments:
-    return (*enumerate(request[3]), *request[4].items()) if request[0] == "call" else enumerate(request[2:])
-
-
 def _is_check(error: BaseException) -> bool:
     return isinstance(error, AssertionError) or not isinstance(error, Exception)
-
-
-def _as_made(call: Call) -> Call:
-    """For feedback, which shows the arguments as they were before the call changed them."""
-    args, kwargs = _unwrap(call.args, call.kwargs, lambda value: value)
-    copies = _unwrap(args, kwargs, lambda value: copy_of(value) if is_updatable(value) else value)
-    return Call(call.name, *copies, call.owner, (*args, *kwargs.values()))
 
 
 def _refusal(error: BadMessage) -> Stopped:
     return Stopped(
         Verdict.ERROR, "it sent a result that cannot be accepted", f"The result was refused: {error}."
     )
-
-
-def _unwrap(
-    args: tuple[object, ...], kwargs: dict[str, object], take: Callable[[object], object]
-) -> tuple[tuple[object, ...], dict[str, object]]:
-    def bare(value: object) -> object:
-        return take(value.value if type(value) is InPlace else value)
-
-    return tuple(map(bare, args)), {name: bare(value) for name, value in kwargs.items()}
