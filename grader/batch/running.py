@@ -119,12 +119,12 @@ def exclusively(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
 
 def _undone(records: AssignmentRecords, scheduler: Scheduler, regrade: bool) -> list[str]:
     """Equal work is run once, whoever hands it in."""
-    submissions = dict.fromkeys(records.hand_ins[student][-1].submission for student in records.students())
-    return [s for s in submissions if s and (regrade or not records.is_graded(s, scheduler.job.confined))]
+    confined = scheduler.job.confined
+    return [s for s in records.latest_submissions() if regrade or not records.is_graded(s, confined)]
 
 
 def _draws(assignment: Assignment) -> bool:
-    if not any(question.manual for question in assignment.questions.values()):
+    if not assignment.manual_questions:
         return False
     from grader.testing.drawing import drawn_questions
 

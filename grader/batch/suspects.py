@@ -24,8 +24,7 @@ def search_class(
 
     with Gradebook(job.assignment.course) as book:
         records = AssignmentRecords(book, job.assignment)
-        latest = dict.fromkeys(records.hand_ins[student][-1].submission for student in records.students())
-        keys = {s: records.key(s) for s in latest if s and records.is_graded(s, job.confined)}
+        keys = {s: records.key(s) for s in records.latest_submissions() if records.is_graded(s, job.confined)}
         due = {s: key for s, key in keys.items() if key and any(map(_is_due, book.run(key).evaluations))}
         if due:
             items = ((key, book.answers(s), list(book.run(key).evaluations)) for s, key in due.items())

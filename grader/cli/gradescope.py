@@ -45,7 +45,7 @@ def gradescope(assignment: str, out: Path, show_hidden: str, memory: int, minute
 
     automatic = sum(question.points for question in chosen.questions.values() if not question.manual)
     say(f"Upload {out} to Gradescope, and set the autograder's points to {points(automatic)}.", bold=True)
-    if manual := [name for name, question in chosen.questions.items() if question.manual]:
+    if manual := chosen.manual_questions:
         say(f"Add to its outline what is marked by hand: {', '.join(manual)}.")
     if (allowed := container.student_memory_mb(chosen)) < chosen.memory_mb:
         say(f"Within {memory} MB, student code gets {allowed:g} MB, not {chosen.memory_mb:g}. See --memory.")

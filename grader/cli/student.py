@@ -137,7 +137,7 @@ def submit(assignment: str | None, out: Path | None) -> None:
     terminal.show_assignment(chosen, result, advise=False)
     out = out or course.root / workspace.zip_name(chosen)
     packing.write_zip(files, out)
-    manual = [name for name, question in chosen.questions.items() if question.manual]
+    manual = chosen.manual_questions
     tested = [marks for name, marks in result.questions.items() if name not in manual]
     if result.score is None or any(marks.score < marks.max_score for marks in tested):
         terminal.say("Not every question has full marks. You can hand this in all the same.", "yellow")

@@ -218,6 +218,11 @@ class Assignment(AssignmentFile, frozen=True, kw_only=True):
         return self.course.root / "assignments" / self.name
 
     @property
+    def manual_questions(self) -> list[str]:
+        """The names of those that are marked by hand, in order."""
+        return [name for name, question in self.questions.items() if question.manual]
+
+    @property
     def answer_files(self) -> tuple[str, ...]:
         return (self.file, *self.other_answers)
 

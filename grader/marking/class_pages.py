@@ -46,7 +46,7 @@ def names() -> flask.Response:
 def assignment(name: str) -> bytes:
     team = site().team
     with site().answers(name) as answers:
-        records, questions = answers.records(), answers.assignment.questions
+        records = answers.records()
         unmatched = [
             (decision, describe(decision, records.calendar))
             for standing in in_force(records.unmatched).values()
@@ -54,7 +54,7 @@ def assignment(name: str) -> bytes:
         ]
         if not records.hand_ins:
             return page("before_batch", assignment=answers.assignment, unmatched=unmatched)
-        manual = [question for question in questions if questions[question].manual]
+        manual = answers.assignment.manual_questions
         run = records.sample_run()
         cases = [result.case for result in run.evaluations[0].results] if run else []
         students = records.grades() if marker().is_instructor else []

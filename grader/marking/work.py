@@ -82,7 +82,7 @@ class WorkReader:
         self._book, self._assignment = book, assignment
         self._writing, self._sections = WritingReader(book, assignment), Sections(assignment)
         self._stub_lines = {line.strip() for line in starter_code(assignment).split("\n")}
-        self._manual = {name for name, question in assignment.questions.items() if question.manual}
+        self._manual = set(assignment.manual_questions)
         self._uploaded = functools.lru_cache(maxsize=16)(self._read_upload)
 
     def read(self, hand_in: StoredHandIn) -> Work:

@@ -26,7 +26,7 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 
 def drawn_questions(assignment: Assignment) -> set[str]:
     """Those marked by hand in whose part the model answer calls something, beyond defining it."""
-    if not (manual := {name for name, question in assignment.questions.items() if question.manual}):
+    if not (manual := set(assignment.manual_questions)):
         return set()
     program = Program(in_stated_cells(assignment, Answer.of(assignment.file, assignment.model_answer())))
     return manual & {

@@ -100,6 +100,11 @@ class AssignmentRecords:
     def students(self) -> list[str]:
         return sorted(student for student in self.hand_ins if not self.is_removed(student))
 
+    def latest_submissions(self) -> list[str]:
+        """Each once, however many students handed it in."""
+        latest = (self.hand_ins[student][-1].submission for student in self.students())
+        return [submission for submission in dict.fromkeys(latest) if submission]
+
     def is_removed(self, student: str) -> bool:
         """New work under a removed id counts again."""
         removal = self.standing.get(student, {}).get((DecisionKind.REMOVAL, ""))

@@ -110,7 +110,7 @@ def _mark_columns(
     }
     if question:
         assignment.question(question)
-    wanted = [question] if question else [name for name, each in assignment.questions.items() if each.manual]
+    wanted = [question] if question else assignment.manual_questions
     if not wanted:
         raise GraderError(
             f"{assignment.name} has no question with `manual = true`. Name one with --question."

@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from grader.sandbox.boundary.inbound import BadMessage
-from grader.sandbox.boundary.kind_check import KindCheck
+from grader.sandbox.boundary.kind_check import ATOMS, KindCheck
 from grader.sandbox.boundary.kinds import KindLearner
 from grader.sandbox.boundary.outbound import Sender
 from grader.sandbox.boundary.proxies import Copied, Remote
 from grader.sandbox.guest.autograd import is_tracked
 from grader.sandbox.guest.changes import content, is_same, is_updatable, refill
-
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class ArgumentChanges:
@@ -110,7 +108,7 @@ class ArgumentChanges:
         found: dict[int, Any] = {}
         queue = [argument]
         for value in queue:
-            if type(value) in _ATOMS or id(value) in found or is_tracked(value):
+            if type(value) in ATOMS or id(value) in found or is_tracked(value):
                 continue
             if issubclass(type(value), dict | list | tuple | collections.deque):
                 queue += value.values() if isinstance(value, dict) else value  # type: ignore[arg-type]

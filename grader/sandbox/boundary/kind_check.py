@@ -34,7 +34,7 @@ MASKED = "it masked entries where numbers are needed"
 OWN_OBJECT = "it returned an object of its own where a value is needed"
 
 _VALUES = frozenset({Sort.SCALAR, Sort.ARRAY})
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _UNKNOWN, _ANYTHING = Kind(), Kind({Sort.OBJECT})
 _SOME_DATA, _SOME_SCALAR, _SOME_OBJECT = Kind({Sort.DATA}), Kind({Sort.SCALAR}), Kind({Sort.OBJECT})
 
@@ -148,7 +148,7 @@ class KindCheck:
 
         `strictly`: on this occasion, nothing that the model answer gave was empty.
         """
-        if type(value) in _ATOMS or not kind.sorts:
+        if type(value) in ATOMS or not kind.sorts:
             return
         if is_proxy(value):
             self._place(value, kind, strictly)
@@ -161,7 +161,7 @@ class KindCheck:
         elif masked_entries(value) > kind.masked and not self._may_be_empty:
             self._refuse(MASKED)
         for step, part in parts_of(value):
-            if type(part) not in _ATOMS:
+            if type(part) not in ATOMS:
                 place = _part(kind, step) or (_SOME_DATA if _is_data(kind) else _UNKNOWN)
                 self._check(place, part, loosely or step not in kind.parts or step in (ENTRY, KEY), strictly)
         if isinstance(value, collections.defaultdict):
@@ -172,7 +172,7 @@ class KindCheck:
                 self._place(value.default_factory, _returning(entry), strictly)
 
     def _without_hollow(self, kind: Kind, value: Any, strictly: bool) -> object:
-        if type(value) not in _ATOMS and is_empty(value) and self._needs_numbers(kind, False, strictly):
+        if type(value) not in ATOMS and is_empty(value) and self._needs_numbers(kind, False, strictly):
             return None
         if type(value) is not tuple:
             return value
