@@ -61,7 +61,10 @@ class Goal(NamedTuple):
         unit = f" {self.unit}".rstrip()
         wanted = f"at {'least' if self.full > self.zero else 'most'} {self.full:.4g}{unit}"
         outcome = "met" if self.share == 1 else f"earns {self.share:.0%}, with 0% at {self.zero:.4g}{unit}"
-        return f"{self.name} is {float(self.value):.4g}{unit}, and should be {wanted}: {outcome}"
+        value = f"{float(self.value):.4g}"
+        if self.share < 1 and value == f"{self.full:.4g}":  # a near miss must not read as a hit
+            value = repr(float(self.value))
+        return f"{self.name} is {value}{unit}, and should be {wanted}: {outcome}"
 
 
 def assert_meets(goal: Goal, *others: Goal) -> None:

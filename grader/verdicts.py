@@ -20,6 +20,9 @@ class Verdict(StrEnum):
     SKIPPED = "skipped"
 
 
+SHOWS_NO_MISTAKE = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
+
+
 class Case(Struct, frozen=True):
     """One test with one set of parameters."""
 

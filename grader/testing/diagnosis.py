@@ -19,10 +19,7 @@ from grader.testing import matching
 from grader.testing.collection import Test
 from grader.testing.matching import Agreement, Match, Signature
 from grader.testing.runner import ObservedRun, Plan
-from grader.verdicts import Verdict, scoring
-
-_TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
-
+from grader.verdicts import SHOWS_NO_MISTAKE, scoring
 
 RunAnswer = Callable[[Answer, Plan], ObservedRun]
 
@@ -69,7 +66,7 @@ class Diagnosis:
         """By failed question: the hints of the mistakes that match, and a digest of the outputs."""
         hints, fingerprints = {}, {}
         failed = [
-            result.case.question for result in run.results.values() if result.verdict not in _TELLS_NOTHING
+            result.case.question for result in run.results.values() if result.verdict not in SHOWS_NO_MISTAKE
         ]
         for question in dict.fromkeys(failed):
             own = [test for test in tests if test.case.question == question]

@@ -11,9 +11,7 @@ from grader.reports.feedback import Failure
 from grader.results.gradebook import Grade
 from grader.results.scores import Status
 from grader.similarity.winnowing import Block, Stub
-from grader.verdicts import CaseResult, Verdict, scoring
-
-_TELLS_NOTHING = (Verdict.PASSED, Verdict.NOT_STARTED, Verdict.SKIPPED)
+from grader.verdicts import SHOWS_NO_MISTAKE, CaseResult, Verdict, scoring
 
 
 class SharedMistake(NamedTuple):
@@ -82,7 +80,7 @@ def _costly_failures(grade: Grade) -> dict[str, list[CaseResult]]:
     if grade.evaluation is None or grade.status is Status.EXCUSED:
         return {}
     results = grade.evaluation.results
-    failed = [result for result in results if result.verdict not in _TELLS_NOTHING]
+    failed = [result for result in results if result.verdict not in SHOWS_NO_MISTAKE]
     counted = set(scoring([result.case for result in results])) if failed else ()
     failures = defaultdict(list)
     for result in failed:

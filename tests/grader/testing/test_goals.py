@@ -165,3 +165,8 @@ def test_the_class_report_ranks_the_class(assignment, tmp_path):
     places = re.findall(r'class="place"><b>(\d+)</b>.*?>(\w+)</a>', page, re.DOTALL)
     assert places == [("1", "bob"), ("2", "ann"), ("2", "cy"), ("4", "di")]
     assert results_in(tmp_path / "out.json")["di"]["measures"] == {"time": 12}
+
+
+def test_a_near_miss_shows_the_digits_that_miss():
+    assert "50.0000001" in str(Goal("angle", 50.0000001, full=50, zero=60))
+    assert "49.9" not in str(Goal("angle", 49.9999999, full=50, zero=60))
