@@ -110,10 +110,10 @@ def starter_code(assignment: Assignment) -> str:
     return "\n".join(stubs_of(assignment).values())
 
 
-def imported_modules(stub: str) -> list[str]:
-    """What the stub imports at its top level, and so every submission does."""
+def imported_modules(source: str) -> list[str]:
+    """What it imports at its top level. A name that is taken from a module may be a module too."""
     modules = []
-    for node in ast.parse(stub).body:
+    for node in ast.parse(source).body:
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:

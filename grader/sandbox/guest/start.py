@@ -58,7 +58,7 @@ def _prepare(settings: Settings) -> None:
     for name in settings.preload:
         importlib.import_module(name)
     for name in settings.likely_imports:
-        with contextlib.suppress(ImportError):
+        with contextlib.suppress(Exception):  # it fails again where it is needed, and is reported there
             importlib.import_module(name)
     autograd.preload()
     grader.check = lambda assignment, question=None: None  # a notebook's check cells do nothing here

@@ -15,8 +15,9 @@ from typing import IO
 
 import msgspec
 
-from grader.course.config import MEGABYTE, Assignment
+from grader.course.config import MEGABYTE, PUBLIC_TESTS, Assignment
 from grader.course.stubs import imported_modules, starter_code
+from grader.course.text_files import read_text
 from grader.course.visibility import Visibility, site_folders
 from grader.errors import GraderError
 from grader.sandbox.guest import wire
@@ -132,7 +133,8 @@ class Launcher(ABC):
             provided_roots={top: str(root) for top, root in self.visibility.roots.items()},
             provided=list(course.provided),
             preload=list(preload),
-            likely_imports=imported_modules(starter_code(assignment)),
+            likely_imports=imported_modules(starter_code(assignment))
+            + (self._for_tests() if preload else []),
             many=bool(preload),
             scratch=str(self.scratch.path),
             memory_bytes=int(assignment.memory_mb * MEGABYTE),
@@ -151,6 +153,14 @@ class Launcher(ABC):
         if user is not None:
             self._admit(user, settings)
         (self._folder / "settings").write_bytes(msgspec.msgpack.encode(settings))
+
+    def _for_tests(self) -> list[str]:
+        """The provided modules that the public tests import. They will send objects of those classes."""
+        try:
+            modules = imported_modules(read_text(self._assignment.folder / PUBLIC_TESTS))
+        except (SyntaxError, GraderError):  # collecting the tests says what is wrong
+            return []
+        return list(filter(self.visibility.is_provided, modules))
 
     def _admit(self, user: int, settings: wire.Settings) -> None:
         """Of this worker's folder, open to `user` only the scratch folder and the provided modules."""
