@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import os
 import pickle
 import sys
@@ -13,7 +14,7 @@ from grader.errors import GraderError, MachineError
 from grader.sandbox.process.temporary import remove_abandoned, remove_marked
 
 
-def main(folder: str) -> NoReturn:
+def main(folder: str, *imports: str) -> NoReturn:
     gc.disable()  # importing makes little garbage, and collecting it would take a fifth of the time
     tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
@@ -21,6 +22,8 @@ def main(folder: str) -> NoReturn:
         os.dup2(nothing.fileno(), 1)
     coordinator = os.getppid()
     try:
+        for name in imports:
+            importlib.import_module(name)
         _work(Path(folder), tasks, replies)
     except (GraderError, OSError) as error:
         with contextlib.suppress(OSError):
