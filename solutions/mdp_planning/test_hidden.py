@@ -40,6 +40,26 @@ def choices(rewards):
     return {s: {a: [(1.0, s, float(r), True)] for a, r in enumerate(row)} for s, row in enumerate(rewards)}
 
 
+@once
+def mdp_of(P, gamma):
+    return MDP.from_table(P, gamma)
+
+
+@once
+def policy_values(P, policy, gamma):
+    return policy_evaluation(mdp_of(P, gamma), policy)
+
+
+def evaluate(mdp, policy):
+    """The values of a student's policy. Without discount it may never end, which takes the slower solver."""
+    policy = np.asarray(policy, dtype=int)
+    if mdp.gamma == 1:
+        return policy_evaluation(mdp, policy)
+    states = np.arange(mdp.n_states)
+    P_pi = mdp.P[mdp.n_actions * states + policy]
+    return np.linalg.solve(np.eye(mdp.n_states) - mdp.gamma * P_pi, mdp.R[states, policy])
+
+
 def lend_helpers(student, P, *names):
     """Replace earlier questions' functions by correct ones, so that an error there costs nothing here."""
     known = {}
@@ -48,7 +68,7 @@ def lend_helpers(student, P, *names):
         if table != P:
             return MDP.from_table(table, gamma)
         if gamma not in known:
-            known[gamma] = MDP.from_table(P, gamma)
+            known[gamma] = mdp_of(P, gamma)
         return known[gamma]
 
     def improve_policy(P, policy, V, gamma, tol=1e-9):
@@ -58,7 +78,7 @@ def lend_helpers(student, P, *names):
     helpers = {
         "action_values": lambda P, V, gamma: action_values(mdp(P, gamma), V),
         "optimality_sweep": lambda P, V, gamma: action_values(mdp(P, gamma), V).max(axis=1),
-        "evaluate_policy": lambda P, policy, gamma: policy_evaluation(mdp(P, gamma), np.asarray(policy, int)),
+        "evaluate_policy": lambda P, policy, gamma: evaluate(mdp(P, gamma), policy),
         "improve_policy": improve_policy,
     }
     lend(student, **{name: helpers[name] for name in names})
@@ -70,7 +90,7 @@ def with_integer_rewards(P):
 
 @once
 def optimal_values(P, gamma):
-    return policy_iteration(MDP.from_table(P, gamma)).V
+    return policy_iteration(mdp_of(P, gamma)).V
 
 
 def values_of(Q, policy):
@@ -86,7 +106,7 @@ def values_of(Q, policy):
 def test_action_values_without_ends(student, rng, S, A):
     """Action values in a random MDP whose episodes never end."""
     P, V, gamma = random_table(rng, S, A, ending=False), rng.normal(size=S), rng.uniform(0.5, 0.9)
-    assert_close(student.action_values(P, V, gamma), action_values(MDP.from_table(P, gamma), V))
+    assert_close(student.action_values(P, V, gamma), action_values(mdp_of(P, gamma), V))
 
 
 @pytest.mark.question("lookahead")
@@ -95,14 +115,14 @@ def test_action_values_without_ends(student, rng, S, A):
 def test_action_values_with_ends(student, rng, gamma):
     """Action values when some outcomes end the episode."""
     P, V = random_table(rng), rng.normal(size=7)
-    assert_close(student.action_values(P, V, gamma), action_values(MDP.from_table(P, gamma), V))
+    assert_close(student.action_values(P, V, gamma), action_values(mdp_of(P, gamma), V))
 
 
 @pytest.mark.question("lookahead")
 def test_action_values_of_integers(student, rng):
     """Rewards and values that are integers."""
     P, V = with_integer_rewards(random_table(rng, 3, 2, ending=False)), rng.integers(-5, 5, size=3)
-    assert_close(student.action_values(P, V, 0.7), action_values(MDP.from_table(P, 0.7), V))
+    assert_close(student.action_values(P, V, 0.7), action_values(mdp_of(P, 0.7), V))
 
 
 @pytest.mark.question("lookahead")
@@ -110,7 +130,7 @@ def test_action_values_of_integers(student, rng):
 def test_precise_action_values(student, rng):
     """Action values to 11 decimals."""
     P, V = random_table(rng, 3, 2, ending=False), rng.normal(size=3)
-    expected = action_values(MDP.from_table(P, 0.7), V)
+    expected = action_values(mdp_of(P, 0.7), V)
     grader.assert_close(student.action_values(P, V, 0.7), expected, rtol=0, atol=1e-11)
 
 
@@ -121,7 +141,7 @@ def test_evaluation_sweep(student, rng, S, A):
     """One evaluation sweep of a random policy, from the same old values for every state."""
     P, V, pi = random_table(rng, S, A), rng.normal(size=S), rng.dirichlet(np.ones(A), S)
     lend_helpers(student, P, "action_values")
-    expected = evaluation_sweep(MDP.from_table(P, 0.9), pi, V)
+    expected = evaluation_sweep(mdp_of(P, 0.9), pi, V)
     assert_close(student.evaluation_sweep(P, pi, V, 0.9), expected)
 
 
@@ -132,7 +152,7 @@ def test_optimality_sweep(student, rng, S, A, mean_reward):
     """One optimality sweep, from the same old values for every state."""
     P, V = random_table(rng, S, A, mean_reward=mean_reward), rng.normal(size=S)
     lend_helpers(student, P, "action_values")
-    expected = action_values(MDP.from_table(P, 0.8), V).max(axis=1)
+    expected = action_values(mdp_of(P, 0.8), V).max(axis=1)
     assert_close(student.optimality_sweep(P, V, 0.8), expected)
 
 
@@ -152,7 +172,7 @@ def test_sweeps_of_integers(student, rng):
     """Both sweeps, from values and probabilities that are integers."""
     P, V, pi = random_table(rng, 3, 2), rng.integers(-5, 5, size=3), np.array([[1, 0], [0, 1], [0, 1]])
     lend_helpers(student, P, "action_values")
-    Q = action_values(MDP.from_table(P, 0.8), V)
+    Q = action_values(mdp_of(P, 0.8), V)
     assert_close(student.evaluation_sweep(P, pi, V.copy(), 0.8), (pi * Q).sum(axis=1))
     assert_close(student.optimality_sweep(P, V.copy(), 0.8), Q.max(axis=1))
 
@@ -163,7 +183,7 @@ def test_sweeps_of_integers(student, rng):
 def test_policy_chain(student, rng, ending):
     """The matrix and rewards of a random policy, without and with steps that end the episode."""
     P, policy = random_table(rng, ending=ending, repeats=False), rng.integers(3, size=7)
-    mdp = MDP.from_table(P, 1)
+    mdp = mdp_of(P, 1)
     P_pi, r_pi = student.policy_chain(P, policy)
     assert_close(P_pi, mdp.P[3 * np.arange(7) + policy])
     assert_close(r_pi, values_of(mdp.R, policy))
@@ -175,9 +195,7 @@ def test_policy_chain(student, rng, ending):
 def test_evaluate_policy(student, rng, gamma, ending):
     """The exact values of a random policy, with and without discount."""
     P, policy = random_table(rng, ending=ending, repeats=False), rng.integers(3, size=7)
-    assert_close(
-        student.evaluate_policy(P, policy, gamma), policy_evaluation(MDP.from_table(P, gamma), policy)
-    )
+    assert_close(student.evaluate_policy(P, policy, gamma), policy_values(P, policy, gamma))
 
 
 @pytest.mark.question("evaluation")
@@ -185,16 +203,16 @@ def test_evaluate_policy(student, rng, gamma, ending):
 def test_repeated_next_states(student, rng):
     """The matrix and the values when several outcomes lead to the same state."""
     P, policy = random_table(rng, ending=False), rng.integers(3, size=7)
-    mdp = MDP.from_table(P, 0.9)
+    mdp = mdp_of(P, 0.9)
     assert_close(student.policy_chain(P, policy)[0], mdp.P[3 * np.arange(7) + policy])
-    assert_close(student.evaluate_policy(P, policy, 0.9), policy_evaluation(mdp, policy))
+    assert_close(student.evaluate_policy(P, policy, 0.9), policy_values(P, policy, 0.9))
 
 
 @pytest.mark.question("evaluation")
 def test_evaluation_of_integers(student, rng):
     """Rewards and a γ = 1 that are integers."""
     P, policy = with_integer_rewards(random_table(rng, 4, repeats=False)), rng.integers(3, size=4)
-    assert_close(student.evaluate_policy(P, policy, 1), policy_evaluation(MDP.from_table(P, 1), policy))
+    assert_close(student.evaluate_policy(P, policy, 1), policy_values(P, policy, 1))
 
 
 @pytest.mark.question("evaluation")
@@ -202,7 +220,7 @@ def test_evaluation_of_integers(student, rng):
 def test_precise_values(student, rng):
     """A policy's values to 11 decimals."""
     P, policy = random_table(rng, 4, ending=False, repeats=False), rng.integers(3, size=4)
-    expected = policy_evaluation(MDP.from_table(P, 0.8), policy)
+    expected = policy_values(P, policy, 0.8)
     grader.assert_close(student.evaluate_policy(P, policy, 0.8), expected, rtol=0, atol=1e-11)
 
 
@@ -223,7 +241,7 @@ def test_hardly_any_discount(student, rng):
 def test_improvement_is_greedy(student, rng, mean_reward):
     """The new policy is greedy."""
     P, V = random_table(rng, 12, 4, mean_reward=mean_reward), rng.normal(0, 3, size=12)
-    Q = action_values(MDP.from_table(P, 0.6), V)
+    Q = action_values(mdp_of(P, 0.6), V)
     policy = Q.argmin(axis=1)
     lend_helpers(student, P, "action_values")
     assert_close(values_of(Q, student.improve_policy(P, policy, V, 0.6)), Q.max(axis=1))
@@ -263,12 +281,12 @@ def test_given_tolerance(student, rng):
 
 
 def check_policy_iteration(student, P, start, gamma):
-    mdp, V_star = MDP.from_table(P, gamma), optimal_values(P, gamma)
+    mdp, V_star = mdp_of(P, gamma), optimal_values(P, gamma)
     lend_helpers(student, P, "action_values", "evaluate_policy", "improve_policy")
     policy, V = student.policy_iteration(P, start, gamma)
     assert_close(V, V_star)
     values_of(mdp.R, policy)
-    assert_close(policy_evaluation(mdp, np.asarray(policy, dtype=int)), V_star)
+    assert_close(evaluate(mdp, policy), V_star)
 
 
 @pytest.mark.question("policy_iteration")
@@ -317,7 +335,7 @@ def test_tiny_rewards(student, rng):
 def test_value_iteration(student, rng, gamma, mean_reward, n, slack):
     """Rising and falling values stop within a sweep of when the bound allows, and others exactly then."""
     P = random_table(rng, 5, ending=False, mean_reward=mean_reward)
-    mdp, iterates = MDP.from_table(P, gamma), [np.zeros(5)]
+    mdp, iterates = mdp_of(P, gamma), [np.zeros(5)]
     for _ in range(n + 1):
         iterates.append(action_values(mdp, iterates[-1]).max(axis=1))
     bounds = gamma * np.abs(np.diff(iterates, axis=0)).max(axis=1) / (1 - gamma)
@@ -355,7 +373,7 @@ def test_value_iteration_without_a_future(student, rng):
     lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
     _, V, sweeps = student.value_iteration(P, 0.0, 0.01)
     assert sweeps == 1
-    assert_close(V, MDP.from_table(P, 0).R.max(axis=1))
+    assert_close(V, mdp_of(P, 0).R.max(axis=1))
 
 
 @pytest.mark.question("value_iteration")
@@ -400,7 +418,7 @@ def test_stake(student, rng):
 
 
 def check_optimal_actions(student, P, V, gamma, *tol):
-    Q = action_values(MDP.from_table(P, gamma), V)
+    Q = action_values(mdp_of(P, gamma), V)
     expected = [[a for a in range(len(q)) if max(q) - q[a] <= (tol or [1e-9])[0]] for q in Q]
     lend_helpers(student, P, "action_values")
     assert [list(actions) for actions in student.optimal_actions(P, V, gamma, *tol)] == expected

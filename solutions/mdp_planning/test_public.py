@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import grader
 from grader import Goal, assert_meets, inplace
+from irlc.models.call_limit import CallLimit
 from irlc.problems.gambler import Gambler
 from irlc.problems.gridworld import Gridworld
 from irlc.problems.thin_ice import checked_rewards
@@ -22,6 +23,7 @@ TOLLS = {
     1: {0: [(1.0, 2, -4, False)], 1: [(0.5, 0, -1, False), (0.5, 2, -2, True)]},
     2: {0: [(0.1, 0, -1, False), (0.9, 1, -2, True)], 1: [(1.0, 2, -5, False)]},
 }
+GRID, FAIR_GAME, LAKE = Gridworld().P, Gambler(0.5, goal=10).P, gym.make("FrozenLake-v1").unwrapped.P
 
 
 def choice_of(*rewards):
@@ -42,7 +44,7 @@ def test_machine_action_values(student):
 @pytest.mark.question("lookahead")
 def test_gridworld_action_values(student):
     """In the gridworld's cell 1, going left ends the episode, and going up bumps into the edge."""
-    Q = student.action_values(Gridworld().P, 10 + np.arange(16.0), 1.0)
+    Q = student.action_values(GRID, 10 + np.arange(16.0), 1.0)
     assert np.shape(Q) == (16, 4), "Q needs a row for each state and a column for each action."
     assert_close(Q[1], [-1, 14, 11, 10])
 
@@ -85,9 +87,9 @@ def test_optimality_sweep(student):
 @pytest.mark.question("sweeps")
 def test_gridworld_sweeps(student):
     """The gridworld's top row after three sweeps of the random policy."""
-    P, values = Gridworld().P, np.zeros(16)
+    values = np.zeros(16)
     for _ in range(3):
-        values = np.array(student.evaluation_sweep(P, np.full((16, 4), 0.25), values, 1.0))
+        values = np.array(student.evaluation_sweep(GRID, np.full((16, 4), 0.25), values, 1.0))
     assert_close(values[:4], [0, -2.4375, -2.9375, -3])
 
 
@@ -176,11 +178,19 @@ def test_improvement_of_integers(student):
     assert_close(student.improve_policy(MACHINE, np.array([1, 0]), np.array([8, 4]), 0.5), [0, 1])
 
 
+def policy_iteration(student, P, start, gamma):
+    """A faulty helper often makes the policies go round in a circle. This stops them before the timeout."""
+    message = "You evaluated 100 policies, and fewer than 20 suffice. Do questions 1, 3 and 4 pass?"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(student, "evaluate_policy", CallLimit(student.evaluate_policy, 100, message))
+        return student.policy_iteration(P, start, gamma)
+
+
 @pytest.mark.question("policy_iteration")
 @pytest.mark.parametrize("start", [[1, 0], [0, 0]])
 def test_machine_policy_iteration(student, start):
     """The sheet's example, from different starting policies."""
-    policy, values = student.policy_iteration(MACHINE, np.array(start), 0.8)
+    policy, values = policy_iteration(student, MACHINE, np.array(start), 0.8)
     assert_close(policy, [0, 1])
     assert_close(values, [65 / 7, 45 / 7])
 
@@ -188,7 +198,7 @@ def test_machine_policy_iteration(student, start):
 @pytest.mark.question("policy_iteration")
 def test_lake(student):
     """Without discount, the start of the small lake is worth 14/17."""
-    _, values = student.policy_iteration(gym.make("FrozenLake-v1").unwrapped.P, np.zeros(16, dtype=int), 1.0)
+    _, values = policy_iteration(student, LAKE, np.zeros(16, dtype=int), 1.0)
     assert_close(values[0], 14 / 17)
 
 
@@ -201,7 +211,7 @@ def test_corridor(student):
         for s in range(15)
     }
     P[14][2] = [(1.0, 14, 70.3, True)]
-    policy, values = student.policy_iteration(P, np.ones(15, dtype=int), 1.0)
+    policy, values = policy_iteration(student, P, np.ones(15, dtype=int), 1.0)
     assert_close(policy, [2] * 15)
     assert_close(values, 68.9 + 0.1 * np.arange(15))
 
@@ -212,7 +222,7 @@ def test_tiny_rewards(student):
     """Quit for 2e-9, or walk on to a prize of 8e-9. That takes four improvements, each a tiny one."""
     P = {s: {0: [(1.0, s, 2e-9, True)], 1: [(1.0, s + 1, 0.0, False)]} for s in range(4)}
     P[3][1] = [(1.0, 3, 8e-9, True)]
-    assert_close(student.policy_iteration(P, np.zeros(4, dtype=int), 0.9)[0], [1] * 4)
+    assert_close(policy_iteration(student, P, np.zeros(4, dtype=int), 0.9)[0], [1] * 4)
 
 
 @pytest.mark.question("value_iteration")
@@ -278,7 +288,7 @@ def test_machine_optimal_actions(student, tol, expected):
 def test_fair_coin(student):
     """With a fair coin the chance of winning is capital / goal, and every stake is as good as any other."""
     values = np.append(np.arange(10) / 10, 0)
-    actions = student.optimal_actions(Gambler(0.5, goal=10).P, values, 1.0)
+    actions = student.optimal_actions(FAIR_GAME, values, 1.0)
     assert [list(best) for best in actions] == [[0, 1, 2, 3, 4]] * 11
 
 
