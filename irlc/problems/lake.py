@@ -45,13 +45,10 @@ class FrozenLake(DecisionModel[int, int, int]):
         self.start = self.letters.index("S")
         self.step_cost, self.slip = step_cost, slip
 
-        row, column = np.divmod(np.arange(height * width), width)
-        self._neighbours = np.column_stack(
-            [
-                (row + down).clip(0, height - 1) * width + (column + right).clip(0, width - 1)
-                for down, right in MOVES
-            ]
-        )
+        squares, (down, right) = np.arange(height * width)[:, None], np.transpose(MOVES)
+        row, column = squares // width + down, squares % width + right
+        is_inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        self._neighbours = np.where(is_inside, row * width + column, squares)
 
     def S(self, k: int) -> Sequence[int]:
         return range(len(self.letters))

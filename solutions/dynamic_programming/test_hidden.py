@@ -38,13 +38,42 @@ def correct_expected_cost(model, x, u, k, J_next):
     return dp.expected_cost(model, x, u, k, J_next.__getitem__)
 
 
+def rebuilt(model):
+    """A lake or a game of the student's, made anew in this process, where calls to f and g are cheap."""
+    match type(model).__name__:
+        case "QuizLake":  # it has passed its tests, or CorrectLake would have been lent
+            return CorrectLake(model.N, model.tiles, model.step_cost)
+        case "Pacman":
+            return Pacman(model.N, model.board)
+        case "WithStates":
+            return WithStates(rebuilt(model.model), model.states)
+    return model
+
+
 def correct_dynamic_programming(model):
+    model = rebuilt(model)
     J, mu = dp.solve(WithStates(model, [list(model.S(k)) for k in range(model.N + 1)]))
     return J, mu
 
 
 def correct_reachable_states(model, x0):
+    model = rebuilt(model)
     return dp.reachable_states(WithStates(model, [{x0}] * (model.N + 1)), x0)
+
+
+@once
+def action_values(model):
+    return dp.action_values(model)
+
+
+@once
+def least_costs(model, k):
+    return dict(dp.solve(model).J[k])
+
+
+@once
+def states_from(model, x0):
+    return dp.reachable_states(model, x0)
 
 
 @pytest.mark.question("backup")
@@ -67,14 +96,17 @@ def test_backup_with_integers(student, rng):
     assert actual == approx([correct_expected_cost(model, 0, u, 1, J_next) for u in range(3)])
 
 
-def solved(student, model):
-    lend(student, expected_cost=correct_expected_cost)
-    return student.dynamic_programming(model)
+def solved(student, problem):
+    # The student's model would come back as a handle, so the lent function uses this side's.
+    lend(
+        student, expected_cost=lambda model, x, u, k, J_next: correct_expected_cost(problem, x, u, k, J_next)
+    )
+    return student.dynamic_programming(problem)
 
 
 def check_stages(model, J, mu, stages):
     """At these stages J is the least cost, and mu attains it."""
-    Q = dp.action_values(model)
+    Q = action_values(model)
     for k in stages:
         least = {x: min(Q_x.values()) for x, Q_x in Q[k].items()}
         assert J[k] == approx(least)
@@ -118,14 +150,14 @@ class WholeNumbers(Inventory):
 def test_integer_costs(student, rng):
     """J when all costs are typed as integers."""
     model = WholeNumbers(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist())))
-    assert solved(student, model)[0][1] == approx(dict(dp.solve(model).J[1]))
+    assert solved(student, model)[0][1] == approx(least_costs(model, 1))
 
 
 @pytest.mark.question("algorithm")
 def test_huge_costs(student, rng):
     """J when the costs are huge."""
     model = FrozenLake(2, ["SF", "HG"], step_cost=rng.uniform(1e29, 1e30))
-    assert solved(student, model)[0][1] == approx(dict(dp.solve(model).J[1]))
+    assert solved(student, model)[0][1] == approx(least_costs(model, 1))
 
 
 @pytest.mark.question("algorithm")
@@ -141,14 +173,9 @@ CAPACITY = 5
 DAYS = [(x, u, w) for x, u, w in product((0, 1, 3), (0, 1, 2), (0, 2, 7))]
 
 
-@pytest.fixture
-def prices(rng):
-    return {name: rng.uniform(0.5, 5) for name in ("price", "holding", "shortage", "salvage")} | {"fee": 3}
-
-
-@pytest.fixture
-def shop(student, prices):
-    return student.Shop([{0: 0.2, 2: 0.5, 7: 0.3}] * 2, CAPACITY, **prices)
+def shop_and_prices(student, rng):
+    prices = {name: rng.uniform(0.5, 5) for name in ("price", "holding", "shortage", "salvage")} | {"fee": 3}
+    return student.Shop([{0: 0.2, 2: 0.5, 7: 0.3}] * 2, CAPACITY, **prices), prices
 
 
 def daily_cost(prices, x, u, w):
@@ -160,22 +187,25 @@ def daily_cost(prices, x, u, w):
 @pytest.mark.question("inventory")
 @pytest.mark.weight(3)
 @pytest.mark.parametrize("ordering", [False, True])
-def test_daily_cost(shop, prices, ordering):
+def test_daily_cost(student, rng, ordering):
     """The cost of a day at other prices, without and with an order."""
+    shop, prices = shop_and_prices(student, rng)
     days = [(x, u, w) for x, u, w in DAYS if (u > 0) == ordering]
     assert [shop.g(*day, 1) for day in days] == approx([daily_cost(prices, *day) for day in days])
 
 
 @pytest.mark.question("inventory")
 @pytest.mark.weight(3)
-def test_terminal_cost(shop, prices):
+def test_terminal_cost(student, rng):
     """The terminal cost at another salvage price."""
+    shop, prices = shop_and_prices(student, rng)
     assert [shop.gN(x) for x in range(6)] == approx([-prices["salvage"] * x for x in range(6)])
 
 
 @pytest.mark.question("inventory")
-def test_every_order(shop, prices):
+def test_every_order(student, rng):
     """The orders that a nearly full shop may place, with the next stock and the cost of each."""
+    shop, prices = shop_and_prices(student, rng)
     actual = {u: (shop.f(4, u, 2, 1), shop.g(4, u, 2, 1)) for u in shop.A(4, 1)}
     assert actual == {u: (2 + u, approx(daily_cost(prices, 4, u, 2))) for u in (0, 1)}
 
@@ -231,7 +261,10 @@ def quiz_of(student, *arguments):
         dynamic_programming=correct_dynamic_programming,
         expected_cost=correct_expected_cost,
     )
-    return student.quiz(*arguments)
+    with pytest.MonkeyPatch.context() as patch:
+        if student.QuizLake is CorrectLake:  # their own algorithm would call this process for every f and g
+            patch.setattr(student, "dynamic_programming", correct_dynamic_programming)
+        return student.quiz(*arguments)
 
 
 @pytest.mark.question("quiz")
@@ -260,14 +293,14 @@ def test_reachable_at_random(student, rng, N):
     """A random problem that changes with the stage."""
     model = RandomModel(N, rng, states=40, actions=2, outcomes=2)
     x0 = (0, int(rng.integers(40)))
-    assert student.reachable_states(model, x0) == dp.reachable_states(model, x0)
+    assert student.reachable_states(model, x0) == states_from(model, x0)
 
 
 @pytest.mark.question("reachable")
 def test_reachable_without_slipping(student):
     """A lake on which sliding sideways has probability 0, and a shop whose demand never varies."""
     for model, x0 in ((FrozenLake(3, WIDE, slip=0), 6), (Inventory(4, 6, {0: 0.0, 2: 1.0, 5: 0.0}), 6)):
-        assert student.reachable_states(model, x0) == dp.reachable_states(model, x0)
+        assert student.reachable_states(model, x0) == states_from(model, x0)
 
 
 @once
@@ -328,16 +361,22 @@ class Repriced(ModelWrapper):
         return self.scale * self.model.gN(x)
 
 
+@once
+def experiment(model, k, scale, toll):
+    """One state's cost at stage k, before and after, and whether the policy stays the same."""
+    old, new = dp.solve(model, model.start), dp.solve(Repriced(model, scale, toll), model.start)
+    x = next(iter(old.J[k]))
+    return old.J[k][x], new.J[k][x], old.mu == new.mu
+
+
 @pytest.mark.question("repricing")
 def test_prediction(student, rng):
     """Your prediction against the experiment, on random problems."""
     for N, k, scale, toll in (5, 2, rng.uniform(2, 9), rng.uniform(1, 5)), (2, 0, 3, -rng.uniform(1, 5)):
-        model = RandomModel(N, rng, states=3)
-        old, new = dp.solve(model, model.start), dp.solve(Repriced(model, scale, toll), model.start)
-        x = next(iter(old.J[k]))
-        cost, is_same = student.repriced(old.J[k][x], k, N, scale, toll)
-        assert cost == approx(new.J[k][x])
-        assert is_same == (old.mu == new.mu)
+        old_cost, new_cost, stays = experiment(RandomModel(N, rng, states=3), k, scale, toll)
+        cost, is_same = student.repriced(old_cost, k, N, scale, toll)
+        assert cost == approx(new_cost)
+        assert is_same == stays
 
 
 @once

@@ -99,8 +99,7 @@ def test_no_stages(student):
     assert (list(J), list(mu)) == ([{"waiting": 9}], [])
 
 
-@pytest.fixture
-def shop(student):
+def small_shop(student):
     return student.Shop([{1: 0.5, 5: 0.5}], capacity=4)
 
 
@@ -108,15 +107,15 @@ def shop(student):
 @pytest.mark.parametrize(
     ("u", "w", "cost"), [(2, 5, 18), (2, 1, 7), (0, 1, 0), (1, 1, 5.5), (0, 0, 0.5), (0, 2, 6)]
 )
-def test_one_day(shop, u, w, cost):
+def test_one_day(student, u, w, cost):
     """The cost of a day that starts with one item."""
-    assert shop.g(1, u, w, 0) == approx(cost)
+    assert small_shop(student).g(1, u, w, 0) == approx(cost)
 
 
 @pytest.mark.question("inventory")
-def test_leftovers(shop):
+def test_leftovers(student):
     """Three items left over are sold for 0.25 each."""
-    assert shop.gN(3) == approx(-0.75)
+    assert small_shop(student).gN(3) == approx(-0.75)
 
 
 @pytest.mark.question("inventory")
@@ -127,8 +126,9 @@ def test_other_prices(student):
 
 
 @pytest.mark.question("inventory")
-def test_given_rules(shop):
+def test_given_rules(student):
     """The given orders and dynamics are as they were."""
+    shop = small_shop(student)
     assert (sorted(shop.A(1, 0)), shop.f(1, 2, 5, 0), shop.f(1, 2, 1, 0)) == ([0, 1, 2, 3], 0, 2)
 
 
