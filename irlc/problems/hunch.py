@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from irlc.problems.pacman import LOST, WON, Pacman
 
@@ -54,9 +53,8 @@ class HunchPlayer:
                     number[y] = len(states)
                     states.append(y)
                 links.append((1 / len(next_states), number[y], number[x]))
-        p, to, origin = zip(*links, strict=True)
-        step = sparse.csr_array((p, (to, origin)), shape=(len(states), len(states)))
+        p, to, origin = map(np.array, zip(*links, strict=True))
         chances = np.eye(1, len(states), number[self.game.start])[0]
         for _ in range(self.game.N):
-            chances = step @ chances
+            chances = np.bincount(to, p * chances[origin], minlength=len(states))
         return float(chances[number[WON]])

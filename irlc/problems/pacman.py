@@ -91,6 +91,7 @@ class Pacman(DecisionModel[int, str, int]):
         self._poses, self._crowds = len(poses), len(poses) ** len(ghosts)
         self._place_values = [len(poses) ** i for i in range(len(ghosts))]
         self._known_crowds: dict[int, tuple[set[Cell], dict[int, float]]] = {}
+        self._known_distances: dict[tuple[int, Cell], tuple[float, ...]] = {}
         crowd = self._crowd([number[cell, cell] for cell in ghosts])
         self.start = (sum(bits.values()) * self._crowds + crowd) * self._poses + number[pacmen[0], pacmen[0]]
 
@@ -136,9 +137,14 @@ class Pacman(DecisionModel[int, str, int]):
 
     def pellet_distances(self, x: int) -> tuple[float, ...]:
         """The steps from Pacman to each pellet that is left, nearest first; ∞ for one that is walled off."""
-        pacman, _, pellets = self.scene(x)
-        steps = _steps_from(pacman, self.board)
-        return tuple(sorted(steps.get(cell, math.inf) for cell in pellets))
+        without_ghosts = x // (self._poses * self._crowds), self._cell[x % self._poses]
+        if without_ghosts not in self._known_distances:
+            pacman, _, pellets = self.scene(x)
+            steps = _steps_from(pacman, self.board)
+            self._known_distances[without_ghosts] = tuple(
+                sorted(steps.get(cell, math.inf) for cell in pellets)
+            )
+        return self._known_distances[without_ghosts]
 
     def draw(self, x: int) -> list[str]:
         """The board in a state other than WON and LOST. A ghost hides a pellet, or another ghost."""
@@ -165,7 +171,7 @@ class Pacman(DecisionModel[int, str, int]):
         return self._known_crowds[crowd]
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_known_crowds": {}}
+        return vars(self) | {"_known_crowds": {}, "_known_distances": {}}
 
     def transitions(self, states: Sequence[int]) -> Transitions:
         """The same rules for many states at once."""

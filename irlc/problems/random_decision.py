@@ -1,11 +1,12 @@
 """Decision problems drawn at random, to test algorithms on."""
 
 from collections.abc import Collection
+from typing import Generic
 
 import numpy as np
 
 from irlc.models.checks import check_counts
-from irlc.models.decision import DecisionModel
+from irlc.models.decision import Action, DecisionModel, Noise, State
 
 Place = tuple[int, int]
 
@@ -64,3 +65,16 @@ class RandomInvariantModel(RandomModel):
 
     def _stage(self, k: int) -> int:
         return 0
+
+
+class RandomPolicy(Generic[State, Action]):
+    """u = policy(x, k), with one available action drawn beforehand for each state and stage."""
+
+    def __init__(self, model: DecisionModel[State, Action, Noise], rng: np.random.Generator) -> None:
+        def drawn(actions: list[Action]) -> Action:
+            return actions[rng.integers(len(actions))]
+
+        self._mu = [{x: drawn(list(model.A(x, k))) for x in model.S(k)} for k in range(model.N)]
+
+    def __call__(self, x: State, k: int) -> Action:
+        return self._mu[k][x]

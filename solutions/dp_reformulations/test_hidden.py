@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from irlc import dp
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
 from irlc.problems.pacman import Pacman
-from irlc.problems.random_decision import RandomInvariantModel, RandomModel
+from irlc.problems.random_decision import RandomInvariantModel, RandomModel, RandomPolicy
 from irlc.problems.shifting import Shifting
 
 
@@ -68,17 +69,21 @@ def check_solution(model, stages, actual, J, Q):
 def test_evaluation(student, rng, problem, stages):
     """A random policy that changes with the stage."""
     model = problem(rng)
-    mu = [{x: model.A(x, k)[rng.integers(len(model.A(x, k)))] for x in model.S(k)} for k in range(model.N)]
-    policy = dp.Solution([], mu).policy
+    policy = RandomPolicy(model, rng)
     check_costs(model, stages, student.evaluate_policy(model, policy), dp.evaluate_policy(model, policy))
 
 
 STATIONARY = {
     "random": lambda rng: RandomInvariantModel(0, rng, states=4),
     "inventory": inventory,
-    "kiosk": lambda rng: Inventory(0, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist()))),
+    "kiosk": lambda rng: Inventory(0, 0, dict(enumerate(rng.dirichlet([5, 5]).tolist()))),
     "lake": lambda rng: FrozenLake(0, ["SFF", "FHG"], step_cost=-rng.uniform(0.01, 0.05)),
 }
+
+
+@once
+def stationary_costs(model, gamma):
+    return dict(dp.solve_stationary(model, discount=gamma, tolerance=1e-11).J)
 
 
 @pytest.mark.question("stationary")
@@ -98,8 +103,8 @@ def test_stationary(student, rng, problem, gamma, tolerance, slack):
     """J within the tolerance, and a policy that is best for it, at several discounts."""
     model = STATIONARY[problem](rng)
     costs, mu = student.stationary_dp(model, gamma, tolerance)
-    limit, tolerance = dp.solve_stationary(model, discount=gamma, tolerance=1e-11).J, slack * tolerance
-    assert costs == approx(dict(limit), abs=tolerance + 1e-10, rel=0)
+    limit, tolerance = stationary_costs(model, gamma), slack * tolerance
+    assert costs == approx(limit, abs=tolerance + 1e-10, rel=0)
     assert set(mu) == set(limit)
     for x in limit:
         Q = {u: dp.expected_cost(model, x, u, 0, lambda y: gamma * limit[y]) for u in model.A(x, 0)}
@@ -107,12 +112,17 @@ def test_stationary(student, rng, problem, gamma, tolerance, slack):
         assert Q.get(mu[x], np.inf) <= limit[x] + 2 * tolerance + 1e-10
 
 
+@once
+def action_values(model):
+    return dp.action_values(model)
+
+
 @pytest.mark.question("action_values")
 @each_aspect
 def test_action_values(student, rng, problem, stages):
     """Q for every state and action."""
     model = problem(rng)
-    actual, Q = student.action_values(model), dp.action_values(model)
+    actual, Q = student.action_values(model), action_values(model)
     assert model.N not in stages or len(actual) == model.N
     for k in set(stages) - {model.N}:
         assert actual[k] == {x: approx(Q_x) for x, Q_x in Q[k].items()}
@@ -152,8 +162,7 @@ def test_sampled(student, rng, problem, stages):
     model, samples = problem(rng), int(rng.integers(2, 4))
     # Each (x, u, k) has its own list of draws, so the order in which they are asked for does not matter.
     drawn = {
-        pair: rng.permutation(np.resize(list(model.P(*pair)), 4))[:samples].tolist()
-        for pair in pairs_of(model)
+        pair: rng.permutation((4 * list(model.P(*pair)))[:4])[:samples].tolist() for pair in pairs_of(model)
     }
     calls = Counter()
 
@@ -164,7 +173,7 @@ def test_sampled(student, rng, problem, stages):
     J = dp.solve_sampled(model, samples, rng, lambda x, u, k, rng: draw(x, u, k)).J
 
     def mean(x, u, k):
-        return np.mean([model.g(x, u, w, k) + J[k + 1][model.f(x, u, w, k)] for w in drawn[x, u, k]])
+        return sum(model.g(x, u, w, k) + J[k + 1][model.f(x, u, w, k)] for w in drawn[x, u, k]) / samples
 
     calls.clear()
     check_solution(model, stages, student.sampled_dp(model, draw, samples), J, mean)
@@ -172,8 +181,21 @@ def test_sampled(student, rng, problem, stages):
     assert counts == {samples}, "Draw exactly `samples` times for each stage, state and action."
 
 
+@once
+def fitted_weights(model, features, states):
+    return dp.solve_fitted(model, features, states.__getitem__).weights
+
+
+def parabola(x):
+    return (x[1] / 3 - 1) ** np.arange(3)
+
+
+def line(unit, x):
+    return np.array([1, unit * x])
+
+
 def check_weights(student, model, features, states, stages):
-    expected = dp.solve_fitted(model, features, states.__getitem__).weights
+    expected = fitted_weights(model, features, states)
     theta = student.fitted_dp(model, features, states)
     for k in stages:
         assert list(theta[k]) == approx(list(expected[k]), abs=1e-4 * max(1, *abs(expected[k])))
@@ -186,7 +208,7 @@ def test_fitted_at_random(student, rng, N, stages):
     """Three features on a random problem, with other sample states at each stage."""
     model = RandomModel(N, rng, states=7, actions=2, outcomes=2)
     states = [[(k, int(i)) for i in rng.permutation(7)[:4]] for k in range(N)]
-    check_weights(student, model, lambda x: (x[1] / 3 - 1) ** np.arange(3), states, stages)
+    check_weights(student, model, parabola, states, stages)
 
 
 @pytest.mark.question("fitted")
@@ -194,7 +216,7 @@ def test_fitted_at_random(student, rng, N, stages):
 def test_fitted_inventory(student, rng, unit):
     """A line for an inventory, fitted at three of its states: with features as floats, and as integers."""
     model = Inventory(3, 3, dict(zip((1, 4), rng.dirichlet([3, 3]).tolist(), strict=True)))
-    check_weights(student, model, lambda x: np.array([1, unit * x]), [[2, 3], [1, 2, 3], [0, 2, 3]], [1, 2])
+    check_weights(student, model, partial(line, unit), [[2, 3], [1, 2, 3], [0, 2, 3]], [1, 2])
 
 
 def check_lookahead(student, model, x, k, d, estimate):

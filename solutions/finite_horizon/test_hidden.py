@@ -11,7 +11,7 @@ from irlc import dp
 from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import FrozenLake
-from irlc.problems.random_decision import RandomModel
+from irlc.problems.random_decision import RandomModel, RandomPolicy
 
 OUTCOMES = {"wait": [0], "charge": [2, 4], "drive": [0, 1, 2, 3]}
 
@@ -62,8 +62,7 @@ class CorrectTaxi(DecisionModel):
         return correct_refill(x, self.capacity, 1.5)
 
 
-@pytest.fixture
-def capacity(rng):
+def random_capacity(rng):
     return int(rng.integers(7, 10))
 
 
@@ -83,8 +82,9 @@ each_situation = pytest.mark.parametrize(
 
 @pytest.mark.question("dynamics")
 @pytest.mark.weight(3)
-def test_actions(student, capacity):
+def test_actions(student, rng):
     """The actions from empty to full, for another capacity."""
+    capacity = random_capacity(rng)
     charges = (0, 1, 4, capacity - 1, capacity)
     actual = [sorted(student.available_actions(x, capacity)) for x in charges]
     assert actual == [correct_actions(x, capacity) for x in charges]
@@ -92,16 +92,18 @@ def test_actions(student, capacity):
 
 @pytest.mark.question("dynamics")
 @each_situation
-def test_next_charge(student, capacity, situation):
+def test_next_charge(student, rng, situation):
     """The next charge: waiting and charging, nearly full, on a trip, without a customer, nearly empty."""
+    capacity = random_capacity(rng)
     hours = [(*hour, capacity) for hour in SITUATIONS[situation](capacity)]
     assert [student.next_charge(*hour) for hour in hours] == [correct_charge(*hour) for hour in hours]
 
 
 @pytest.mark.question("costs")
 @each_situation
-def test_hour_cost(student, rng, capacity, situation):
+def test_hour_cost(student, rng, situation):
     """The cost at other prices: waiting and charging, nearly full, on a trip, cruising, nearly empty."""
+    capacity = random_capacity(rng)
     prices = rng.uniform(1, 50, size=3).tolist()
     hours = [(*hour, capacity, *prices) for hour in SITUATIONS[situation](capacity)]
     assert [student.hour_cost(*hour) for hour in hours] == approx([correct_cost(*hour) for hour in hours])
@@ -137,8 +139,7 @@ def test_driving(student, rng, certain):
 def random_problem(rng, N, states=4):
     """A model, a policy that depends on the state and the stage, and a start."""
     model = RandomModel(N, rng, states)
-    mu = [{x: model.A(x, k)[rng.integers(len(model.A(x, k)))] for x in model.S(k)} for k in range(N)]
-    return model, lambda x, k: mu[k][x], (0, int(rng.integers(states)))
+    return model, RandomPolicy(model, rng), (0, int(rng.integers(states)))
 
 
 def correct_rollout(model, policy, x0, r):
@@ -271,8 +272,21 @@ def test_last_distribution(student, rng):
     assert [possible(d_k) for d_k in d] == [approx(d_k) for d_k in correct_distributions(*problem)]
 
 
+@once
+def exact_cost(model, policy, x0):
+    return dp.evaluate_policy(model, policy, x0)[0][x0]
+
+
+def zigzag(x, k):
+    return 1 + (x + k) % 2
+
+
+def fill_up(x, k):
+    return 3 - x
+
+
 def check_policy_cost(student, model, policy, x0):
-    assert student.policy_cost(model, policy, x0) == approx(dp.evaluate_policy(model, policy, x0)[0][x0])
+    assert student.policy_cost(model, policy, x0) == approx(exact_cost(model, policy, x0))
 
 
 @pytest.mark.question("exact")
@@ -280,8 +294,8 @@ def check_policy_cost(student, model, policy, x0):
 def test_cost_without_terminal_cost(student, rng):
     """The expected cost on a lake, where slides can end on one square, and in a shop with integer costs."""
     lake = FrozenLake(4, ["SFH", "FFG"], step_cost=rng.uniform(0.01, 0.1))
-    check_policy_cost(student, lake, lambda x, k: 1 + (x + k) % 2, 0)
-    check_policy_cost(student, Inventory(2, 3, {0: 0.3, 2: 0.7}), lambda x, k: 3 - x, 1)
+    check_policy_cost(student, lake, zigzag, 0)
+    check_policy_cost(student, Inventory(2, 3, {0: 0.3, 2: 0.7}), fill_up, 1)
 
 
 @pytest.mark.question("exact")
@@ -298,6 +312,12 @@ def correct_threshold_policy(level):
 def correct_policy_cost(model, policy, x0):
     taxi = CorrectTaxi(model.demand, model.prices, model.capacity)
     return dp.evaluate_policy(taxi, policy, x0)[0][x0]
+
+
+@once
+def costs_by_level(shift, x0):
+    taxi = CorrectTaxi(*shift)
+    return {n: correct_policy_cost(taxi, correct_threshold_policy(n), x0) for n in range(taxi.capacity)}
 
 
 def lend_the_taxi(student):
@@ -344,9 +364,7 @@ def test_best_threshold(student, rng, N, capacity, busy, price, x0):
     lend_the_taxi(student)
     lend(student, threshold_policy=correct_threshold_policy)
     level, cost = student.best_threshold(student.Taxi(*shift), x0)
-    costs = {
-        n: correct_policy_cost(CorrectTaxi(*shift), correct_threshold_policy(n), x0) for n in range(capacity)
-    }
+    costs = costs_by_level(shift, x0)
     assert costs.get(level) == approx(min(costs.values()))
     assert cost == approx(min(costs.values()))
 

@@ -16,7 +16,7 @@ from irlc.models.errors import InfeasibleError
 from irlc.problems.inventory import Inventory
 from irlc.problems.lake import LARGE_LAKE, FrozenLake, random_lake
 from irlc.problems.pacman import LOST, WON, Pacman
-from irlc.problems.random_decision import RandomModel
+from irlc.problems.random_decision import RandomModel, RandomPolicy
 from irlc.problems.shortest_path import ShortestPath
 
 
@@ -162,3 +162,19 @@ def test_pacman_pickles_without_its_cache():
 def test_bad_problems(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_random_policy_keeps_to_its_choices_among_the_available_actions():
+    rng = np.random.default_rng(0)
+    model = RandomModel(6, rng)
+    policy, pairs = RandomPolicy(model, rng), [(x, k) for k in range(model.N) for x in model.S(k)]
+    chosen = [policy(x, k) for x, k in pairs]
+    assert all(u in model.A(x, k) for u, (x, k) in zip(chosen, pairs, strict=True))
+    assert len(set(chosen)) > 1
+    assert chosen == [policy(x, k) for x, k in pairs]
+
+
+def test_pellet_distances_do_not_depend_on_earlier_questions():
+    game = Pacman(4, ["oP G", " #o ", "o   "])
+    for x in set().union(*dp.reachable_states(game, game.start)) - {WON, LOST}:
+        assert game.pellet_distances(x) == Pacman(4, game.board).pellet_distances(x)
