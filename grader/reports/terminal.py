@@ -161,7 +161,9 @@ def _next_step(assignment: Assignment, questions: list[QuestionFeedback]) -> str
     if question is None and len(questions) < len(assignment.questions):
         return f"see the whole assignment with `{command('grade', assignment.name)}`."
     if question is None:
-        return f"hand it in with `{command('submit', assignment.name)}`."
+        hand_in = f"hand it in with `{command('submit', assignment.name)}`."
+        unchecked = ", ".join(f"`{q.name}`" for q in questions if q.state == "marked by hand" and q.max_score)
+        return f"make sure that you have answered {unchecked}, and {hand_in}" if unchecked else hand_in
     verb = "fix" if question.failures else "write"
     task = f"{verb} `{question.name}` (see {near(assignment.workspace / SHEET)})."
     if question.stops_at and "NotImplementedError" in question.stops_at.code:
