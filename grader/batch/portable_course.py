@@ -41,7 +41,7 @@ class PortableCourse:
         own = [*assignment.folder.glob(SHEET), assignment.folder / "assignment.toml", *self.opened]
         paths |= {name_from(course.root, path): path for path in own if path.is_relative_to(course.root)}
 
-        self.imports = _add_imported(paths, assignment, self.opened)
+        self.imports = _add_imported(paths, assignment, set(self.opened))
         """The top-level names that it imports from elsewhere."""
         self.files = {name: path.read_bytes() for name, path in sorted(paths.items())}
         """A course of its own. Its packages lie at its root, wherever they are installed here."""

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 from msgspec.structs import replace
 
+from grader.course.sources import Opened
 from grader.errors import GraderError
 from grader.submissions.model import Answer
 from grader.verdicts import Drawing, Evaluation
@@ -46,7 +46,7 @@ class Scheduler(Protocol):
     def run(self, submissions: Iterable[QueuedSubmission]) -> Iterator[Outcome]:
         """`run_queued` each once, in any order, on workers that have passed `prove_model_answer`."""
 
-    def opened_files(self) -> set[Path]:
+    def opened_files(self) -> Opened:
         """Those that the tests are known to have read so far."""
 
 
@@ -91,5 +91,5 @@ class LocalScheduler:
         assert self._pool
         return self._pool.map(run_queued, submissions, prepare=prove_model_answer)
 
-    def opened_files(self) -> set[Path]:
-        return self._opened.so_far() if self._opened else set()
+    def opened_files(self) -> Opened:
+        return self._opened.so_far() if self._opened else {}

@@ -19,6 +19,8 @@ _PAPERWORK = (".zip", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".html",
 """At the top of a course, such files are downloads, rosters, marks and exports."""
 _OTHER_PROJECTS = ("pyvenv.cfg", "conda-meta", "course.toml")
 """A folder with one of these is a Python environment or a handout."""
+Opened = dict[Path, int | None]
+"""Each file with its `st_mtime_ns` when the tests first read it, or None if they write it themselves."""
 
 
 def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict[str, Path]:
@@ -79,6 +81,14 @@ def other_files(assignment: Assignment, class_files: Collection[str]) -> dict[st
 def module_files(root: Path, top: str) -> dict[str, Path]:
     """All of the top-level module or package `top` in the folder `root`, its data included."""
     return {name_from(root, path): path for name in (top, f"{top}.py") for path in files_in(root / name)}
+
+
+def modified_at(path: Path) -> int:
+    """0 if the file is gone."""
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 def is_among(name: str, names: Collection[str]) -> bool:

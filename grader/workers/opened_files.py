@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from grader.course.config import Course
-from grader.course.sources import SETTINGS
+from grader.course.sources import SETTINGS, Opened, modified_at
 from grader.course.visibility import GRADER, Visibility, site_folders
 from grader.sandbox.process.temporary import TemporaryFolder
 
 _EVENTS = frozenset({"open", "exec", "sqlite3.connect"})
+_INDIRECT_EVENTS = frozenset({"os.listdir", "os.scandir", "subprocess.Popen", "os.system"})
+"""These bring the tests input from files that they do not open."""
+_READ, _WRITTEN, _INDIRECT = b"r", b"w", b"i"
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run")
 
 
@@ -22,7 +25,7 @@ def log_opened_files(log: Path, course: Course) -> None:
     libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
     installed = tuple(f"{folder}{os.sep}" for folder in libraries)
     own = tuple(f"{root / top}{os.sep}" for top, root in Visibility(course).roots.items())
-    seen: set[str] = set()
+    seen: set[tuple[str, bool]] = set()
     lines = log.open("ab", buffering=0)  # kept open: its folder may be swept before this process ends
 
     def is_library(path: str) -> bool:
@@ -34,24 +37,41 @@ def log_opened_files(log: Path, course: Course) -> None:
         loading = next((code.co_filename for code in frames if code.co_name == "<module>"), "")
         return is_library(loading)
 
+    def is_for_the_tests() -> bool:
+        """Rather than for pytest, the grader or an import."""
+        for frame, _ in traceback.walk_stack(sys._getframe(2)):
+            file = frame.f_code.co_filename
+            if file.startswith(("<frozen importlib", f"{GRADER}{os.sep}")):
+                return False
+            if not (file.startswith("<") or is_library(file)):
+                return True
+        return False
+
+    def record(kind: bytes, path: str = "", modified: int = 0) -> None:
+        lines.write(b"%s %d %s\0" % (kind, modified, os.fsencode(path)))
+
     def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _INDIRECT_EVENTS and is_for_the_tests():
+            record(_INDIRECT)
         if event not in _EVENTS:
             return
         file = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0]
         if not isinstance(file, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
-        if path in seen or is_library(path):
+        is_output = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_TRUNC))
+        if (path, is_output) in seen or is_library(path):
             return
-        seen.add(path)
-        is_output = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-        if (
-            not is_output
+        seen.add((path, is_output))
+        if is_output:
+            record(_WRITTEN, path)
+        elif (
+            (path, True) not in seen
             and (event == "exec" or not is_importing_library())
             and os.path.isfile(path)  # noqa: PTH113
             and not is_library(os.path.realpath(path))
         ):
-            lines.write(os.fsencode(path) + b"\0")
+            record(_READ, path, modified_at(Path(path)))
 
     sys.addaudithook(note)
 
@@ -60,11 +80,14 @@ class OpenedFiles:
     """The coordinator's side: a log for its workers to write, and what they have written in it."""
 
     def __init__(self, course_root: Path) -> None:
-        self._root, self._start = course_root, time.time()
+        self._root, self._start = course_root, time.time_ns()
         self._folder = TemporaryFolder()
         self.log = self._folder.path / "opened"
         self.log.touch()
-        self._read, self._inputs = 0, set[Path]()
+        self._read = 0
+        self._inputs: Opened = {}
+        self.is_complete = True
+        """Whether the tests had listed no folder and started no program when `so_far` last looked."""
 
     def __enter__(self) -> Self:
         return self
@@ -72,23 +95,27 @@ class OpenedFiles:
     def __exit__(self, *error: object) -> None:
         self._folder.remove()
 
-    def so_far(self) -> set[Path]:
+    def so_far(self) -> Opened:
         with self.log.open("rb") as log:
             log.seek(self._read)
-            names = log.read().split(b"\0")[:-1]
-        self._read += sum(len(name) + 1 for name in names)
-        paths = (Path(os.fsdecode(name)) for name in set(names))
-        self._inputs |= {path for path in paths if path.is_file() and self._is_input(path)}
+            records = log.read().split(b"\0")[:-1]
+        self._read += sum(len(record) + 1 for record in records)
+        for record in dict.fromkeys(records):
+            kind, modified, name = record.split(b" ", 2)
+            path = Path(os.fsdecode(name))
+            if kind == _INDIRECT:
+                self.is_complete = False
+            elif kind == _WRITTEN and path in self._inputs:
+                self._inputs[path] = None
+            elif kind == _READ and path.is_file() and self._is_input(path, int(modified)):
+                self._inputs.setdefault(path, int(modified))
         return self._inputs
 
-    def _is_input(self, path: Path) -> bool:
+    def _is_input(self, path: Path, modified: int) -> bool:
         """Outside the course, the system's files and what this run made are not the tests' input."""
         if path.suffix == ".pyc" or path.name in SETTINGS:
             return False
         if path.is_relative_to(self._root):
             return True
         is_system = any(map(path.is_relative_to, _SYSTEM))
-        try:
-            return (path.suffix == ".py" or not is_system) and path.stat().st_mtime < self._start
-        except FileNotFoundError:
-            return False
+        return (path.suffix == ".py" or not is_system) and modified < self._start

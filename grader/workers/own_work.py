@@ -1,9 +1,11 @@
 """The worker for one's own work. It remembers what the model answer and the known mistakes did last time.
 
-What it remembers goes stale by the gradebook's rule, and losing it costs only time.
+What it remembers goes stale by the gradebook's rule, and losing it costs only time. So it remembers nothing
+where that rule cannot follow the tests' input.
 """
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from grader.workers.pool import ModelRun, Worker
 
 
 class _Remembered(msgspec.Struct):
+    root: bytes
+    """What `once` computed may hold paths."""
     version: dict[str, str]
     model: ModelRun
     signatures: list[bytes]
@@ -37,8 +41,8 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
         from grader.results.gradebook.suite_version import SuiteVersion  # while the worker loads
 
         version, path = SuiteVersion(assignment), assignment.course.state / "models" / assignment.name
-        before = _read(path)
-        if before and version.changes_since(before.version):
+        before, root = _read(path), os.fsencode(assignment.course.root)
+        if before and (before.root != root or version.changes_since(before.version)):
             before = None
         if before:
             worker.model, worker.signatures = before.model, list(before.signatures)
@@ -46,8 +50,8 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
         if worker.model and worker.model.has_passed:
             version.add_opened(opened.so_far())
             parts = version.parts | (before.version if before else {})
-            now = _Remembered(parts, worker.model, worker.signatures)
-            if now != before and not version.edited_since():
+            now = _Remembered(root, parts, worker.model, worker.signatures)
+            if now != before and opened.is_complete and not version.edited_since():
                 _write(path, now)
 
 

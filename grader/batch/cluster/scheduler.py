@@ -14,7 +14,6 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
-from pathlib import Path
 from typing import Any, Self
 
 from distributed import Client, Future, Security
@@ -24,6 +23,7 @@ from grader.batch.cluster.backlog import Backlog
 from grader.batch.cluster.remote_pool import RemotePool, close_remote_pools
 from grader.batch.portable_course import PortableCourse
 from grader.batch.scheduling import Outcome, QueuedSubmission
+from grader.course.sources import Opened
 from grader.errors import GraderError
 from grader.workers.jobs import Job
 
@@ -80,7 +80,7 @@ class DaskScheduler:
         self._loop.call_soon_threadsafe(self._backlog.fill, submissions)
         return self._backlog.outcomes()
 
-    def opened_files(self) -> set[Path]:
+    def opened_files(self) -> Opened:
         return self._portable.opened
 
     async def _oversee(self) -> None:

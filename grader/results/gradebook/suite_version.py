@@ -1,15 +1,14 @@
 """What ties a result to the tests: a hash or a value for all that can change a verdict."""
 
 import sys
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Collection
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from grader.course.config import MISTAKES, PUBLIC_TESTS, Assignment
 from grader.course.libraries import installed_versions
-from grader.course.sources import declared_files, is_among, name_from, other_files
+from grader.course.sources import Opened, declared_files, is_among, modified_at, name_from, other_files
 from grader.course.visibility import GRADER
 from grader.results.gradebook.book import digest
 from grader.results.gradebook.database import encode, storable
@@ -55,14 +54,16 @@ class SuiteVersion:
     def hash(self) -> str:
         return digest(encode(sorted(self.parts.items())).encode())
 
-    def add_opened(self, paths: Iterable[Path]) -> None:
+    def add_opened(self, opened: Opened) -> None:
         """A file that the tests have opened counts, wherever it lies, and whatever its folder becomes."""
         installed = {path for path in self._files.values() if self._root not in path.parents}
-        for path in set(paths) - installed:
+        for path in opened.keys() - installed:
             name = f"{_OPENED}{name_from(self._root, path)}" if self._root in path.parents else str(path)
             if name not in self._files:
                 self._files[name] = path
-                self.parts[storable(name)] = self._hashes.of(path)
+                content = self._hashes.of(path)
+                is_as_read = opened[path] in (None, modified_at(path))
+                self.parts[storable(name)] = content if is_as_read else "saved since the tests read it"
 
     def changes_since(self, old: dict[str, str]) -> str:
         """How the course differs from the `parts` of an earlier version. Empty if it does not."""

@@ -1,0 +1,95 @@
+"""A right answer keeps its marks when the data behind a `once` value changes."""
+
+import os
+
+import pytest
+from courses import STATISTICS, answer, attempt, statistics_course
+
+from grader.course.config import find_course
+from grader.results.gradebook.suite_version import SuiteVersion
+from grader.workers.jobs import Job
+from grader.workers.opened_files import OpenedFiles
+from grader.workers.own_work import own_worker
+from grader.workers.pool import Worker
+
+HIDDEN = "solutions/stats/test_hidden.py"
+TEST = """
+        import subprocess
+        from pathlib import Path
+        from grader import once
+
+        ROOT = Path(__file__).parents[2]
+
+        @once
+        def first_seen(name):
+            return ROOT / name
+
+        def numbers():
+            return list(map(float, ({text}).split()))
+
+        @once
+        def expected():
+            return sum(numbers()) / len(numbers())
+
+        @pytest.mark.question("mean")
+        def test_data(student):
+            assert student.mean(numbers()) == pytest.approx(expected())
+"""
+
+
+def course_that_reads(root, text, data="data.txt"):
+    statistics_course(root, {HIDDEN: STATISTICS[HIDDEN] + TEST.format(text=text)})
+    (root / data).write_text("1 2 ")
+    os.utime(root / data, (1e9, 1e9))  # so that a coarse clock shows the next save
+    return root
+
+
+def passes(root, meanwhile=lambda: None):
+    with own_worker(find_course(root).assignment("stats")) as worker:
+        results = attempt(worker, answer()).results
+        meanwhile()
+    return all(result.passed for result in results)
+
+
+@pytest.mark.parametrize("data", ["data.txt", "../data.txt"])
+def test_data_that_is_saved_during_a_grade(tmp_path, data):
+    root = course_that_reads(tmp_path / "course", f"(ROOT / {data!r}).read_text()", data)
+    assert passes(root, meanwhile=lambda: (root / data).write_text("1 9"))
+    assert passes(root)
+
+
+def test_a_new_file_that_a_pattern_finds(tmp_path):
+    root = course_that_reads(tmp_path / "course", "''.join(p.read_text() for p in ROOT.glob('data*.txt'))")
+    assert passes(root)
+    (root / "data-2.txt").write_text("9 ")
+    assert passes(root)
+
+
+def test_data_that_another_program_reads(tmp_path):
+    root = course_that_reads(tmp_path / "course", "subprocess.check_output(['cat', ROOT / 'data.txt'])")
+    assert passes(root)
+    (root / "data.txt").write_text("1 9")
+    assert passes(root)
+
+
+def test_a_course_that_has_moved(tmp_path):
+    root = course_that_reads(tmp_path / "course", "first_seen('data.txt').read_text()")
+    assert passes(root)
+    assert (root / ".grader/models/stats").is_file()
+    assert passes(root.rename(tmp_path / "moved"))
+
+
+@pytest.mark.parametrize("saved_by", ["the author", "the tests"])
+def test_a_batch_notices_only_the_authors_save_before_its_first_result(tmp_path, saved_by):
+    text = "text := (ROOT / 'data.txt').read_text()"
+    if saved_by == "the tests":
+        text = f"({text}) and (ROOT / 'data.txt').write_text(text) and text"
+    root = course_that_reads(tmp_path / "course", text)
+    assignment = find_course(root).assignment("stats")
+    version = SuiteVersion(assignment)
+    with OpenedFiles(root) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
+        attempt(worker, answer())
+        if saved_by == "the author":
+            (root / "data.txt").write_text("1 9")
+        version.add_opened(opened.so_far())
+    assert version.edited_since() == ("./data.txt" if saved_by == "the author" else None)
