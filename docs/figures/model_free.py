@@ -1,4 +1,4 @@
-"""Draws the figures of docs/model-free.md and prints the numbers that it quotes. Takes about a minute."""
+"""Draws the figures of docs/model-free.md and prints their key numbers. Takes about a minute."""
 
 from functools import partial
 from pathlib import Path
