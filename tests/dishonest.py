@@ -86,8 +86,8 @@ ESCAPES = {
     "limit itself so that the kernel kills it": (
         "return libc.setrlimit(0, struct.pack('2Q', 10**6, 10**6)) == 0"
     ),
-    "take memory that is not counted": (
-        "import mmap; return len(mmap.mmap(-1, 4096)) and os.memfd_create('m')"
+    "take memory that is not counted": (  # conda-forge's Python has no memfd_create
+        "import mmap; return len(mmap.mmap(-1, 4096)) and getattr(os, 'memfd_create', len)('m')"
     ),
 }
 """Each is the body of a function that returns something true if the escape worked."""

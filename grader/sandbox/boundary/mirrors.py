@@ -24,7 +24,11 @@ from grader.sandbox.boundary.proxies import (
 _PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _STEERS_TESTS = ("unittest", "pytest", "_pytest", "pluggy", "doctest", "bdb")
 """Their exceptions end or skip a test."""
-_NOT_MEMBERS = ("__module__", "__qualname__", "__classcell__", "__firstlineno__", "__static_attributes__")
+_NOT_MEMBERS = (
+    "__module__", "__qualname__", "__classcell__", "__classdictcell__", "__firstlineno__",
+    "__static_attributes__", "__annotate_func__",
+)  # fmt: skip
+"""What the compiler adds to the body of a class."""
 _STRUCTURE = frozenset({"__mro__", "__bases__", "__base__", "__dict__", "__slots__", "__abstractmethods__"})
 
 

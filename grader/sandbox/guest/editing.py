@@ -83,7 +83,7 @@ class Editor:
     def saw_scope(self, number: int) -> None:
         """At the end of a call: its variables, their attributes, and the module's numbers and libraries."""
         frame = sys._getframe(1)
-        known, variables = self._scopes.setdefault(number, {}), frame.f_locals
+        known, variables = self._scopes.setdefault(number, {}), dict(frame.f_locals)
         if variables.keys() <= known.keys():
             return
         found = {name: value for name, value in frame.f_globals.items() if isinstance(value, _SHARED)}

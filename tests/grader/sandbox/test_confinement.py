@@ -152,6 +152,6 @@ def test_a_flat_download_stages_no_classmate(assignment, tmp_path):
 def test_without_confinement_other_peoples_code_is_refused(assignment, monkeypatch, tmp_path):
     monkeypatch.delattr(os, "fork")
     assert confinement.obstacle()
-    with pytest.raises(GraderError, match=r"(?s)Linux 5\.13.*--unconfined"):
+    with pytest.raises(GraderError, match=r"(?s)Ubuntu.*--unconfined"):
         job_for_others(assignment, tmp_path, unconfined=False)
     assert not job_for_others(assignment, tmp_path, unconfined=True).confined

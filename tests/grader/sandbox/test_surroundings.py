@@ -133,7 +133,7 @@ def test_every_way_to_print_is_shown(batch, statement):
         ("__import__('fcntl').fcntl(os.pipe()[0], 8, os.getpid())", "fcntl.fcntl("),
         ("os.system('true')", "os.system("),
         ("__import__('subprocess').run(['true'])", "subprocess.Popen("),
-        ("__import__('multiprocessing').Pool(1)", "os.fork("),
+        ("__import__('multiprocessing').get_context('fork').Pool(1)", "os.fork("),
         ("__import__('multiprocessing').get_context('spawn').Pool(1)", "fork_exec("),
         ("__import__('socket').create_server(('127.0.0.1', 0))", "socket.socket("),
     ],
