@@ -60,8 +60,8 @@ def solve_stationary(
     try:
         V, rows, iterations, _ = _sweeps.solve(process, tolerance, max_iterations, -table.gN)
     except NoTotalError as error:
-        fault = "cost falls without limit." if error.unbounded else "costs never stop. Give a discount."
-        raise ConvergenceError(f"From state {states[error.state]!r} the {fault}") from None
+        fault = "cost falls without limit" if error.unbounded else "costs never stop"
+        raise ConvergenceError(f"From state {states[error.state]!r} the {fault}. Give a discount.") from None
     everywhere = np.ones(len(V), dtype=bool)
     J = tabulation.values(np.where(doomed, np.inf, 0 - V), everywhere)
     return StationarySolution(J, tabulation.choices(rows - table.rows.first, everywhere), iterations)

@@ -40,17 +40,20 @@ def undiscounted_policy_iteration(
     allowed = process.r > -np.inf
     resting = resting_rows(process, allowed, final_reward)
     can_rest = np.logical_or.reduceat(resting, rows.first)
+    stops = np.ones(n, dtype=bool)
     if policy is None:
         policy, stops = stopping_policy(process, allowed, resting)
-        if not stops.all():
-            raise NoTotalError(int(stops.argmin()), unbounded=False)
 
+    # A state that cannot stop is an error. It gets the extra action too, to find out if a cycle gains.
+    last_reward = np.where(can_rest, final_reward, np.where(stops, -np.inf, 0))
+    extended = _with_last_action(process, last_reward)
     # State s's extra row comes after its others, which move down by s.
-    extended = _with_last_action(process, np.where(can_rest, final_reward, -np.inf))
     moved, stop = np.arange(n), extended.rows.first + rows.count
     at_rest = trapped_states(process.P[policy], ends=process.ending[policy] > 0)
-    start = np.where(at_rest, stop, policy + moved)
+    start = np.where(at_rest | ~stops, stop, policy + moved)
     best = policy_iteration(extended, start, max_iterations, improve, _ending_chain)
+    if not stops.all():
+        raise NoTotalError(int(stops.argmin()), unbounded=False)
 
     # Whatever a resting action can lead to must rest too, though another action may tie there.
     rest, stopped = rows.best(resting.astype(float)), best.rows == stop

@@ -145,6 +145,7 @@ def test_undiscounted_against_every_policy(rules):
     [
         (Inventory(), {}, ConvergenceError, naming("never", "discount")),
         (FrozenLake(0, step_cost=-0.1), {}, ConvergenceError, naming("cost", "falls")),
+        (CoinFlips([[(-1, 0, 0)]]), {}, ConvergenceError, naming("cost", "falls")),
         (FrozenLake(0), {"max_iterations": 1}, ConvergenceError, "1 improvements"),
         (FrozenLake(0), {"discount": 0.9, "max_iterations": 2}, ConvergenceError, "2 improvements"),
         (CoinFlips([[(math.inf, 0, 0)]]), {}, InfeasibleError, "infinite cost"),

@@ -357,3 +357,19 @@ def test_exploring_along_the_edge_of_the_cliff():
     mdp = toy("CliffWalking-v1", 1)
     best = action_values(mdp, solve_mdp(mdp).V).round(9).argmax(axis=1)
     assert policy_evaluation(mdp, 0.025 + 0.9 * np.eye(4)[best])[36] == pytest.approx(-45.80332225)
+
+
+@pytest.mark.parametrize("solve", [policy_iteration, value_iteration, solve_mdp])
+@pytest.mark.parametrize(
+    ("P", "R", "fault"),
+    [
+        ([[[1]]], [[1]], "grow"),
+        ([[[1], [1]]], [[-1, 1]], "grow"),
+        ([[[1]]], [[-1]], "never"),
+        ([[[0, 1]], [[1, 0]]], [[2], [-1]], "grow"),
+        ([[[0, 1]], [[1, 0]]], [[1], [-1]], "never"),
+    ],
+)
+def test_endless_rewards_are_told_from_growing_ones(solve, P, R, fault):
+    with pytest.raises(ValueError, match=fault):
+        solve(MDP(P, R, 1))
