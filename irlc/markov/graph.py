@@ -23,9 +23,10 @@ def trapped_states(P: Matrix, ends: Mask) -> Mask:
 
 def lasting_rows(P: Matrix, row_state: Indices, allowed: Mask) -> Mask:
     """The allowed rows after which one can always go on with allowed rows."""
-    lasting, into = allowed.copy(), sparse.csc_array(P)
-    remaining = np.bincount(row_state[lasting], minlength=P.shape[1])
-    stuck = np.flatnonzero(remaining == 0)
+    lasting, remaining = allowed.copy(), np.bincount(row_state[allowed], minlength=P.shape[1])
+    if remaining.all():
+        return lasting
+    into, stuck = sparse.csc_array(P), np.flatnonzero(remaining == 0)
     while stuck.size:
         rows = into[:, stuck].indices
         rows = np.unique(rows[lasting[rows]])
