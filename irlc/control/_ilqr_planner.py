@@ -1,7 +1,6 @@
 """From a model and a guess to a checked solution. `ilqr` does this once, and `NonlinearMPC` at each stage."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -93,11 +92,10 @@ class Planner:
         descent = Descent(problem, self._barrier, zz, policy.V_x[rows])
         return self._converge(ILQRSearch(descent, self._scales, WARM_GAP, self._tolerance))
 
-    def priced(self, solution: ILQRSolution) -> ILQRSolution:
+    def checked(self, solution: ILQRSolution) -> ILQRSolution:
         """The last solution, once its sum is checked against the integral that it stands for.
 
-        The sum takes c at the start of each stage. So a plan can hop over an obstacle or miss a beat, and
-        a transient that dies out at once is charged for a whole stage.
+        The sum takes c at the start of each stage, so a plan can hop over an obstacle or miss a beat.
         """
         if self._step:  # the caller chose the discrete-time problem
             return solution
@@ -105,14 +103,12 @@ class Planner:
         problem = GridProblem(self._equations, solution.xx[0], solution.tt, rk4_step, substeps)
         pieces = 2 * substeps + 3  # an odd number is off the beat of most periodic costs
         integral = problem.integral(zz, pieces)
-        if integral - solution.stage_sum > max(sizes.total, 0.1 * sizes.variation):
+        if integral - solution.cost > max(sizes.total, 0.1 * sizes.variation):
             raise ConvergenceError(
                 f"Stages of {solution.dt:g} s are too long for this cost: the plan costs "
-                f"{solution.stage_sum:.3g} at their starts, but about {integral:.3g} in between. "
+                f"{solution.cost:.3g} at their starts, but about {integral:.3g} in between. "
                 "Take more and shorter stages."
             )
-        if solution.stage_sum - integral > sizes.total / 2:
-            return replace(solution, cost=problem.integral(zz, 8 * pieces))
         return solution
 
     def _solve_from(self, problem: GridProblem, guess: Trajectory | Array) -> ILQRSolution:
@@ -161,7 +157,7 @@ class Planner:
         xx, uu, tt = zz[:, : self.n].copy(), zz[:-1, self.n :].copy(), problem.tt
         cost, dt = problem.cost(zz), float(tt[-1] - tt[0]) / self.N
         facts = cost, iterations, problem.substeps, self.bounds["u"]
-        return ILQRSolution(xx, uu, tt, K.copy(), *facts, stage_sum=cost, dt=dt, t0=float(tt[0]))
+        return ILQRSolution(xx, uu, tt, K.copy(), *facts, dt=dt, t0=float(tt[0]))
 
     def _follow(self, problem: GridProblem, zz: Array, K: Array, gap: float) -> Array:
         """The path from x0 that K keeps near zz. Its controls stay strictly inside their bounds."""

@@ -22,11 +22,10 @@ class ILQRSolution(SampledController):
     uu: Array  # (N, m)
     tt: Array  # (N + 1,)
     K: Array  # (N, m, n)
-    cost: float  # `stage_sum`, or the integral if the sum is more than twice that
+    cost: float  # dt Σ c(x_k, u_k, t_k) + c_F, which iLQR minimises. `trajectory_cost` gives the integral
     iterations: int
     substeps: int  # of the integrator, in each stage
     u_bound: Box
-    stage_sum: float = field(kw_only=True)  # dt Σ c(x_k, u_k, t_k) + c_F, which iLQR minimises
     dt: float = field(kw_only=True)
     t0: float = field(kw_only=True)
 

@@ -46,7 +46,7 @@ def ilqr(
     t0 = _only_point("t0", bounds["t0"]).item()
     tt = time_grid(t0, _only_point("tF", bounds["tF"]).item() if tF is None else tF, N)
     planner.require_within_bounds(x0)
-    return planner.priced(planner.solve(x0, tt, planner.checked_guess(guess, tt)))
+    return planner.checked(planner.solve(x0, tt, planner.checked_guess(guess, tt)))
 
 
 def _only_point(name: str, bound: Box) -> Array:

@@ -66,6 +66,6 @@ class NonlinearMPC(SampledController):
         if last is not None and 0 <= (stages := round((t - last) / self.dt)) < len(self._ahead):
             with suppress(ConvergenceError):  # a jolt can make the old plan a worse start than none
                 plan = self._planner.solve_again(x, t + self._ahead, stages)
-        plan = self._planner.priced(plan or self._planner.solve(x, t + self._ahead, self._guess))
+        plan = self._planner.checked(plan or self._planner.solve(x, t + self._ahead, self._guess))
         self._planned_at = t
         return plan

@@ -257,11 +257,14 @@ def test_ilqr_fills_a_tank_that_runs_dry_without_control():
     assert level == pytest.approx(0.995)  # at rest u² = x, and the cost is least at x = 1 - 0.01 / 2
 
 
-def test_ilqr_does_not_charge_a_whole_stage_for_a_brief_transient():
-    # x = exp(-50 t) whatever the control does, so ½ ∫ x² = 1/200.
-    model = Custom(lambda x, u, t: [u[0], -50 * x[1]], SQUARES, [0, 1], tF=2)
+@pytest.mark.parametrize("rate", [1, 5, 50])
+def test_ilqrs_cost_is_the_sum_and_its_trajectory_gives_the_integral(rate):
+    # x = exp(-rate t) whatever the control does.
+    model = Custom(lambda x, u, t: [u[0], -rate * x[1]], SQUARES, [0, 1], tF=2)
     for plan in (ilqr(model, 8), NonlinearMPC(model, 8, dt=0.25).plan(model.x0)):
-        assert (plan.cost, plan.stage_sum) == pytest.approx((0.005, 0.125), rel=1e-4)
+        assert plan.cost == pytest.approx(0.25 * np.exp(-2 * rate * plan.tt[:-1]).sum() / 2, rel=1e-3)
+        integral = (1 - np.exp(-4 * rate)) / (4 * rate)
+        assert trajectory_cost(model, plan.trajectory) == pytest.approx(integral, rel=1e-3)
 
 
 @pytest.mark.parametrize(
