@@ -168,7 +168,7 @@ def _solution(search: "CollocationSearch", trajectory: Trajectory, cost: float) 
     state = rule.interpolate(tt, search.slope_and_cost(xx, uu, tt)[0]).antiderivative()
     state.c[-1] = xx[: -1 : rule.stride]  # each piece starts from its own node
     lagrange = search.running_cost, cost - float(search.equations.cF(tt[0], tt[-1], xx[0], xx[-1]))
-    trajectory = SimulatedTrajectory(xx, uu, tt).with_lagrange(lagrange)
+    trajectory = SimulatedTrajectory(xx, uu, tt).knowing(lagrange)
     solution = CollocationSolution(
         trajectory, cost, rule, np.empty(0), state, rule.interpolate(tt, uu), search.bounds["u"]
     )

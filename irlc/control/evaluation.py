@@ -56,13 +56,16 @@ def _from_rows(cc: Array, tt: Array, tolerance: float) -> float:
 def violations(
     model: ControlModel, trajectory: Trajectory, tolerance: float | None = None
 ) -> dict[str, float]:
-    """The bounds that some row exceeds by more than the tolerance, and by how much: {"u": 3.9}.
+    """The bounds that the path exceeds by more than the tolerance, and by how much: {"u": 3.9}.
 
+    A path from `simulate` or `ControlEnv.run` is also checked at 1,000 times between its rows.
     A tolerance is in each variable's own units. The default is a millionth of its largest size on the path.
     """
     xx, uu, tt = as_trajectory(trajectory, model.state_size, model.control_size)
     if tolerance is not None:
         require_not_negative(tolerance=tolerance)
+    if isinstance(trajectory, SimulatedTrajectory):
+        xx, uu, tt = trajectory.in_detail() or (xx, uu, tt)
     rows = {"x": xx, "u": uu, "t": tt[:, None]}
     broken = {}
     for name, box in model.bounds().items():
@@ -77,5 +80,5 @@ def violations(
 
 
 def is_admissible(model: ControlModel, trajectory: Trajectory, tolerance: float | None = None) -> bool:
-    """Whether all rows keep to all six bounds. That they obey the dynamics is taken for granted."""
+    """Whether the path keeps to all six bounds. That it obeys the dynamics is taken for granted."""
     return not violations(model, trajectory, tolerance)

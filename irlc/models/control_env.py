@@ -13,6 +13,7 @@ from irlc.models.box import Box
 from irlc.models.checks import require_positive
 from irlc.models.control import ControlModel
 from irlc.models.controller import SAME_TIME, Controller, SampledController, once_per_step
+from irlc.models.interior import HeldInterior
 from irlc.models.plant import Plant
 from irlc.models.symbolic import compile_scalar
 from irlc.models.trajectory import HeldTrajectory, Trajectory, as_vector
@@ -42,7 +43,8 @@ class ControlEnv(gymnasium.Env):
         self._u_low, self._u_high = bounds["u"].low.tolist(), bounds["u"].high.tolist()
         self._x_low, self._x_high = bounds["x"].low.tolist(), bounds["x"].high.tolist()
         self._c, self._cF, self._ends = model.running_cost(), model.terminal_cost(), model.ends()
-        self._plant = Plant(model.variables(), model.dynamics(), self._c)
+        self._equations = model.variables(), model.dynamics()
+        self._plant = Plant(*self._equations, self._c)
         self._x: list[float] = []
         self._x0, self._lagrange = np.empty(0), 0.0
         self._steps, self._t = 0, self.tF  # no episode is under way
@@ -93,7 +95,7 @@ class ControlEnv(gymnasium.Env):
             xx.append(self.step(uu[-1])[0])
             tt.append(self._t)
         path = HeldTrajectory(np.array(xx), np.array([*uu, uu[-1]]), np.array(tt))
-        return path.with_lagrange((self._c, self._lagrange))
+        return path.knowing((self._c, self._lagrange), HeldInterior(*self._equations, Trajectory(*path)))
 
     def _clipped(self, action: ArrayLike) -> list[float]:
         u = np.asarray(action, dtype=float)

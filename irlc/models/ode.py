@@ -14,7 +14,7 @@ from scipy.integrate import ODEintWarning, odeint
 
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
-from irlc.models.regrowth import FAINT, sizes_for_regrowth
+from irlc.models.regrowth import FAINT, rests_unstably, sizes_for_regrowth
 
 # The error allowed in one step. Errors add up and grow along a path; this leaves them much room below 1e-6.
 TOLERANCE = 1e-11
@@ -119,6 +119,11 @@ def integrate(
         finer = sizes_for_regrowth(xx, times, sizes, tolerance, path_or_nan, jacobian_at)
         finer = np.where(found > SMALLEST_SIZE / FAINT, finer, sizes)  # the others were never resolved
         if (finer == sizes).all():
+            if rests_unstably(xx, times, sizes, tolerance, path_or_nan, jacobian_at):
+                raise ConvergenceError(
+                    "a state all but stops at a value that is unstable, so rounding decides when it leaves: "
+                    "measure the state from that value, lower the tolerance, or simulate a shorter time"
+                )
             return rows, found
         if (finer[finer < sizes] < SMALLEST_SIZE).any():
             raise ConvergenceError(TOO_DELICATE)

@@ -16,8 +16,9 @@ from irlc.models.aliases import Array
 from irlc.models.box import Box
 from irlc.models.controller import SAME_TIME, Controller, SampledController
 from irlc.models.errors import ConvergenceError
+from irlc.models.interior import HeldInterior, with_probes
 from irlc.models.plant import Plant
-from irlc.models.pulses import PROBES, step_for_pulses
+from irlc.models.pulses import step_for_pulses
 from irlc.models.trajectory import MAX_STEPS, SimulatedTrajectory, Trajectory, as_vector
 
 if TYPE_CHECKING:
@@ -53,11 +54,12 @@ def run_continuous(
             require_same_answer(np.abs(u0))
             raise
     require_same_answer(np.abs(path.uu).max(axis=0))
-    return SimulatedTrajectory(*path).with_lagrange(lagrange)
+    rows = np.searchsorted(path.tt, tt)
+    return SimulatedTrajectory(path.xx[rows], path.uu[rows], tt).knowing(lagrange, path)
 
 
 def _follow(plant: Plant, control: Callable, bound: Box, x0: Array, tt: Array) -> tuple[Trajectory, float]:
-    """The path and the integral of c, in steps so short that they miss none of the controller's pulses."""
+    """The path at tt and at the probes, and the integral of c, in steps too short to miss a pulse."""
 
     def applied(x: Array, t: float) -> Array:
         return np.clip(control(x, t), bound.low, bound.high)
@@ -67,10 +69,10 @@ def _follow(plant: Plant, control: Callable, bound: Box, x0: Array, tt: Array) -
         uu[:] = answers.reshape(uu.shape).clip(bound.low, bound.high)
         return step_for_pulses(applied, Trajectory(xx, uu, times), tt, max_step)
 
-    times = np.union1d(tt, tt[0] + (tt[-1] - tt[0]) * PROBES)
-    uu, rows = np.empty((len(times), len(bound.low))), np.searchsorted(times, tt)
+    times = with_probes(tt)
+    uu = np.empty((len(times), len(bound.low)))
     xx, integral = plant.follow(x0, control, times, tt[1] - tt[0], safe_step)
-    return Trajectory(xx[rows], uu[rows], tt), integral
+    return Trajectory(xx, uu, times), integral
 
 
 def run_sampled(
@@ -97,4 +99,5 @@ def run_sampled(
     with suppress(Exception):
         c = model.running_cost()
         lagrange = c, Plant(variables, f, c, tolerance=tolerance).hold_each(xx, uu, times)[1]
-    return SimulatedTrajectory(xx[rows], uu[rows], tt).with_lagrange(lagrange)
+    interior = HeldInterior(variables, f, Trajectory(xx, uu, times))
+    return SimulatedTrajectory(xx[rows], uu[rows], tt).knowing(lagrange, interior)

@@ -1,6 +1,7 @@
 """Paths of a continuous-time system, and the checks on the numbers that describe them."""
 
 import zlib
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,21 +21,37 @@ class Trajectory(NamedTuple):
     tt: Array
 
 
+Interior = Trajectory | Callable[[], Trajectory]  # a path with more rows, or a way to compute it
+
+
 class SimulatedTrajectory(Trajectory):
-    """A path that may know more than its rows: a running cost c, as an expression, and its exact integral."""
+    """A path that may know more than its rows, until they are edited.
+
+    It may know the exact integral of a running cost c, and its interior: what it does between the rows.
+    """
 
     _lagrange: tuple[object, float] | None = None
-    _rows_priced: list[int] | None = None
+    _interior: Interior | None = None
+    _original_rows: list[int] | None = None
 
-    def with_lagrange(self, lagrange: tuple[object, float] | None) -> Self:
-        self._lagrange, self._rows_priced = lagrange, self._checksums()
+    def knowing(self, lagrange: tuple[object, float] | None, interior: Interior | None = None) -> Self:
+        """`lagrange` is c, as an expression, and its integral."""
+        self._lagrange, self._interior, self._original_rows = lagrange, interior, self._checksums()
         return self
 
     def integral_of(self, c: object) -> float | None:
-        """The integral of c, if the path knows it and its rows have not been edited since."""
-        if self._lagrange and self._lagrange[0] == c and self._rows_priced == self._checksums():
+        """The integral of c, if the path knows it."""
+        if self._lagrange and self._lagrange[0] == c and self._original_rows == self._checksums():
             return self._lagrange[1]
         return None
+
+    def in_detail(self) -> Trajectory | None:
+        """The same path with rows in between its own, if it knows them."""
+        if self._interior is None or self._original_rows != self._checksums():
+            return None
+        if callable(self._interior):
+            self._interior = self._interior()
+        return self._interior
 
     def _checksums(self) -> list[int]:
         return [zlib.crc32(rows.tobytes()) for rows in self]

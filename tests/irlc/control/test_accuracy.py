@@ -16,7 +16,10 @@ from irlc.control import (
     DiscreteModel,
     continuous_lqr,
     direct_collocation,
+    euler_step,
+    is_admissible,
     linearise,
+    rk4_step,
     trajectory_cost,
     violations,
 )
@@ -331,3 +334,98 @@ def test_a_state_that_vanishes_altogether_cannot_grow_back():
 def test_a_state_that_has_died_out_may_be_pushed_again():
     xx, _, _ = INTEGRATOR.simulate([1], lambda x, t: 20 * ((t > 9) - x), 0, 9.05, N=100)
     assert xx[-1, 0] == pytest.approx(1 - np.exp(-1))
+
+
+@pytest.mark.parametrize("N", [1, 500])
+@pytest.mark.parametrize("rest", [1, 1e-5, 1e6])
+def test_a_state_that_stops_away_from_zero_cannot_grow_back(rest, N):
+    valley = Model(1, lambda x, u, t: [(t - 10) * (x[0] - rest)])  # x(10) = rest + exp(-50)
+    with pytest.raises(ConvergenceError, match=naming("stops", "unstable")):
+        valley.simulate([rest + 1], idle, 0, 20, N)
+
+
+@pytest.mark.parametrize(("depth", "tolerance"), [(8, 1e-11), (14, 1e-13)])
+def test_a_state_that_only_comes_near_a_value_grows_back(depth, tolerance):
+    valley = Model(1, lambda x, u, t: [2 * depth * (t - 1) * (x[0] - 1)])
+    assert valley.simulate([2], idle, 0, 2, tolerance=tolerance).xx[-1, 0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("start", "controller", "end"),
+    [
+        (0, idle, 0),
+        (np.pi, idle, np.pi),
+        (2, lambda x, t: -4 * x[1], np.pi),
+        (6, lambda x, t: -60 * (x[0] - 2 * np.pi) - 15 * x[1], 2 * np.pi),
+    ],
+    ids=["upright", "hanging", "damped", "balanced"],
+)
+def test_a_pendulum_may_rest(start, controller, end):
+    assert_allclose(Pendulum().simulate([start, 0], controller, 0, 30).xx[-1], [end, 0], atol=1e-8)
+
+
+def test_chaos_and_near_extinction_are_followed():
+    def lorenz(x, u, t):
+        return [10 * (x[1] - x[0]), x[0] * (28 - x[2]) - x[1], x[0] * x[1] - 8 / 3 * x[2]]
+
+    def predator_and_prey(x, u, t):
+        return [x[0] * (1 - x[1]), x[1] * (x[0] - 1)]
+
+    for f, x0, tF in ((lorenz, [1, 1, 1], 15), (predator_and_prey, [15, 1], 100)):
+        slope = lambda t, x, f=f: f(x, 0, t)  # noqa: E731
+        exact = solve_ivp(slope, (0, tF), x0, "DOP853", rtol=1e-12, atol=1e-20).y[:, -1]
+        assert_allclose(Model(len(x0), f).simulate(x0, idle, 0, tF).xx[-1], exact, atol=1e-4)
+
+
+def test_a_discrete_model_follows_a_stiff_system():
+    discrete, decay = DiscreteModel(Model(1, lambda x, u, t: [u[0] - 100 * x[0]]), 0.1), np.exp(-10)
+    assert discrete.f([1], [0]) == pytest.approx(decay)
+    A, B, _ = discrete.linearise([0], [0])  # at rest, only the derivatives show that one step is unstable
+    assert (A.item(), B.item()) == pytest.approx((decay, (1 - decay) / 100), rel=2e-3)
+
+
+@pytest.mark.parametrize(("step", "factor"), [(euler_step, -9), (rk4_step, 291)])
+def test_a_chosen_step_is_taken_though_it_is_unstable(step, factor):
+    discrete = DiscreteModel(Model(1, lambda x, u, t: [-100 * x[0]]), 0.1, step)
+    assert (discrete.f([1], [0]).item(), discrete.linearise([1], [0]).A.item()) == pytest.approx(
+        (factor,) * 2
+    )
+
+
+def test_a_discrete_model_takes_one_rk4_step_where_that_is_accurate():
+    default, chosen = (DiscreteModel(Pendulum(), 0.05, step) for step in (None, rk4_step))
+    assert (default.f([1, 2], [3]) == chosen.f([1, 2], [3])).all()
+
+
+@pytest.mark.parametrize("speed", [0.005, 0.03])
+def test_a_discrete_model_stops_under_friction(speed):
+    assert_allclose(DiscreteModel(BLOCK, 0.1).f([0, speed], [0]), [speed**2, 0], atol=1e-9)
+
+
+def test_a_model_too_stiff_to_differentiate_is_refused():
+    with pytest.raises(ConvergenceError, match="stiff"):
+        DiscreteModel(Model(1, lambda x, u, t: [-1e6 * x[0]]), 0.1).linearise([1], [0])
+
+
+class Corridor(Model):
+    def x_bound(self):
+        return Box(-0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda model: model.simulate([0], idle, 0, 2 * np.pi, N=2),
+        lambda model: model.simulate([0], Sampled(idle, np.pi), 0, 2 * np.pi, N=2),
+        lambda model: ControlEnv(model, np.pi, 2 * np.pi).run(idle, [0]),
+    ],
+    ids=["continuous", "sampled", "environment"],
+)
+def test_a_bound_that_is_broken_between_the_rows(run):
+    model = Corridor(1, lambda x, u, t: [sym.cos(t)])  # x = sin t, which is zero at every row
+    path = run(model)
+    assert violations(model, pickle.loads(pickle.dumps(path))) == {"x": pytest.approx(0.5, abs=1e-4)}
+    assert not is_admissible(model, path)
+    assert is_admissible(model, tuple(path))
+    path.xx[1] = 0.7
+    assert violations(model, path) == {"x": pytest.approx(0.2)}

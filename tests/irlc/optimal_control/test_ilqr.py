@@ -173,7 +173,7 @@ def test_the_derivatives_are_those_of_the_discrete_model():
     rng, model, tt = np.random.default_rng(0), CartPole(), np.linspace(0, 1, 11)
     zz, V_x = rng.normal(size=(11, 5)), rng.normal(size=(10, 4))
     problem = GridProblem(equations_of(model), zz[0, :4], tt, rk4_step, substeps=1)
-    _, jacobians, hessians = DiscreteModel(model, 0.1).expand(zz[:-1, :4], zz[:-1, 4:], tt[:-1])
+    _, jacobians, hessians = DiscreteModel(model, 0.1, rk4_step).expand(zz[:-1, :4], zz[:-1, 4:], tt[:-1])
     assert_allclose(problem.linearise(zz), jacobians, atol=1e-12)
     assert_allclose(problem.curvature(zz, V_x), np.einsum("ki,kijl->kjl", V_x, hessians), atol=1e-12)
 
