@@ -5,6 +5,7 @@ where that rule cannot follow the tests' input.
 """
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,8 +19,8 @@ from grader.workers.pool import ModelRun, Worker
 
 
 class _Remembered(msgspec.Struct):
-    root: bytes
-    """What `once` computed may hold paths."""
+    surroundings: bytes
+    """A hash of the course's place and the environment variables, on which a `once` value may depend."""
     version: dict[str, str]
     model: ModelRun
     signatures: list[bytes]
@@ -41,8 +42,8 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
         from grader.results.gradebook.suite_version import SuiteVersion  # while the worker loads
 
         version, path = SuiteVersion(assignment), assignment.course.state / "models" / assignment.name
-        before, root = _read(path), os.fsencode(assignment.course.root)
-        if before and (before.root != root or version.changes_since(before.version)):
+        before, surroundings = _read(path), _surroundings(assignment)
+        if before and (before.surroundings != surroundings or version.changes_since(before.version)):
             before = None
         if before:
             worker.model, worker.signatures = before.model, list(before.signatures)
@@ -50,9 +51,13 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
         if worker.model and worker.model.has_passed:
             version.add_opened(opened.so_far())
             parts = version.parts | (before.version if before else {})
-            now = _Remembered(root, parts, worker.model, worker.signatures)
+            now = _Remembered(surroundings, parts, worker.model, worker.signatures)
             if now != before and opened.is_complete and not version.edited_since():
                 _write(path, now)
+
+
+def _surroundings(assignment: Assignment) -> bytes:
+    return hashlib.sha256(ascii((assignment.course.root, sorted(os.environ.items()))).encode()).digest()
 
 
 def _read(path: Path) -> _Remembered | None:

@@ -93,3 +93,10 @@ def test_a_batch_notices_only_the_authors_save_before_its_first_result(tmp_path,
             (root / "data.txt").write_text("1 9")
         version.add_opened(opened.so_far())
     assert version.edited_since() == ("./data.txt" if saved_by == "the author" else None)
+
+
+def test_data_in_an_environment_variable(tmp_path, monkeypatch):
+    root = course_that_reads(tmp_path, "__import__('os').environ['NUMBERS']")
+    for numbers in ("1 2", "1 9"):
+        monkeypatch.setenv("NUMBERS", numbers)
+        assert passes(root)
