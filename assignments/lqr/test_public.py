@@ -330,13 +330,14 @@ def test_first_push(student):
         assert is_right, f"The controller does not agree for position = {position} and angle = {angle}."
 
 
-def optimal_gain(A, B, Q, R):
-    """The stationary gain without the Riccati recursion: the best path is made of the modes that decay."""
-    push, back = np.linalg.solve(R, B.T), np.linalg.inv(A.T)
+def optimal_gains(A, B, Q, R):
+    """The stationary gains of a stack of problems. The best path is made of the modes that decay."""
+    push, back = np.linalg.solve(R, B.mT), np.linalg.inv(A.mT)
     rates, modes = np.linalg.eig(np.block([[A + B @ push @ back @ Q, -B @ push @ back], [-back @ Q, back]]))
-    decaying = np.argsort(np.abs(rates))[: len(A)]
-    states, prices = np.vsplit(modes[:, decaying], 2)
-    return (push @ (prices * rates[decaying]) @ np.linalg.pinv(states)).real
+    decaying = np.argsort(np.abs(rates))[:, None, : A.shape[-1]]
+    states, prices = np.split(np.take_along_axis(modes, decaying, axis=2), 2, axis=1)
+    rates = np.take_along_axis(rates[:, None], decaying, axis=2)
+    return (push @ (prices * rates) @ np.linalg.pinv(states)).real
 
 
 @pytest.mark.question("crane")
@@ -345,7 +346,7 @@ def optimal_gain(A, B, Q, R):
 )
 def test_crane(student, load_mass, max_force):
     """One load and motor, with short and long cables and distances. Each goal shows its worst crane."""
-    usage = {}
+    problems = {}
     for crane in (Crane(load_mass, cable, distance, max_force) for cable in (4, 12) for distance in (10, 40)):
         weights = student.crane_weights(crane)
         assert isinstance(weights, tuple | list) and len(weights) == 2, "Return Q and R."
@@ -353,7 +354,9 @@ def test_crane(student, load_mass, max_force):
             Q, R = semidefinite("Q", weights[0], 4), checked_weight("R", weights[1], 1, definite=True)
         except (TypeError, ValueError) as fault:
             raise AssertionError(str(fault)) from None
-        usage[crane] = crane.usage(optimal_gain(*crane.matrices(), Q, R))
+        problems[crane] = *crane.matrices(), Q, R
+    gains = optimal_gains(*map(np.array, zip(*problems.values(), strict=True)))
+    usage = {crane: crane.usage(K) for crane, K in zip(problems, gains, strict=True)}
     goals = []
     for name, zero in {"force": 130, "swing": 200, "overshoot": 400, "time": 140}.items():
         worst = max(usage, key=lambda crane: usage[crane][name])

@@ -173,6 +173,17 @@ def test_inequalities(student, problem, x0, allowed, forbidden):
         assert np.any(e < D @ U), f"U = {U} breaks a bound, but satisfies your inequalities."
 
 
+@once
+def plans_at_the_edge(p):
+    """Plans of three steps from START, each scaled so that it just meets a bound."""
+    low, high, coasting = np.r_[p.u_low, p.x_low], np.r_[p.u_high, p.x_high], states(p, START, np.zeros(6))
+    start, edges = np.hstack([np.zeros((3, 2)), coasting]), plans(60, 6)
+    for U in edges:
+        rates = np.hstack([U.reshape(3, 2), states(p, START, U) - coasting])
+        U *= ((np.where(rates > 0, high, low) - start) / rates).min()
+    return edges
+
+
 @pytest.mark.question("bounds")
 @pytest.mark.parametrize("widen", [1, np.inf])
 def test_inequalities_against_simulation(student, widen):
@@ -180,13 +191,12 @@ def test_inequalities_against_simulation(student, widen):
     p = replace(SKEW, u_low=widen * SKEW.u_low, u_high=widen * SKEW.u_high)
     D, e = map(np.asarray, student.inequalities(p, 3, START))
     assert D.shape == (*e.shape, 6), "D needs a row per entry of e, and H m columns."
-    low, high, coasting = np.r_[p.u_low, p.x_low], np.r_[p.u_high, p.x_high], states(p, START, np.zeros(6))
-    start = np.hstack([np.zeros((3, 2)), coasting])
-    for U in plans(60, 6):
-        rates = np.hstack([U.reshape(3, 2), states(p, START, U) - coasting])
-        edge = U * ((np.where(rates > 0, high, low) - start) / rates).min()  # the multiple that meets a bound
-        assert np.all(e >= D @ edge * 0.999), f"U = {edge * 0.999} keeps the bounds, but not D U <= e."
-        assert np.any(e < D @ edge * 1.001), f"U = {edge * 1.001} breaks a bound, but keeps D U <= e."
+    inside, outside = np.multiply.outer([0.999, 1.001], plans_at_the_edge(p))
+    keeps, breaks = np.all(e >= inside @ D.T, axis=1), np.any(e < outside @ D.T, axis=1)
+    if not keeps.all():
+        pytest.fail(f"U = {inside[keeps.argmin()]} keeps the bounds, but not D U <= e.")
+    if not breaks.all():
+        pytest.fail(f"U = {outside[breaks.argmin()]} breaks a bound, but keeps D U <= e.")
 
 
 @pytest.mark.question("bounds")

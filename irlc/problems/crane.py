@@ -1,6 +1,7 @@
 """A gantry crane that must move a hanging load without swinging it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -60,11 +61,8 @@ class Crane:
 
     def matrices(self) -> tuple[Array, Array]:
         """A (4, 4) and B (4, 1) for steps of length dt, in each of which the force is held."""
-        _, p_rate, _, q_rate, force = np.eye(5)  # each picks its entry of (x, u)
-        pull = self.g / self.cable * np.array([1, 0, -1, 0, 0])  # the load's acceleration
-        rates = [p_rate, (force - self.load_mass * pull) / self.carriage_mass, q_rate, pull, np.zeros(5)]
-        step = expm(self.dt * np.array(rates))
-        return step[:4, :4], step[:4, 4:]
+        step = _step(float(self.load_mass), float(self.cable), self.carriage_mass, self.g, self.dt)
+        return step[:4, :4].copy(), step[:4, 4:].copy()
 
     def move(self, K: ArrayLike) -> Move:
         """The motion under u = -K x, for twice the time allowed. The force is not clipped."""
@@ -86,3 +84,12 @@ class Crane:
             "overshoot": float(move.xx[:, 2].max(initial=0) / self.margin),
             "time": move.arrival / self.deadline,
         }
+
+
+@lru_cache
+def _step(load_mass: float, cable: float, carriage_mass: float, g: float, dt: float) -> Array:
+    """The matrix that takes (x, u) one step ahead."""
+    _, p_rate, _, q_rate, force = np.eye(5)  # each picks its entry of (x, u)
+    pull = g / cable * np.array([1, 0, -1, 0, 0])  # the load's acceleration
+    rates = [p_rate, (force - load_mass * pull) / carriage_mass, q_rate, pull, np.zeros(5)]
+    return expm(dt * np.array(rates))

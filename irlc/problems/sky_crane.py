@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sym
 from numpy.typing import ArrayLike
+from scipy.linalg import solve_banded
 
 from irlc.models.aliases import Array
 from irlc.models.box import Box
@@ -76,17 +77,20 @@ class SkyCrane(ControlModel):
         The cost is quadratic and the constraints are linear, so Lagrange's conditions are one linear system.
         """
         tt = self._knots(tt)
-        h, knots = np.diff(tt) / self.tau, len(tt)  # in units of τ, the cost is ∫ p² + u² dt
-        rows = np.eye(knots)
-        change, integral, ends = rows[1:] - rows[:-1], h[:, None] * (rows[1:] + rows[:-1]) / 2, rows[[0, -1]]
-        # The unknowns are all the positions, then all the velocities, then all the controls.
-        this, slope = np.eye(2, 3), np.eye(2, 3, 1)
-        C = np.vstack([np.kron(this, ends), np.kron(this, change) - np.kron(slope, integral)])
-        H = np.diag(np.kron([1, 0, 1], integral.sum(axis=0)))
-        right_side = np.zeros(len(H) + len(C))
-        right_side[len(H) : len(H) + 2] = self.start, self.end
-        solution = np.linalg.solve(np.block([[H, C.T], [C, np.zeros((len(C), len(C)))]]), right_side)
-        p, v, u = solution[: len(H)].reshape(3, knots)
+        # In units of τ, the cost is ∫ p² + u² dt. An interval of length 0 at each end ties x to its bound.
+        h = np.diff(tt, prepend=tt[0], append=tt[-1])[:, None, None] / self.tau
+        before, after, this, slope = h[:-1] / 2, h[1:] / 2, np.eye(2, 3), np.eye(2, 3, 1)
+        # A knot's (p, p', u) enters the defects before it, the cost, and the defects after it.
+        entries = np.hstack(
+            [this - before * slope, (before + after) * np.diag([1, 0, 1]), -this - after * slope]
+        )
+        # So with two multipliers before each knot and after the last, the symmetric matrix is a narrow band.
+        rows = 5 * np.arange(len(tt))[:, None, None] + np.arange(7)[:, None]
+        columns = rows[:, 2:5].mT
+        bands, right_side = np.zeros((9, 5 * len(tt) + 2)), np.zeros(5 * len(tt) + 2)
+        bands[4 + rows - columns, columns] = bands[4 + columns - rows, rows] = entries
+        right_side[[0, -2]] = self.start, -self.end
+        p, v, u = solve_banded((4, 4), bands, right_side)[columns[:, 0]].T
         return Trajectory(np.column_stack([p, v / self.tau]), u[:, None] / self.tau**2, tt)
 
     def flown_position(self, tt: ArrayLike, t: ArrayLike) -> Array:

@@ -43,6 +43,7 @@ class LooseCar(Car):
     """A car whose bounds on x, x0 and xF all overlap."""
 
     exposed = ("state_size", "control_size")
+    state_size, control_size = 4, 2
 
     def __init__(self, rng):
         super().__init__(max_steering=rng.uniform(0.3, 0.7))
@@ -88,13 +89,18 @@ def correct_defects(f, xx, uu, tt):
     return np.diff(xx, axis=0) - np.diff(tt)[:, None] * (slopes[:-1] + slopes[1:]) / 2
 
 
+@once
+def straight_lines(tt, uu, times):
+    return make_interp_spline(tt, uu, k=1)(times)
+
+
 def correct_pack(xx, uu, tF):
-    return np.r_[np.ravel(xx), np.ravel(uu), tF]
+    return np.concatenate([xx, uu, tF], axis=None)
 
 
 def correct_unpack(z, n, d):
-    xx, uu = np.split(z[:-1], [(len(z) - 1) * n // (n + d)])
-    return xx.reshape(-1, n), uu.reshape(-1, d), np.linspace(0, z[-1], len(xx) // n)
+    z, knots = np.asarray(z), (len(z) - 1) // (n + d)
+    return z[: knots * n].reshape(-1, n), z[knots * n : -1].reshape(-1, d), np.linspace(0, z[-1], knots)
 
 
 def correct_z_bounds(model, N):
@@ -229,11 +235,16 @@ def test_trapezoid(student, rng, N, n, d, kind):
     assert_close(student.trapezoid_defects(f, *path), correct_defects(f, *path))
 
 
+@once
+def ends_and_middles(xx, uu, tt, slopes):
+    """x, u and t at the start, the middle and the end of each interval."""
+    times = np.linspace(tt[:-1], tt[1:], 3)
+    return CubicHermiteSpline(tt, xx, slopes)(times), straight_lines(tt, uu, times), times
+
+
 def check_simpson(student, f, xx, uu, tt):
     lend(student, trapezoid_defects=correct_defects)
-    state, control = CubicHermiteSpline(tt, xx, f(xx, uu, tt)), make_interp_spline(tt, uu, k=1)
-    times = np.linspace(tt[:-1], tt[1:], 3)
-    mean_slopes = np.average(f(state(times), control(times), times), axis=0, weights=[1, 4, 1])
+    mean_slopes = np.average(f(*ends_and_middles(xx, uu, tt, f(xx, uu, tt))), axis=0, weights=[1, 4, 1])
     expected = np.diff(xx, axis=0) - np.diff(tt)[:, None] * mean_slopes
     assert_close(student.hermite_simpson_defects(f, xx, uu, tt), expected)
 
@@ -312,6 +323,7 @@ PROBLEMS = {
 }
 # Compiled once here, and not again for each submission.
 FUNCTIONS = {name: (model.f, model.c, model.cF) for name, (model, *_) in PROBLEMS.items()}
+BOUNDS = {name: correct_z_bounds(model, N) for name, (model, N, *_) in PROBLEMS.items()}
 
 
 def check_solve(student, name, dtype=float):
@@ -328,7 +340,7 @@ def check_solve(student, name, dtype=float):
 
     x_unit, u_unit = (np.maximum(np.abs(rows).max(axis=0), 1) for rows in guess)
     slack = 1e-4 * correct_pack([x_unit] * (N + 1), [u_unit] * (N + 1), tF)
-    z, (low, high) = correct_pack(xx, uu, tt[-1]), correct_z_bounds(model, N)
+    z, (low, high) = correct_pack(xx, uu, tt[-1]), BOUNDS[name]
     assert np.all((low - slack <= z) & (z <= high + slack)), "the trajectory is not admissible"
     assert np.all(np.abs(correct_defects(f, xx, uu, tt)) <= 1e-4 * x_unit), "the defects are not zero"
     assert correct_cost(c, cF, xx, uu, tt) == pytest.approx(optimum, rel=0.005)
@@ -404,7 +416,7 @@ def test_controls_between_the_knots(student, rng, kind):
     uu[:, 0] = np.sign(uu[:, 0])  # within the limits, so that to clip the controls does no harm
     flown_xx, flown_uu, _ = student.fly(StandStill(max_steering=1), xx, uu, tt)
     assert_close(flown_xx[0], xx[0])
-    assert_close(flown_uu, make_interp_spline(tt, uu, k=1)(np.linspace(tt[0], tt[-1], 9)))
+    assert_close(flown_uu, straight_lines(tt, uu, np.linspace(tt[0], tt[-1], 9)))
 
 
 def vertical_lander(dry_mass, fuel, g, exhaust_speed, velocity, seconds, lateness):

@@ -44,6 +44,12 @@ class BoundedCar(Car):
     def tF_bound(self):
         return Box(3, 9)
 
+    def bounds(self):
+        return dict(CAR_BOUNDS)
+
+
+CAR_BOUNDS = Car.bounds(BoundedCar())  # built once, and not at each call
+
 
 class StandStill(Car):
     """Its simulator only notes the controls at five times, and leaves the state where it starts."""

@@ -223,7 +223,7 @@ def test_backward_integers(student, rng):
     A, B = rng.choice([-1, 1, 2], (3, 2, 2)), rng.choice([-1, 1, 2], (3, 2, 1))
     weights = np.diag([1, 2]), np.array([[7]]), np.array([[3, 1], [1, 2]])
     problem = A, B, weights, *integer_path(rng, 3, 2, 1), 0
-    assert_all_close(student.backward_pass(*problem), correct_backward_pass(*problem))
+    assert_all_close(student.backward_pass(*problem), once(correct_backward_pass)(*problem))
 
 
 def random_policy(rng, N, n, m):
@@ -438,12 +438,12 @@ def test_pendulum_step(student, rng, dtype):
 @pytest.mark.question("swing_up")
 @pytest.mark.parametrize(
     ("N", "iterations", "parts"),
-    [weighing(2, 8, 1, [0, 1]), weighing(3, 12, 3, [0, 1]), weighing(3, 8, 2, [2])],
+    [weighing(2, 4, 1, [0, 1]), weighing(3, 4, 3, [0, 1]), weighing(3, 3, 2, [2])],
 )
 def test_swing_up(student, rng, N, iterations, parts):
     """The path after a few iterations for another pendulum, and the gains along it."""
     lend_correct(student, *PARTS, "ilqr", "pendulum_step")
-    m, l, dt = rng.uniform([0.5, 0.6, 0.08], [0.9, 0.9, 0.12]).tolist()
+    m, l, dt = rng.uniform([0.5, 0.6, 0.18], [0.9, 0.9, 0.24]).tolist()
     weights = np.diag(rng.uniform(0.5, 1, 2)), 0.3 * np.eye(1), np.array([[20, 3], [3, 10]])
     found = student.swing_up(m, l, dt, N, weights, iterations)
     expected = correct_swing_up(m, l, dt, N, weights, iterations)

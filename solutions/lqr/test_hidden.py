@@ -64,6 +64,9 @@ def correct_lqr(A, B, Q, R, QN):
     return np.array(K), np.array(P)
 
 
+expected_lqr = once(correct_lqr)
+
+
 def correct_rollout(A, B, K, x0):
     xx = [x0]
     for closed_loop in A - B @ K:
@@ -165,7 +168,7 @@ def test_recursion(student, rng, part, first, n, m):
     """K alone and P alone, up to stage N - 1, when every matrix varies with time."""
     lend(student, riccati_step=correct_riccati_step)
     arguments = *random_problem(rng, n, m, 6), 3 * weight(rng, n)
-    assert_close(student.lqr(*arguments)[part][first:6], correct_lqr(*arguments)[part][first:6])
+    assert_close(student.lqr(*arguments)[part][first:6], expected_lqr(*arguments)[part][first:6])
 
 
 @pytest.mark.question("recursion")
@@ -174,7 +177,7 @@ def test_ends_of_the_recursion(student, rng):
     lend(student, riccati_step=correct_riccati_step)
     for N in (1, 20):
         arguments = *random_problem(rng, 4, 1, N), 3 * weight(rng, 4)
-        assert_all_close(student.lqr(*arguments), correct_lqr(*arguments))
+        assert_all_close(student.lqr(*arguments), expected_lqr(*arguments))
 
 
 @pytest.mark.question("recursion")
@@ -184,7 +187,7 @@ def test_recursion_with_integers(student, rng):
     lend(student, riccati_step=correct_riccati_step)
     stacks = [np.array([matrix, 2 * matrix]) for matrix in whole_problem(rng)]
     for arguments in with_integers(*stacks, np.diag([7, 3])):
-        assert_all_close(student.lqr(*arguments), correct_lqr(*arguments))
+        assert_all_close(student.lqr(*arguments), expected_lqr(*arguments))
 
 
 @pytest.mark.question("rollout")

@@ -75,6 +75,7 @@ def controller(problem, H):
     return MPC(p.A, p.B, p.Q, p.R, H, QN=p.QN, u_bound=(p.u_low, p.u_high), x_bound=(p.x_low, p.x_high))
 
 
+@once
 def correct_prediction_matrices(A, B, H):
     """Each column is the response to one entry of (x0, U)."""
     n, m = np.shape(B)
@@ -95,6 +96,9 @@ def correct_inequalities(problem, H, x0):
     identity, p = np.eye(G.shape[1]), problem
     u_high, u_low, x_high, x_low = (np.tile(limit, H) for limit in (p.u_high, p.u_low, p.x_high, p.x_low))
     return np.vstack([identity, -identity, G, -G]), np.r_[u_high, -u_low, x_high - F @ x0, F @ x0 - x_low]
+
+
+expected_cost, expected_inequalities = once(correct_condensed_cost), once(correct_inequalities)
 
 
 @once
@@ -140,6 +144,7 @@ def correct_unbounded_gain(problem, H):
     return gains(problem, H)[-1]
 
 
+@once
 def correct_shortest_stable_horizon(p):
     return 1 + int(np.argmax(np.abs(np.linalg.eigvals(p.A - p.B @ gains(p, 30))).max(axis=1) < 1 - 1e-6))
 
@@ -178,7 +183,7 @@ def test_cost(student, rng, part, H, n, m, is_terminal):
     lend(student, prediction_matrices=correct_prediction_matrices)
     problem, x0 = random_problem(rng, n, m), unit_vector(rng, n)
     problem = problem if is_terminal else replace(problem, QN=problem.Q)
-    assert_close(student.condensed_cost(problem, H, x0)[part], correct_condensed_cost(problem, H, x0)[part])
+    assert_close(student.condensed_cost(problem, H, x0)[part], expected_cost(problem, H, x0)[part])
 
 
 @pytest.mark.question("cost")
@@ -188,7 +193,7 @@ def test_short_and_long_costs(student, rng):
     problem, x0 = random_problem(rng, 2, 3), unit_vector(rng, 2)
     for H in (1, 5):
         M, c, J0 = student.condensed_cost(problem, H, x0)
-        assert_all_close((M, c, J0), correct_condensed_cost(problem, H, x0))
+        assert_all_close((M, c, J0), expected_cost(problem, H, x0))
     assert np.abs(M - np.transpose(M)).max() <= 1e-9, "M must be symmetric."
 
 
@@ -198,7 +203,7 @@ def test_cost_with_integers(student, rng):
     """Arrays that are typed as integers."""
     lend(student, prediction_matrices=correct_prediction_matrices)
     for problem, x0 in with_integers(rng):
-        assert_all_close(student.condensed_cost(problem, 2, x0), correct_condensed_cost(problem, 2, x0))
+        assert_all_close(student.condensed_cost(problem, 2, x0), expected_cost(problem, 2, x0))
 
 
 def reach(D, e, directions):
@@ -214,7 +219,7 @@ def assert_same_plans_allowed(student, rng, problem, H, x0):
     assert D.shape == (*e.shape, H * len(problem.R)), "D needs a row per entry of e, and H m columns."
     assert np.all(e >= 0), "U = 0 keeps the bounds here, but breaks your inequalities."
     directions = rng.normal(size=(300, D.shape[1]))
-    assert_close(1 / reach(D, e, directions), 1 / reach(*correct_inequalities(problem, H, x0), directions))
+    assert_close(1 / reach(D, e, directions), 1 / reach(*expected_inequalities(problem, H, x0), directions))
 
 
 @pytest.mark.question("bounds")
