@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import grader
-from grader import Goal, assert_meets, inplace
+from grader import Goal, assert_meets, inplace, once
 from irlc.models.features import TileCoder
 from irlc.problems.table_env import TableEnv
-from irlc.problems.valley import FeatureError, fit_valley
+from irlc.problems.valley import FeatureError, drive, fit_drive
 
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
@@ -253,12 +253,15 @@ def test_two_grids(student):
     assert list(lengths) == [3, 3]
 
 
+known_drive = once(drive)
+
+
 @pytest.mark.question("features")
 @pytest.mark.parametrize(("gravity", "share"), [(0.002, 0.04), (0.002, 0.07), (0.02, 0.04), (0.02, 0.07)])
 def test_features(student, gravity, share):
     """The learned values are close to the true ones, in the gentlest and the steepest valley."""
     try:
-        error = fit_valley(student.features, gravity, share * gravity).error
+        error = fit_drive(student.features, *known_drive(gravity, share * gravity), gravity).error
     except FeatureError as fault:
         raise AssertionError(str(fault)) from None
     assert_meets(Goal("error", error, full=0.12, zero=0.45))

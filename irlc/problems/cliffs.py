@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from irlc.models.aliases import Array, Indices, Seed
 from irlc.models.checks import check_counts, fraction, require_positive
@@ -43,11 +41,7 @@ class Cliffs:
         Those are the first steps of the cheapest routes. Of actions that tie, the lowest is taken.
         """
         costs = self.costs + self._checked(tolls).reshape(-1, 1)
-        size = len(costs)
-        backwards = np.full((size, size), np.inf)
-        np.minimum.at(backwards, (self.successors, np.arange(size)[:, None]), costs)
-        edges = np.nonzero(backwards < np.inf)
-        to_go = dijkstra(csr_matrix((backwards[edges], edges), (size, size)), indices=self.goal)
+        to_go = self._costs_to_go(costs)
         if np.isinf(to_go[self.start]):
             raise ValueError("No route leads from S to G.")
         routes = costs + to_go[self.successors]
@@ -59,9 +53,10 @@ class Cliffs:
         size = len(self.costs)
         chances = fraction("epsilon", epsilon) / 4 + (1 - epsilon) * np.eye(4)[actions]
         chances[self.goal] = 0
-        inflow = np.zeros((size, size))
-        np.add.at(inflow, (self.successors, np.arange(size)[:, None]), chances)
-        visits = np.linalg.solve(np.eye(size) - inflow, np.arange(size) == self.start)
+        # A square's visits, less those that flow in from all squares, are 1 for the start and otherwise 0.
+        balance = np.eye(size)
+        np.subtract.at(balance, (self.successors, np.arange(size)[:, None]), chances)
+        visits = np.linalg.solve(balance, np.arange(size) == self.start)
         return float(visits @ (chances * self.costs).sum(axis=1))
 
     def walk(self, actions: Indices, epsilon: float, rng: np.random.Generator, steps: int) -> list[int]:
@@ -71,6 +66,18 @@ class Cliffs:
             a = rng.integers(4) if rng.random() < epsilon else actions[squares[-1]]
             squares.append(int(self.successors[squares[-1], a]))
         return squares
+
+    def _costs_to_go(self, costs: Array) -> Array:
+        """By value iteration. After k sweeps, each square has the cost of its best route of up to k steps."""
+        # With a row for each action, the minimum takes a fraction of the time.
+        step_costs, successors = costs.T.copy(), self.successors.T.copy()
+        to_go = np.full(len(costs), np.inf)
+        while True:
+            new = (step_costs + to_go[successors]).min(axis=0)
+            new[self.goal] = 0
+            if (new == to_go).all():
+                return to_go
+            to_go = new
 
     def _checked(self, tolls: ArrayLike) -> Array:
         try:

@@ -44,16 +44,19 @@ class Commute:
         distance = np.arange(legs) - np.arange(legs)[:, None]  # from the row's leg to the column's
         rest = distance >= 0
         shared = rest @ (mean**2 + variance / lanes * np.eye(legs)) @ rest.T
+        ns, alphas = np.transpose(_checked(schedule, self.rounds))[:, :, None, None]
+        # In each round's matrices, row k marks the legs whose rewards leg k's target adds up, and the leg
+        # whose value ends it.
+        covered, end = 1.0 * (rest & (distance <= ns)), 1.0 * (distance == ns + 1)
+        update = (1 - alphas) * np.eye(legs) + alphas * end
+        noise = alphas**2 * NOISE**2 / lanes * covered @ covered.transpose(0, 2, 1)
+        length = covered.sum(axis=2)
+        of_rewards = length * noise_variance + (length - 1) * lane_variance
         unlearned, scatter, squared_errors = 1.0, np.zeros(legs), []
-        for n, alpha in _checked(schedule, self.rounds):
-            # Row k marks the legs whose rewards leg k's target adds up, and the leg whose value ends it.
-            covered, end = 1.0 * (rest & (distance <= n)), 1.0 * (distance == n + 1)
-            update = (1 - alpha) * np.eye(legs) + alpha * end
-            shared = update @ shared @ update.T + alpha**2 * NOISE**2 / lanes * covered @ covered.T
-            length = covered.sum(axis=1)
-            of_rewards = length * noise_variance + (length - 1) * lane_variance
-            of_end_value = end @ (scatter + (1 - unlearned) ** 2 * lane_variance)
-            scatter = (1 - alpha) ** 2 * scatter + alpha**2 * (of_rewards + of_end_value)
+        for j, alpha in enumerate(alphas.ravel().tolist()):
+            shared = update[j] @ shared @ update[j].T + noise[j]
+            of_end_value = end[j] @ (scatter + (1 - unlearned) ** 2 * lane_variance)
+            scatter = (1 - alpha) ** 2 * scatter + alpha**2 * (of_rewards[j] + of_end_value)
             unlearned *= 1 - alpha
             squared_errors.append((shared.trace() + scatter.sum()) / legs + unlearned**2 * lane_variance)
         return np.sqrt(squared_errors)

@@ -59,7 +59,11 @@ def fit_valley(features: ValleyFeatures, gravity: float, engine: float, lam: flo
 
     `features(p, v, gravity)` gives one row for each state, and at most `MOST_FEATURES` columns.
     """
-    p, v = drive(gravity, engine)
+    return fit_drive(features, *drive(gravity, engine), gravity, lam)
+
+
+def fit_drive(features: ValleyFeatures, p: Array, v: Array, gravity: float, lam: float = 0.9) -> ValleyFit:
+    """As `fit_valley`, for a drive that is already known."""
     some = slice(len(p) // 3, None, 37)
     # These few come first, so that a function cannot answer them from its memory of the whole drive.
     alone = _feature_matrix(features, p[some], v[some], gravity)
@@ -87,7 +91,8 @@ def td_fixed_point(X: Array, rewards: Array, lam: float) -> Array:
 
 
 def _feature_matrix(features: ValleyFeatures, p: Array, v: Array, gravity: float) -> Array:
-    X = np.asarray(features(p.copy(), v.copy(), gravity), dtype=float)
+    # Stored column by column, which is how the fit goes through it.
+    X = np.asarray(features(p.copy(), v.copy(), gravity), dtype=float, order="F")
     if X.ndim != 2 or len(X) != len(p) or not 1 <= X.shape[1] <= MOST_FEATURES:
         raise FeatureError(
             f"The features of {len(p)} states must have {len(p)} rows and 1 to {MOST_FEATURES} columns, "

@@ -17,6 +17,7 @@ from irlc.rl.recording import Episode, Playback
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
 
 ZERO = np.zeros(1)
+SPACES = Box(-np.inf, np.inf, (3,), float), Discrete(3)
 
 
 def draw_seed(rng):
@@ -352,7 +353,7 @@ def test_softmax_of_integers(student, rng):
 
 def playback(states, rewards, terminated):
     episode = Episode(list(states), rewards.tolist(), terminated, not terminated)
-    return Playback([episode], Box(-np.inf, np.inf, (3,), float), Discrete(3))
+    return Playback([episode], *SPACES)
 
 
 def picky_policy(strength):
@@ -522,16 +523,17 @@ def draw_coast(rng, quarter):
 def coast_and_logs(seed, quarter):
     rng = np.random.default_rng(seed)
     coast = draw_coast(rng, quarter)
-    return coast, coast.logs(rng)
+    # Two arrays are quicker to copy than a dozen pairs.
+    return coast, *map(np.array, zip(*coast.logs(rng), strict=True))
 
 
 @pytest.mark.question("baseline")
 @pytest.mark.parametrize("quarter", range(4))
 def test_baseline(student, rng, quarter):
     """The variance is close to the least, wherever the rich waters lie."""
-    coast, logs = coast_and_logs(draw_seed(rng), quarter)
+    coast, states, rewards = coast_and_logs(draw_seed(rng), quarter)
     try:
-        variance = coast.relative_variance(student.baseline, logs)
+        variance = coast.relative_variance(student.baseline, list(zip(states, rewards, strict=True)))
     except BaselineError as fault:
         raise AssertionError(str(fault)) from None
     measure("variance of the gradient", variance, best="lowest", unit="× the least")

@@ -386,7 +386,8 @@ def test_different_episodes(student):
 @once
 def coast_and_logs(settings):
     coast = Coast.wave(*settings)
-    return coast, coast.logs(seed=0)
+    # Two arrays are quicker to copy than a dozen pairs.
+    return coast, *map(np.array, zip(*coast.logs(seed=0), strict=True))
 
 
 @pytest.mark.question("baseline")
@@ -396,9 +397,9 @@ def coast_and_logs(settings):
 )
 def test_baseline(student, settings):
     """The variance is close to the least, on short and long coasts and trips."""
-    coast, logs = coast_and_logs(settings)
+    coast, states, rewards = coast_and_logs(settings)
     try:
-        variance = coast.relative_variance(student.baseline, logs)
+        variance = coast.relative_variance(student.baseline, list(zip(states, rewards, strict=True)))
     except BaselineError as fault:
         raise AssertionError(str(fault)) from None
     assert_meets(Goal("variance", variance, full=1.4, zero=2.2, unit="× the least"))

@@ -9,11 +9,13 @@ from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.models.features import TileCoder
 from irlc.models.training import train
 from irlc.problems.classics import CAR_HIGH, CAR_LOW
-from irlc.problems.valley import FeatureError, fit_valley
+from irlc.problems.valley import FeatureError, drive, fit_drive
 from irlc.rl import TDLambda, rules
 from irlc.rl.recording import Episode, Playback, Script, random_episode
 
 N_STATES, N_ACTIONS = 5, 3
+TABLE_SPACES = Discrete(N_STATES), Discrete(N_ACTIONS)
+CAR_SPACES = Box(np.float32(CAR_LOW), np.float32(CAR_HIGH)), Discrete(N_ACTIONS)
 
 
 assert_close = partial(grader.assert_close, rtol=1e-4, atol=1e-4)
@@ -218,7 +220,7 @@ class TablePlayback(Playback):
 
 
 def playback(episode):
-    return TablePlayback([episode], Discrete(N_STATES), Discrete(N_ACTIONS))
+    return TablePlayback([episode], *TABLE_SPACES)
 
 
 def policy(s):
@@ -330,7 +332,7 @@ def expected_episode(episode, actions, w, alpha, gamma, lam):
         shown.append(w @ X[k + 1])
         target = rules.sarsa_target(r, shown[-1], actions[k + 1], gamma, terminated and k == len(rewards) - 1)
         w, z = right_step(w, z, X[k], actions[k], target, alpha, gamma, lam)
-    return w, shown[:-1]
+    return w, np.array(shown[:-1])
 
 
 class ScriptedDrive(Playback):
@@ -340,7 +342,7 @@ class ScriptedDrive(Playback):
     n_actions = N_ACTIONS
 
     def __init__(self, episodes, actions):
-        super().__init__(episodes, Box(np.float32(CAR_LOW), np.float32(CAR_HIGH)), Discrete(N_ACTIONS))
+        super().__init__(episodes, *CAR_SPACES)
         self.scripts = [Script(row) for row in actions]
 
     def choose(self, q):
@@ -354,7 +356,7 @@ def draw_run(rng, endings, last_weight):
     """Episodes, their actions and first weights. Each ends in a corner, whose tiles no other state shares."""
     middle = np.add(CAR_LOW, CAR_HIGH) / 2
     episodes = [
-        Episode([*rng.uniform(CAR_LOW, middle, (n, 2)), np.array(CAR_HIGH)], list(rng.normal(size=n)), *flags)
+        Episode(np.vstack([rng.uniform(CAR_LOW, middle, (n, 2)), CAR_HIGH]), rng.normal(size=n), *flags)
         for n, *flags in endings
     ]
     # Every action differs from the one before it.
@@ -416,12 +418,16 @@ def draw_valley(rng, quarter):
     return gravity, gravity * float(0.04 + 0.03 * strength)
 
 
+known_drive = once(drive)
+
+
 @pytest.mark.question("features")
 @pytest.mark.parametrize("quarter", range(4))
 def test_features(student, rng, quarter):
     """The learned values are close to the true ones, from gentle valleys to steep ones."""
+    gravity, engine = draw_valley(rng, quarter)
     try:
-        error = fit_valley(student.features, *draw_valley(rng, quarter)).error
+        error = fit_drive(student.features, *known_drive(gravity, engine), gravity).error
     except FeatureError as fault:
         raise AssertionError(str(fault)) from None
     measure("error of the values", error, best="lowest")

@@ -14,6 +14,7 @@ from irlc.rl import ExpectedSarsa, QLearning, rules
 from irlc.rl.recording import Playback, Script, random_episode
 
 N_STATES, N_ACTIONS = 5, 3
+SPACES = Discrete(N_STATES), Discrete(N_ACTIONS)
 # (length, terminated, truncated)
 TERMINATED, TRUNCATED, BOTH = (6, True, False), (3, False, True), (2, True, True)
 
@@ -47,7 +48,7 @@ class TablePlayback(Playback):
 
 
 def replay(episode):
-    return TablePlayback([episode], Discrete(N_STATES), Discrete(N_ACTIONS))
+    return TablePlayback([episode], *SPACES)
 
 
 def draw_episode(rng, length, terminated, truncated):
@@ -255,6 +256,7 @@ def test_total(student, rng):
     assert set(run.env.seeds) == {None}
 
 
+@once
 def expected_episode(episode, actions, w, X, alpha, gamma, on_policy):
     """The last weights, and the values that each action is chosen from. X[s] is x(s): a table has X = I."""
     states, rewards, terminated, _ = episode
@@ -268,7 +270,7 @@ def expected_episode(episode, actions, w, X, alpha, gamma, on_policy):
         w = right_linear_update(w, X[states[k]], actions[k], target, alpha)
         shown.append(q_next if on_policy else w @ X[states[k + 1]])
     # The last state needs an action only for Sarsa's target after truncation.
-    return w, shown if on_policy and not terminated else shown[:-1]
+    return w, np.array(shown if on_policy and not terminated else shown[:-1])
 
 
 def play(student, rng, method, ending):
@@ -414,10 +416,8 @@ def test_ledge(student, rng, length):
     assert_close(student.predict_ledge(*set_up), settled_on_the_ledge(*set_up))
 
 
-@once
-def least_cost(tiles, epsilon, fall):
+def least_cost(world, epsilon):
     """Of any ε-greedy policy: the point at which expected Sarsa settles."""
-    world = Cliffs(tiles, fall)
     V, change = np.zeros(len(world.costs)), np.inf
     while change > 1e-6:
         Q = world.costs + V[world.successors]
@@ -435,18 +435,27 @@ RISKS = {
 }
 
 
+@once
+def tolls_case(seed):
+    """A map, and for each risk ε, the fall, the world and its least cost."""
+    rng = np.random.default_rng(seed)
+    tiles, risks = three_chasms(rng), {}
+    for risk, (epsilons, falls) in RISKS.items():
+        epsilon, fall = rng.uniform(*epsilons), int(rng.integers(*falls))
+        world = Cliffs(tiles, fall)
+        risks[risk] = epsilon, fall, world, float(least_cost(world, epsilon))
+    return tiles, risks
+
+
 @pytest.mark.question("tolls")
 @pytest.mark.parametrize("seed", range(5100, 5105))
 def test_tolls(student, seed):
     """The real cost on a new map, with a low, a middling and a high risk."""
     # The same maps in every course: how forgiving a map is varies too much to leave it to the course's seed.
-    rng = np.random.default_rng(seed)
-    tiles, excess = three_chasms(rng), {}
-    for risk, (epsilons, falls) in RISKS.items():
-        epsilon, fall = rng.uniform(*epsilons), int(rng.integers(*falls))
-        world = Cliffs(tiles, fall)
+    (tiles, risks), excess = tolls_case(seed), {}
+    for risk, (epsilon, fall, world, least) in risks.items():
         cost = world.expected_cost(world.cheapest_actions(student.tolls(tiles, epsilon, fall)), epsilon)
-        excess[risk] = max(0, 100 * (cost / least_cost(tiles, epsilon, fall) - 1))
+        excess[risk] = max(0, 100 * (cost / least - 1))
     measure("excess cost", np.mean(list(excess.values())), best="lowest", unit="%")
     assert_meets(*(Goal(f"the excess cost at {risk} risk", excess[risk], 7, 17, "%") for risk in RISKS))
 
@@ -475,16 +484,21 @@ def double_q_outcome(episode, actions, Q, coins, alpha, gamma):
     return Q, shown
 
 
+@once
+def double_q_outcomes(episode, actions, Q, alpha, gamma):
+    """The same two arrays, with a row for each way in which the coins can fall."""
+    ways = product((0, 1), repeat=len(episode.rewards))
+    outcomes = [double_q_outcome(episode, actions, Q, coins, alpha, gamma) for coins in ways]
+    return [np.array(part) for part in zip(*outcomes, strict=True)]
+
+
 def play_double_q(student, rng, ending):
     """What the student's code did, beside what is right for the tosses that best explain its tables."""
     episode, actions = draw_episode(rng, *ending)
     Q, alpha, gamma = rng.normal(size=(2, N_STATES, N_ACTIONS)), rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.95)
     env, script = replay(episode), Script(actions)
     actual = np.asarray(student.double_q_episode(env, Q, script.choose, alpha, gamma, rng))
-    possible = (
-        double_q_outcome(episode, actions, Q, tosses, alpha, gamma)
-        for tosses in product((0, 1), repeat=len(episode.rewards))
-    )
+    possible = zip(*double_q_outcomes(episode, actions, Q, alpha, gamma), strict=True)
     expected, shown = min(possible, key=lambda outcome: np.abs(outcome[0] - actual).max())
     return SimpleNamespace(
         values=(actual, expected),
@@ -526,11 +540,20 @@ def test_double_q_copies(student, rng):
     assert_close(given, Q)
 
 
-def coins(student, rng, steps):
-    """Which table learned at each step of a long corridor, in which every step pays 1."""
+def long_corridor(steps):
+    """Every step pays 1."""
     P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
-    env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
-    Q = np.asarray(student.double_q_episode(env, zeros, greedy, 1, 1, rng))
+    return TableEnv(P, np.arange(steps + 1) == 0)
+
+
+# The student gets a copy, so these can serve every test.
+LONG_CORRIDORS = {steps: long_corridor(steps) for steps in (30, 300)}
+
+
+def coins(student, rng, steps):
+    """Which table learned at each step of a long corridor."""
+    zeros = np.zeros((2, steps + 1, 1))
+    Q = np.asarray(student.double_q_episode(LONG_CORRIDORS[steps], zeros, greedy, 1, 1, rng))
     assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
     return Q[1, :-1, 0]
 

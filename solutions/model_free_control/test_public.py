@@ -279,18 +279,21 @@ def small_cliff():
     return TableEnv(P, np.arange(15) == world.start, time_limit=100)
 
 
+SMALL_CLIFF = small_cliff()
+
+
 @pytest.mark.question("cliff")
 def test_greedy_circle(student):
     """On a small cliff, a table that leads up, right and left again goes in circles."""
     Q = np.full((15, 4), -2.0)
     Q[10, 0] = Q[5, 1] = Q[6, 3] = -1
-    assert list(student.greedy_path(small_cliff(), Q, 5)) == [10, 5, 6, 5, 6, 5]
+    assert list(student.greedy_path(SMALL_CLIFF, Q, 5)) == [10, 5, 6, 5, 6, 5]
 
 
 @pytest.mark.question("cliff")
 def test_cliff(student):
     """On a small cliff, your Q-learning finds the 6-step path along the edge."""
-    Q, totals = student.learn(small_cliff(), student.q_learning_episode, greedy, 15, 1, 1)
+    Q, totals = student.learn(SMALL_CLIFF, student.q_learning_episode, greedy, 15, 1, 1)
     assert totals[-1] == -6
     assert_close(np.max(Q, axis=1)[5:10], np.arange(-5, 0))
 
@@ -326,15 +329,17 @@ BEST_COSTS = {
     26: [(0.04, 15, 20.55), (0.08, 30, 29.4), (0.1, 120, 39.81)],
     43: [(0.05, 10, 22.09), (0.12, 20, 35.91), (0.12, 100, 49.04)],
 }
+MAPS = {seed: three_chasms(seed) for seed in BEST_COSTS}
+WORLDS = {(seed, fall): Cliffs(MAPS[seed], fall) for seed in MAPS for _, fall, _ in BEST_COSTS[seed]}
 
 
 @pytest.mark.question("tolls")
 @pytest.mark.parametrize("seed", BEST_COSTS)
 def test_tolls(student, seed):
     """The real cost on a map, with a low, a middling and a high risk."""
-    tiles, goals = three_chasms(seed), []
+    goals = []
     for epsilon, fall, best in BEST_COSTS[seed]:
-        world, tolls = Cliffs(tiles, fall), student.tolls(tiles, epsilon, fall)
+        world, tolls = WORLDS[seed, fall], student.tolls(MAPS[seed], epsilon, fall)
         try:
             cost = world.expected_cost(world.cheapest_actions(tolls), epsilon)
         except ValueError as refusal:
@@ -387,11 +392,20 @@ def test_double_q_order(student, rng):
     assert_close(shown[:2], [[4, 1], [2, 1]])
 
 
-def coins(student, rng, steps):
-    """Which table learned at each step of a long corridor, in which every step pays 1."""
+def long_corridor(steps):
+    """Every step pays 1."""
     P = {s: {0: [(1.0, min(s + 1, steps), 1.0, s + 1 >= steps)]} for s in range(steps + 1)}
-    env, zeros = TableEnv(P, np.arange(steps + 1) == 0), np.zeros((2, steps + 1, 1))
-    Q = np.asarray(student.double_q_episode(env, zeros, greedy, 1, 1, rng))
+    return TableEnv(P, np.arange(steps + 1) == 0)
+
+
+# The student gets a copy, so these can serve every test.
+LONG_CORRIDORS = {steps: long_corridor(steps) for steps in (30, 300)}
+
+
+def coins(student, rng, steps):
+    """Which table learned at each step of a long corridor."""
+    zeros = np.zeros((2, steps + 1, 1))
+    Q = np.asarray(student.double_q_episode(LONG_CORRIDORS[steps], zeros, greedy, 1, 1, rng))
     assert_close(Q[:, :-1, 0].sum(axis=0), np.ones(steps))
     return Q[1, :-1, 0]
 

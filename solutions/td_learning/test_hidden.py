@@ -7,11 +7,12 @@ from grader import Goal, assert_meets, inplace, lend, measure, once
 from irlc.models.agent import FixedPolicy
 from irlc.models.training import train
 from irlc.problems.commute import Commute
-from irlc.problems.random_walk import RandomWalk
+from irlc.problems.random_walk import RandomWalk, RecordedWalk
 from irlc.rl import TD0, MonteCarloPrediction, TDn, rules
 from irlc.rl.recording import Episode, Playback, random_episode, record
 
 N_STATES = 6
+SPACES = Discrete(N_STATES), Discrete(3)
 
 
 def assert_close(actual, expected):
@@ -28,7 +29,7 @@ class TablePlayback(Playback):
 
 def replay(episodes):
     """Random episodes end in state 4, and state 5 is never seen."""
-    return TablePlayback(episodes, Discrete(N_STATES), Discrete(3))
+    return TablePlayback(episodes, *SPACES)
 
 
 def settings(rng):
@@ -45,10 +46,12 @@ def right_td0_update(V, s, r, s_next, terminated, alpha, gamma):
 
 
 def right_td0_episode(env, policy, V, alpha, gamma):
-    agent = TD0(env, policy, alpha=alpha, gamma=gamma)
-    agent.V.update(enumerate(V))
-    train(env, agent, episodes=1, progress=False)
-    return agent.table()
+    V, (s, _), over = np.array(V, dtype=float), env.reset(), False
+    while not over:
+        s_next, r, terminated, truncated, _ = env.step(policy(s))
+        V[s] = right_td0_update(V, s, r, s_next, terminated, alpha, gamma)
+        s, over = s_next, terminated or truncated
+    return V
 
 
 @pytest.mark.question("returns")
@@ -68,15 +71,20 @@ def test_returns_at_the_edges(student, rng, length, gamma):
     assert_close(student.discounted_returns(rewards, gamma), right_returns(rewards, gamma))
 
 
-def check_monte_carlo(student, episodes, gamma, first_visit):
-    """Compares the states that have visits."""
-    lend(student, discounted_returns=right_returns)
+@once
+def right_monte_carlo(episodes, gamma, first_visit):
     env = replay(episodes)
     agent = MonteCarloPrediction(env, first_visit=first_visit, gamma=gamma, seed=0)
     train(env, agent, episodes=len(episodes), progress=False)
+    return agent.table()
+
+
+def check_monte_carlo(student, episodes, gamma, first_visit):
+    """Compares the states that have visits."""
+    lend(student, discounted_returns=right_returns)
     actual = student.monte_carlo([episode[:2] for episode in episodes], N_STATES, gamma, first_visit)
     visited = sorted({s for episode in episodes for s in episode.states[:-1]})
-    assert_close(np.take(actual, visited), agent.table()[visited])
+    assert_close(np.take(actual, visited), right_monte_carlo(episodes, gamma, first_visit)[visited])
 
 
 @pytest.mark.question("monte_carlo")
@@ -213,12 +221,17 @@ def test_q_learning_is_pure(student, rng):
     assert_close(table, Q)
 
 
+@once
+def values_after(episode, V, alpha, gamma):
+    """A recorded episode is the same under every policy."""
+    return right_td0_episode(replay([episode]), lambda s: 0, V, alpha, gamma)
+
+
 def check_episode(student, rng, episode, policy=lambda s: 0):
     """Returns the environment as the student left it."""
     lend(student, td0_update=right_td0_update)
     V, (alpha, gamma), env = rng.normal(size=N_STATES), settings(rng), replay([episode])
-    expected = right_td0_episode(replay([episode]), policy, V, alpha, gamma)
-    assert_close(student.td0_episode(env, policy, V, alpha, gamma), expected)
+    assert_close(student.td0_episode(env, policy, V, alpha, gamma), values_after(episode, V, alpha, gamma))
     return env
 
 
@@ -250,36 +263,30 @@ def test_policy(student, rng):
 def test_episode_is_pure(student, rng):
     """The new table is returned, and the one passed in is left unchanged."""
     lend(student, td0_update=right_td0_update)
-    episodes, V = [random_episode(rng, 5, 5)], rng.normal(size=N_STATES)
+    episode, V = random_episode(rng, 5, 5), rng.normal(size=N_STATES)
     table = V.copy()
-    actual = student.td0_episode(replay(episodes), lambda s: 0, inplace(table), 0.3, 0.9)
-    assert_close(actual, right_td0_episode(replay(episodes), lambda s: 0, V, 0.3, 0.9))
+    actual = student.td0_episode(replay([episode]), lambda s: 0, inplace(table), 0.3, 0.9)
+    assert_close(actual, values_after(episode, V, 0.3, 0.9))
     assert_close(table, V)
 
 
-class RecordedWalk(Playback):
-    """Stands in for a RandomWalk, with all that one offers."""
-
-    exposed = (*Playback.exposed, "true_values", "n_states", "n_actions", "P")
-
-    def __init__(self, walk, episodes):
-        super().__init__(episodes, walk.observation_space, walk.action_space)
-        self.true_values, self.n_states, self.n_actions, self.P = walk.true_values, walk.n_states, 1, walk.P
-
-
-def walk_errors(student, walk, recording, episodes, alpha):
-    """The student's errors and the right ones, when the recording is played round and round."""
-    lend(student, td0_update=right_td0_update, td0_episode=right_td0_episode)
+@once
+def right_walk_errors(n, left_reward, paths, episodes, alpha):
+    walk = RecordedWalk(n, left_reward, paths)
 
     def error(agent):
-        return np.linalg.norm((agent.table() - walk.true_values)[1:-1]) / np.sqrt(walk.n_states - 2)
+        return np.linalg.norm((agent.table() - walk.true_values)[1:-1]) / np.sqrt(n)
 
     agent = TD0(walk, alpha=alpha, initial=0.5, seed=0)
-    history = train(RecordedWalk(walk, recording), agent, episodes=episodes, measure=error, progress=False)
-    env = RecordedWalk(walk, recording)
-    errors = student.random_walk_errors(env, episodes, alpha)
-    assert set(env.actions) == {0}
-    return errors, history.measures
+    history = train(walk, agent, episodes=episodes, measure=error, progress=False)
+    return np.array(history.measures)
+
+
+def walk_errors(student, n, left_reward, paths, episodes, alpha):
+    """The student's errors and the right ones, when the walk follows these paths round and round."""
+    lend(student, td0_update=right_td0_update, td0_episode=right_td0_episode)
+    errors = student.random_walk_errors(RecordedWalk(n, left_reward, paths), episodes, alpha)
+    return errors, right_walk_errors(n, left_reward, paths, episodes, alpha)
 
 
 def ranking(errors):
@@ -291,17 +298,16 @@ def ranking(errors):
 @pytest.mark.weight(0.5)
 def test_errors(student, rng, n, left_reward, episodes):
     """The error after each episode, on recorded walks of several sizes."""
-    walk = RandomWalk(n, left_reward)
-    recording = record(walk, FixedPolicy(lambda s: 0), episodes, rng)
-    assert_close(*walk_errors(student, walk, recording, episodes, rng.uniform(0.05, 0.4)))
+    recording = record(RandomWalk(n, left_reward), FixedPolicy(lambda s: 0), episodes, rng)
+    paths = [episode.states for episode in recording]
+    assert_close(*walk_errors(student, n, left_reward, paths, episodes, rng.uniform(0.05, 0.4)))
 
 
 @pytest.mark.question("random_walk")
 @pytest.mark.weight(3)
 def test_progress(student):
     """The episodes in the order of their errors, which does not depend on how those are scaled."""
-    recording = [Episode([2, 3, 4], [0, 1]), Episode([2, 3, 2, 1, 0], [0, 0, 0, -2])]
-    errors, expected = walk_errors(student, RandomWalk(3, -2), recording, 7, 0.8)
+    errors, expected = walk_errors(student, 3, -2, [[2, 3, 4], [2, 3, 2, 1, 0]], 7, 0.8)
     assert ranking(errors) == ranking(expected)
 
 
@@ -309,8 +315,7 @@ def test_progress(student):
 @pytest.mark.weight(1.5)
 def test_settled_error(student, rng):
     """The last error, when one episode has been repeated until the values have settled."""
-    recording = [Episode([2, 1, 0], [0, -0.5])]
-    errors, expected = walk_errors(student, RandomWalk(3, -0.5), recording, 8, rng.uniform(0.92, 0.97))
+    errors, expected = walk_errors(student, 3, -0.5, [[2, 1, 0]], 8, rng.uniform(0.92, 0.97))
     assert_close(errors[-1], expected[-1])
 
 
@@ -320,6 +325,10 @@ def right_td_n_episode(V, states, rewards, terminated, n, alpha, gamma):
     agent.V.update(enumerate(V))
     train(env, agent, episodes=1, progress=False)
     return agent.table()
+
+
+# The lent helper is not cached, since students call it with arguments of their own.
+expected_td_n_episode = once(right_td_n_episode)
 
 
 def lend_for_comparison(student):
@@ -335,7 +344,7 @@ def test_td_n_episode(student, rng, terminated, n):
     lend_for_comparison(student)
     states, rewards, _, _ = random_episode(rng, 5, 14)
     arguments = (rng.normal(size=N_STATES), states, rewards, terminated, n, *settings(rng))
-    assert_close(student.td_n_episode(*arguments), right_td_n_episode(*arguments))
+    assert_close(student.td_n_episode(*arguments), expected_td_n_episode(*arguments))
 
 
 @pytest.mark.question("comparison")
@@ -345,7 +354,7 @@ def test_td_n_episode_is_pure(student, rng):
     lend_for_comparison(student)
     V, rest = rng.normal(size=N_STATES), ([2, 0, 4], rng.integers(1, 9, size=2).tolist(), True, 0, 0.3, 0.9)
     table = V.copy()
-    assert_close(student.td_n_episode(inplace(table), *rest), right_td_n_episode(V, *rest))
+    assert_close(student.td_n_episode(inplace(table), *rest), expected_td_n_episode(V, *rest))
     assert_close(table, V)
 
 

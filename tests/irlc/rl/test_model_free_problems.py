@@ -20,9 +20,10 @@ from irlc.problems.classics import (
     mountain_car,
 )
 from irlc.problems.maximisation_bias import MaximisationBias
-from irlc.problems.random_walk import RandomWalk
+from irlc.problems.random_walk import RandomWalk, RecordedWalk
 from irlc.problems.table_env import TableEnv
 from irlc.problems.windy_gridworld import WindyGridworld
+from irlc.rl.recording import Episode, record
 
 PROBLEMS = [
     RandomWalk,
@@ -57,6 +58,15 @@ def test_true_values_solve_the_bellman_equation(walk, expected):
     assert_allclose(V, [0, *expected, 0], atol=1e-12)
     assert_allclose([sum(p * (r + V[t]) for p, t, r, _ in walk.P[s][0]) for s in walk.P], V, atol=1e-12)
     assert walk.reset()[0] == len(V) // 2
+
+
+def test_a_recorded_walk_follows_its_paths_round_and_round():
+    walk = RecordedWalk(3, -2, [[2, 3, 4], [1, 0]])
+    walk.reset()  # a spare reset uses up no path
+    right, left = Episode([2, 3, 4], [0, 1]), Episode([1, 0], [-2])
+    assert record(walk, FixedPolicy(lambda s: 0), 3) == [right, left, right]
+    with pytest.raises(gym.error.ResetNeeded):
+        walk.step(0)
 
 
 def test_wind():
@@ -129,6 +139,11 @@ def test_a_copy_keeps_the_tightest_time_limit(env, limit):
         (lambda: TableEnv({0: {0: [(1.0, 0, np.nan, True)]}}, [1]), "not finite"),
         (lambda: TableEnv({0: {0: [(1.0, 0, 0.0, True)]}}, [0.5]), "initial_state_distrib"),
         (lambda: RandomWalk(0), "n must"),
+        (lambda: RecordedWalk(3, 0, []), "no paths"),
+        (lambda: RecordedWalk(3, 0, [[2, 4]]), "path"),
+        (lambda: RecordedWalk(3, 0, [[2, 3]]), "path"),
+        (lambda: RecordedWalk(3, 0, [[1, 0, 1, 0]]), "path"),
+        (lambda: train(RecordedWalk(3, 0, [[1, 0]]), FixedPolicy(lambda s: 1), steps=1), naming("action", 1)),
         (lambda: cliff_walking(0), "time_limit must"),
         (lambda: train(RandomWalk(), FixedPolicy(lambda s: -1), steps=1), naming("actions", -1)),
     ],
