@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 import sympy as sym
+from sympy.printing.numpy import NumPyPrinter
 
 import grader
 from grader import Goal, assert_meets, inplace, measure
@@ -21,8 +22,7 @@ def towards_t(x, t):
 
 
 def evaluate(expressions, values):
-    numbers = {symbol: sym.Float(value) for symbol, value in values.items()}
-    return [float(sym.sympify(expression).xreplace(numbers)) for expression in expressions]
+    return [float(sym.sympify(expression).evalf(subs=values)) for expression in expressions]
 
 
 @pytest.mark.question("elastic")
@@ -255,19 +255,27 @@ def test_observed_order(student, step_counts, errors, order):
     assert_close(float(student.observed_order(step_counts, np.array(errors))), order)
 
 
+def as_function(policy):
+    """As `lambdify` makes it by default, but without sorting the terms, which is half of its work."""
+    settings = {"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True}
+    printer = NumPyPrinter(settings | {"order": "none"})
+    return sym.lambdify((THETA, OMEGA), policy, [np], printer, docstring_limit=0)
+
+
 def energy_errors(torque, m, l, g, max_torque, duration):
     """|E / E* - 1| every 0.05 s. The leapfrog method simulates the swing, since its energy does not drift."""
     substeps = math.ceil(0.05 / (0.036 * math.sqrt(l / g)))  # a short pendulum is quick, and needs more
     theta, omega, dt, errors = math.pi - 0.1, 0.0, 0.05 / substeps, []
+    half_step, pull, inertia = dt / 2, g / l, m * l**2
     for _ in range(int(duration / 0.05) + 1):
         errors.append(abs(l * omega**2 / (4 * g) + (math.cos(theta) - 1) / 2))
         u = float(torque(np.float64(theta), np.float64(omega)))
         assert not math.isnan(u), f"your torque is NaN at θ = {theta:.3g} and θ' = {omega:.3g}"
-        u = min(max(u, -max_torque), max_torque)
+        push = min(max(u, -max_torque), max_torque) / inertia
         for _ in range(substeps):
-            theta += dt / 2 * omega
-            omega += dt * (g / l * math.sin(theta) + u / (m * l**2))
-            theta += dt / 2 * omega
+            theta += half_step * omega
+            omega += dt * (pull * math.sin(theta) + push)
+            theta += half_step * omega
     return np.array(errors)
 
 
@@ -282,7 +290,7 @@ def check_swing_up(student, m, l, strength):
         "use only the two symbols that you are given"
     )
     assert not atoms & {sym.I, sym.zoo}, "your torque holds the root of a negative number, or a division by 0"
-    torque = sym.lambdify((THETA, OMEGA), policy, [np], docstring_limit=0)
+    torque = as_function(policy)
     with np.errstate(all="ignore"):
         errors = energy_errors(torque, m, l, g, max_torque, 1.5 * deadline)
     measure("swing-up time", 0.05 * (np.flatnonzero(errors > 0.005)[-1] + 1), best="lowest", unit="s")

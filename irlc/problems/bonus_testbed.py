@@ -1,6 +1,6 @@
 """A testbed for exploration bonuses: many bandits, each played by an optimist."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +11,17 @@ from irlc.models.checks import check_counts, require_positive
 
 SETTINGS = ((6, 600), (8, 450), (10, 300))
 """The arms and the pulls of the standard bandits."""
+
+
+def _standard_draws(k: int, steps: int, runs: int = 500) -> tuple[Array, Array, Array]:
+    """The true values, the first rewards, and the noise in each later pull, for σ = 1."""
+    rng = np.random.default_rng([0, k])
+    q_star = rng.standard_normal((runs, k))
+    return q_star, rng.normal(q_star), rng.standard_normal((steps - k, runs))
+
+
+# Drawn once, since drawing takes a third of the time of judging a design.
+_DRAWS = {setting: _standard_draws(*setting) for setting in SETTINGS}
 
 
 def standard_regrets(
@@ -44,22 +55,31 @@ def optimist_regrets(
     require_positive(noise=noise)
     bonuses = _checked(bonus, steps)
 
+    q_star = rng.normal(0, noise, (runs, k))
+    first_rewards = rng.normal(q_star, noise)
+    luck = (noise * rng.standard_normal(runs) for _ in range(steps - k))
+    return _play(bonuses, q_star, first_rewards, luck)
+
+
+def _play(bonuses: Array, q_star: Array, first_rewards: Array, luck: Iterable[Array]) -> Array:
+    """The regret in each bandit, which is a row of `q_star`. `luck` has the noise in each later pull."""
+    (runs, k), steps = q_star.shape, len(bonuses)
+    table_of_hopes = first_rewards + bonuses[0]
     # Entry k i + a is for arm a of bandit i.
-    q_star = rng.normal(0, noise, runs * k)
-    totals, pulls, first_arms = rng.normal(q_star, noise), np.ones(runs * k, dtype=int), k * np.arange(runs)
-    hopes = totals + bonuses[0]
-    for _ in range(steps - k):
-        arms = first_arms + hopes.reshape(runs, k).argmax(axis=1)
-        totals[arms] = total = totals[arms] + q_star[arms] + noise * rng.standard_normal(runs)
+    values, totals, hopes = q_star.ravel(), first_rewards.flatten(), table_of_hopes.ravel()
+    pulls, first_arms = np.ones(runs * k, dtype=int), k * np.arange(runs)
+    bonus_after = np.append(np.nan, bonuses)  # indexed by the number of pulls
+    for noise in luck:
+        arms = first_arms + table_of_hopes.argmax(axis=1)
+        totals[arms] = total = totals[arms] + values[arms] + noise
         pulls[arms] = n = pulls[arms] + 1
-        hopes[arms] = total / n + bonuses[n - 1]
-    return steps * q_star.reshape(runs, k).max(axis=1) - (pulls * q_star).reshape(runs, k).sum(axis=1)
+        hopes[arms] = total / n + bonus_after[n]
+    return steps * q_star.max(axis=1) - (pulls.reshape(runs, k) * q_star).sum(axis=1)
 
 
 @lru_cache(maxsize=len(SETTINGS))
 def _unit_regrets(bonus: tuple[float, ...], k: int, steps: int) -> Array:
-    regrets = optimist_regrets(bonus, k, steps, 1.0, np.random.default_rng([0, k]), runs=500)
-    return regrets / (k * float(np.log(steps)))
+    return _play(np.array(bonus), *_DRAWS[k, steps]) / (k * float(np.log(steps)))
 
 
 def _checked(bonus: ArrayLike, steps: int) -> Array:

@@ -22,18 +22,27 @@ def drive_lap(
     """
     require_positive(speed=speed, dt=dt)
     steps = max(round(track.length / speed / dt), 1)
-    xx, uu = [(0.0, float(offset), 0.0, 0.8 * speed)], []
+    x = 0.0, float(offset), 0.0, 0.8 * speed
+    # Flat lists, since NumPy converts a list of rows more slowly.
+    xx: list[float] = [*x]
+    uu: list[float] = []
     for k in range(steps):
-        steering, acceleration = map(float, driver(np.array(xx[-1]), k * dt))
+        u = driver(np.array(x), k * dt)
+        # Unpacking an array entry by entry is slow.
+        steering, acceleration = map(float, u.tolist() if isinstance(u, np.ndarray) else u)
         if math.isnan(steering) or math.isnan(acceleration):
             raise ValueError(f"the driver's control is ({steering}, {acceleration}) at t = {k * dt:g}")
-        uu.append((_clip(steering, car.max_steering), _clip(acceleration, car.max_acceleration)))
-        xx.append(_roll(car, xx[-1], *uu[-1], dt))
-    return HeldTrajectory(np.array(xx), np.array([*uu, uu[-1]]), time_grid(0, steps * dt, steps))
+        steering = _clip(steering, car.max_steering)
+        acceleration = _clip(acceleration, car.max_acceleration)
+        x = _roll(car, x, steering, acceleration, dt)
+        xx += x
+        uu += steering, acceleration
+    states, controls = np.reshape(xx, (-1, 4)), np.reshape(uu + uu[-2:], (-1, 2))
+    return HeldTrajectory(states, controls, time_grid(0, steps * dt, steps))
 
 
 def _clip(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
+    return value if -limit <= value <= limit else math.copysign(limit, value)
 
 
 def _roll(

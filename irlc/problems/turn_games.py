@@ -89,7 +89,8 @@ class TreeGame(TurnBasedGame[tuple[int, ...], int]):
     """
 
     def __init__(self, root: Node) -> None:
-        self._nodes: dict[tuple[int, ...], Node] = {}
+        self._players: dict[tuple[int, ...], int] = {}
+        self._action_counts: dict[tuple[int, ...], int] = {}
         self._payoffs: dict[tuple[int, ...], float] = {}
         self._add((), root)
 
@@ -99,7 +100,7 @@ class TreeGame(TurnBasedGame[tuple[int, ...], int]):
             return
         if node.player not in (0, 1, CHANCE) or len(node.children) == 0:
             raise ValueError(f"The node at {state} needs a player (0, 1 or CHANCE) and at least one child.")
-        self._nodes[state] = node
+        self._players[state], self._action_counts[state] = node.player, len(node.children)
         for action, child in enumerate(node.children):
             self._add((*state, action), child)
 
@@ -107,10 +108,10 @@ class TreeGame(TurnBasedGame[tuple[int, ...], int]):
         return ()
 
     def player(self, state: tuple[int, ...]) -> int:
-        return self._nodes[state].player
+        return self._players[state]
 
     def actions(self, state: tuple[int, ...]) -> list[int]:
-        return list(range(len(self._nodes[state].children)))
+        return list(range(self._action_counts[state]))
 
     def next_state(self, state: tuple[int, ...], action: int) -> tuple[int, ...]:
         return (*state, action)

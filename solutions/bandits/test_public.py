@@ -83,12 +83,12 @@ def check_frequencies(student, Q, rng):
     best = Q.argmax()
     right = 0.5 * np.array([best, 1, len(Q) - 1 - best]) / len(Q) + [0, 0.5, 0]
     wrong = np.array([[0.13, 0.74, 0.13], [0.36, 0.28, 0.36], [0.45, 0.5, 0.05], [0.05, 0.5, 0.45]])
-    counts, log_odds = np.zeros(3, dtype=int), 0.0
+    evidence, counts, log_odds = np.log(wrong / right), np.zeros(3, dtype=int), 0.0
     # Draw until the likeliest wrong shares are ruled out, or proved. A right answer fails once in two
     # million runs, and one with those wrong shares passes once in a thousand.
     while -7 < log_odds < 16:
         counts[1 + np.sign(draw(student, Q, 0.5, rng) - best)] += 1
-        log_odds = (np.log(wrong / right) @ counts).max()
+        log_odds = max((evidence @ counts).tolist())
     if log_odds > 0:
         pytest.fail(
             f"Of {counts.sum()} draws, {counts[0]} were below the best arm, {counts[1]} on it and "

@@ -14,8 +14,7 @@ from irlc.problems.turn_games import Nim, Node, TicTacToe, TreeGame
 SHAPES = [(2, 2), (4, 4), (3, 5), (5, 2)]
 
 
-@pytest.fixture
-def seed(rng):
+def draw_seed(rng):
     """For the instances that are drawn and solved once for the whole class."""
     return int(rng.integers(2**32))
 
@@ -43,9 +42,7 @@ def test_best_response(student, rng, shape):
     """Random games, some with negative payoffs only."""
     for offset in (0, -10) * 3:
         U, q = rng.normal(size=shape) + offset, rng.dirichlet(np.ones(shape[1]))
-        assert sorted(student.best_responses(U, q)) == games.best_responses(
-            NormalFormGame.zero_sum(U), 0, [q]
-        )
+        assert sorted(student.best_responses(U, q)) == [int((U @ q).argmax())]
 
 
 @pytest.mark.question("best_response")
@@ -125,9 +122,9 @@ def games_with_pure_equilibria(seed, ties):
     "ties",
     [pytest.param(False, marks=pytest.mark.weight(6)), pytest.param(True, marks=pytest.mark.weight(2))],
 )
-def test_pure_equilibria(student, seed, ties):
+def test_pure_equilibria(student, rng, ties):
     """All pure equilibria of random games, without ties and with many."""
-    for A, B, expected in games_with_pure_equilibria(seed, ties):
+    for A, B, expected in games_with_pure_equilibria(draw_seed(rng), ties):
         assert sorted(map(tuple, student.pure_equilibria(A, B))) == expected
 
 
@@ -156,8 +153,9 @@ def tempted_equilibria(seed, gain, unit):
 @pytest.mark.parametrize(
     ("gains", "unit"), [pytest.param((-0.5, 0.5), 0.25, marks=pytest.mark.weight(4)), ((1e-12, 1e-7), 0.3)]
 )
-def test_is_nash(student, seed, gains, unit):
+def test_is_nash(student, rng, gains, unit):
     """Equilibria are accepted, and rejected once one player has a clearly or a slightly better action."""
+    seed = draw_seed(rng)
     for gain in gains:
         for arguments in tempted_equilibria(seed, gain, unit):
             assert student.is_nash(*arguments) == (gain < 1e-9)
@@ -242,9 +240,10 @@ def game_with_supports(seed, shape, size):
         pytest.param([(3, 5), (5, 3), (2, 4)], [2], marks=pytest.mark.weight(4)),
     ],
 )
-def test_single_equilibrium(student, seed, shapes, sizes):
+def test_single_equilibrium(student, rng, shapes, sizes):
     """Random games with one equilibrium: pure, mixed in a square game, and mixed in another."""
     lend_is_nash(student)
+    seed = draw_seed(rng)
     for shape in shapes:
         for k in sizes:
             A, B = game_with_supports(seed, shape, k)
@@ -265,9 +264,10 @@ def test_singular_supports(student, rng):
 
 @pytest.mark.question("mixed")
 @pytest.mark.stochastic  # Which equilibrium comes back depends on the order of the search.
-def test_several_equilibria(student, seed):
+def test_several_equilibria(student, rng):
     """Any equilibrium of random games that have several."""
     lend_is_nash(student)
+    seed = draw_seed(rng)
     for shape in [(3, 3), (4, 5), (5, 5)]:
         A, B = game_with_supports(seed, shape, None)
         assert_equilibrium(A, B, *student.find_equilibrium(A, B))
@@ -289,9 +289,9 @@ def parking_experiment(seed):
 
 
 @pytest.mark.question("fine")
-def test_fine(student, seed):
+def test_fine(student, rng):
     """The new equilibrium in random towns."""
-    for before, after, factor in parking_experiment(seed):
+    for before, after, factor in parking_experiment(draw_seed(rng)):
         assert_close(student.predict_fine(*before, factor), after)
 
 
@@ -389,11 +389,10 @@ def solved_trees(seed, first, alternating):
 
 @pytest.mark.question("minimax")
 @pytest.mark.parametrize(("first", "alternating"), [(0, True), (1, True), (0, False)])
-def test_minimax_on_trees(student, seed, first, alternating):
+def test_minimax_on_trees(student, rng, first, alternating):
     """Random trees in which player 0 starts, player 1 starts, or the turns do not alternate."""
-    check_minimax(
-        student, [(TreeGame(root), *rest) for root, *rest in solved_trees(seed, first, alternating)]
-    )
+    trees = solved_trees(draw_seed(rng), first, alternating)
+    check_minimax(student, [(TreeGame(root), *rest) for root, *rest in trees])
 
 
 @once
@@ -410,9 +409,9 @@ def solved_positions(seed):
 
 @pytest.mark.question("minimax")
 @pytest.mark.stochastic  # Which of several best moves comes back depends on the tie-break.
-def test_minimax_on_real_games(student, seed):
+def test_minimax_on_real_games(student, rng):
     """Nim, and tic-tac-toe from the fourth move to the end of a random game."""
-    check_minimax(student, solved_positions(seed))
+    check_minimax(student, solved_positions(draw_seed(rng)))
 
 
 def hollow(node):
@@ -488,9 +487,9 @@ def watched(root):
     ("alternating", "ties"),
     [pytest.param(True, False, marks=pytest.mark.weight(3)), (False, False), (True, True)],
 )
-def test_alpha_beta(student, seed, alternating, ties):
+def test_alpha_beta(student, rng, alternating, ties):
     """The value, from no more payoffs than needed: alternating turns, other turns, and tied payoffs."""
-    for root, value, needed in pruned_trees(seed, alternating, ties):
+    for root, value, needed in pruned_trees(draw_seed(rng), alternating, ties):
         game, asked = watched(root)
         assert_close(student.alpha_beta(game, ()), value)
         assert len(asked) <= needed, "You ask for payoffs that cannot matter."
