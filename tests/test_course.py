@@ -43,8 +43,8 @@ def test_it_has_a_design_and_asks_why(assignment):
 
 
 def test_the_docs_list_the_assignments_in_teaching_order():
-    rows = (ROOT / "docs" / "course.md").read_text(encoding="utf-8").split("\n")
-    listed = [row.split("`")[1] for row in rows if row.startswith("| ") and "`" in row]
+    overview = (ROOT / "docs" / "course.md").read_text(encoding="utf-8").split("\n## ")[0]
+    listed = [row.split("`")[1] for row in overview.split("\n") if row.startswith("| `")]
     assert listed == [assignment.name for assignment in ASSIGNMENTS]
 
 

@@ -6,6 +6,8 @@ import autograders
 import pytest
 from courses import ROOT, run_grader
 
+from grader.course.config import find_course
+
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the autograder runs as root")
 def test_setup_builds_an_image_that_grades(tmp_path):
@@ -20,6 +22,6 @@ def test_setup_builds_an_image_that_grades(tmp_path):
         assert all(path.is_file() for path in paths)
         code = model + "import irlc.problems.pacman\n" + "".join(f"open({str(path)!r})\n" for path in paths)
         results = autograders.submit(root, {"td_learning.py": code})
-        assert results["score"] == 20
+        assert results["score"] == find_course(ROOT).assignment("td_learning").max_score
         assert (results["output"].count("Note:"), results["output"].count("is not allowed")) == (2, 2)
         assert not list(root.glob("autograder/runtime/venv/lib/*/site-packages/irlc*"))
