@@ -5,13 +5,13 @@ import os
 import pickle
 import queue
 import signal
-import subprocess
 import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Self, TypeVar
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -22,13 +22,18 @@ from grader.submissions.model import Answer
 from grader.verdicts import Case, Drawing, Evaluation, Suspect, Verdict
 from grader.workers.jobs import PROGRESS, Draw, FindSuspects, Job, RecordForHandout, Reply, Task
 from grader.workers.second_looks import passed_both, unless_ignored
-from grader.workers.spawning import spawn_worker
+from grader.workers.spawning import WorkerProcess, spawn_worker, template_for
+
+if TYPE_CHECKING:
+    from grader.workers.template import Template
 
 T = TypeVar("T")
 R = TypeVar("R")
 SEARCH_SECONDS = 3.0
 _MAX_RESTARTS = 50
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+_template: "ContextVar[Template | None]" = ContextVar("template", default=None)
+"""For the workers that this thread makes."""
 
 
 class ModelRun(NamedTuple):
@@ -49,13 +54,14 @@ class _Died(Exception):
 class Worker:
     """Starts at once and in the background, so create it before any other preparation."""
 
-    def __init__(self, job: Job, model: ModelRun | None = None) -> None:
+    def __init__(self, job: Job, model: ModelRun | None = None, template: "Template | None" = None) -> None:
         self.job, self.model = job, model
+        self._template = template or _template.get()
         self.signatures: list[bytes] = []
         """What the known mistakes were seen to do. It only grows, and workers may share it."""
         self._closed = False
         self._lock = threading.RLock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: WorkerProcess | None = None
         self._cases: list[Case] | None = None
         _workers.add(self)
         self._start()
@@ -203,7 +209,7 @@ class Worker:
                 raise GraderError("Grading was stopped.")
             self._cases, self._has_model = None, False
             self._busy = True
-            self._process, self._folder = spawn_worker()
+            self._process, self._folder = spawn_worker(self._template)
             with contextlib.suppress(_Died):
                 self._send(self.job)
 
@@ -270,9 +276,11 @@ class Pool:
     """Workers for one job. Each takes the next item as soon as it is free."""
 
     def __init__(self, job: Job, size: int) -> None:
-        self._shared = TemporaryFolder()
-        job = replace(job, shared=self._shared.path if size > 1 else None, stay_warm=True)
-        self.workers = [Worker(job) for _ in range(size)]
+        with contextlib.ExitStack() as stack:
+            shared, template = stack.enter_context(TemporaryFolder()), stack.enter_context(template_for(size))
+            job = replace(job, shared=shared if size > 1 else None, stay_warm=True)
+            self.workers = [stack.enter_context(Worker(job, template=template)) for _ in range(size)]
+            self._resources = stack.pop_all()
         for worker in self.workers:
             worker.signatures = self.workers[0].signatures
 
@@ -280,9 +288,7 @@ class Pool:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for worker in self.workers:
-            worker.close()
-        self._shared.remove()
+        self._resources.close()
 
     def map(
         self,
@@ -324,7 +330,11 @@ def each_in_parallel(function: Callable[[T], R], items: list[T], size: int | Non
     """Results in order, for a function that does its work in workers of its own."""
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(size or available_cores()) as threads:
+    size = size or available_cores()
+    with (
+        template_for(len(items)) as template,
+        ThreadPoolExecutor(size, initializer=_template.set, initargs=(template,)) as threads,
+    ):
         try:
             yield from threads.map(function, items)
         except BaseException:  # Ctrl-C must not wait for them

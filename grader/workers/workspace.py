@@ -67,24 +67,28 @@ def grade_files(assignment: Assignment, files: dict[str, bytes]) -> Result:
 
 def grade_all(course: Course, searches: bool = False) -> list[tuple[Assignment, Result]]:
     def result_for(assignment: Assignment) -> Result:
-        if is_untouched(assignment):  # it earns nothing, as `grader verify` proves, so nothing need run
-            nothing = {name: QuestionScore(0.0, float(q.points)) for name, q in assignment.questions.items()}
-            return Result(
-                assignment=assignment.name,
-                student=assignment.name,
-                status=Status.GRADED,
-                score=0.0,
-                max_score=assignment.max_score,
-                questions=nothing,
-                estimate=course.is_handout,
-            )
         try:
             return grade_one(assignment, on_score=(lambda result: None) if searches else None)
         except MissingError as error:
             return ungraded(assignment, assignment.name, Status.UNREADABLE, str(error))
 
     assignments = course.assignments()
-    return list(zip(assignments, each_in_parallel(result_for, assignments), strict=True))
+    begun = [assignment for assignment in assignments if not is_untouched(assignment)]
+    results = dict(zip((a.name for a in begun), each_in_parallel(result_for, begun), strict=True))
+    return [(a, results[a.name] if a.name in results else _stub_result(a)) for a in assignments]
+
+
+def _stub_result(assignment: Assignment) -> Result:
+    """A stub earns nothing, as `grader verify` proves, so nothing need run."""
+    return Result(
+        assignment=assignment.name,
+        student=assignment.name,
+        status=Status.GRADED,
+        score=0.0,
+        max_score=assignment.max_score,
+        questions={name: QuestionScore(0.0, float(q.points)) for name, q in assignment.questions.items()},
+        estimate=assignment.course.is_handout,
+    )
 
 
 def is_untouched(assignment: Assignment) -> bool:

@@ -208,7 +208,7 @@ def test_stopping_a_batch_leaves_no_process(assignment, tmp_path, how):
     batch = psutil.Popen(command, cwd=assignment.course.root, env=environment, preexec_fn=allow_ctrl_c)
     wait_until(lambda: len(list(tmp_path.glob("temp/*/work/running"))) == 2)
     family = batch.children(recursive=True)
-    assert len(family) == 8
+    assert len(family) == 1 + 2 * 4  # the template, and two workers with their forks
     batch.send_signal(how)
     assert batch.wait(30) != 0
     wait_until(lambda: not any(map(is_alive, family)))
