@@ -67,3 +67,13 @@ def clipped_weights(rho: Floats, advantages: Floats, clip: float) -> Floats:
     With ρ = π / π_old it is ρ A, but 0 for an action whose probability has changed enough already.
     """
     return np.where(np.sign(advantages) * (rho - 1) > clip, 0, rho * advantages)
+
+
+def imitation_gradient(network: Network, s: Floats, a: Floats, low: Floats, high: Floats) -> Floats:
+    """∇_θ of the mean of ½ |μ(s; θ) - a|², for actions that have been clipped to [low, high].
+
+    For an action on a bound, μ should lie 1 or more beyond it, so that noise seldom takes it off the bound.
+    """
+    mu, backward = network.forward(s)
+    targets = np.select([a <= low, a >= high], [np.minimum(mu, a - 1), np.maximum(mu, a + 1)], a)
+    return backward((mu - targets) / len(s))

@@ -1,10 +1,12 @@
 """Policy gradients with continuous actions: proximal policy optimisation (Schulman et al., 2017).
 
 It is actor-critic with a Gaussian policy. Each batch of steps serves for many gradient steps, and clipping
-keeps the policy near the one that played them.
+keeps the policy near the one that played them. To leave a local optimum, the policy also imitates the best
+episode that a `Scout` has found, in the spirit of self-imitation learning (Oh et al., 2018).
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -18,14 +20,19 @@ from irlc.rl.deep.gradients import (
     clipped_weights,
     gaussian_log_density,
     gaussian_score,
+    imitation_gradient,
     squared_error_gradient,
 )
+from irlc.rl.deep.probing import typical_size
 from irlc.rl.deep.scaling import ReturnScale, Standardiser
+from irlc.rl.deep.scout import Episode, Scout
 from irlc.rl.discretisation import vector_box
 from irlc.rl.rules import lambda_returns
 
 MOST_DIVERGENCE = 0.03  # Kullback-Leibler, between the policy that played a batch and the one it teaches
 LARGEST_INPUT = 5.0
+IMITATION_STEPS = 400
+SIGMA_AFTER_IMITATION = 0.3  # at most: wider noise would miss a narrow optimum, and lead away from it again
 
 
 class _Transition(NamedTuple):
@@ -46,6 +53,8 @@ class PPO(DeepAgent):
     update_every: the steps in a batch, which is gone through `epochs` times, `batch_size` steps at a time.
     clip: how far an action's probability may change, as a share, before it stops counting.
     action_scale: the size of a typical action, for the inputs that are not bounded on both sides.
+        By default it is measured, in a few episodes of `env`.
+    scouting: the share of episodes that search for a better optimum once the policy has stalled.
     """
 
     input_type = np.float64  # a state keeps its digits until it has been standardised
@@ -63,19 +72,25 @@ class PPO(DeepAgent):
         update_every: int = 1024,
         epochs: int = 10,
         batch_size: int = 128,
-        action_scale: float = 1.0,
+        action_scale: float | None = None,
+        scouting: float = 0.75,
         seed: Seed = None,
     ) -> None:
         self.box = box = vector_box(env.action_space, "actions")
         super().__init__(env, [*hidden, len(box.low)], gamma, alpha, seed)
         check_counts(update_every=update_every, epochs=epochs, batch_size=batch_size)
-        require_positive(clip=clip, action_scale=action_scale)
+        require_positive(clip=clip, action_scale=1 if action_scale is None else action_scale)
         self.lam, self.clip = fraction("lam", lam), clip
+        self.scout = Scout(self.gamma, scouting, update_every, self._rng)
         self.update_every, self.epochs, self.batch_size = update_every, epochs, batch_size
         bounded, rest = box.bounded_below & box.bounded_above, np.clip(0.0, box.low, box.high)
-        low = np.where(bounded, box.low, rest - action_scale)
-        high = np.where(bounded, box.high, rest + action_scale)
+        low, high = box.low.astype(float), box.high.astype(float)
+        for i in np.flatnonzero(~bounded).tolist():
+            size = action_scale or typical_size(env, box, rest, i, self._rng)
+            low[i], high[i] = rest[i] - size, rest[i] + size
         self._centre, self._radius = (low + high) / 2, (high - low) / 2
+        unit = np.where(high > low, self._radius, 1)
+        self._z_bounds = (box.low - self._centre) / unit, (box.high - self._centre) / unit
         self._spread = Network([1, len(low)], self._rng)  # Its input is always 0, and its biases are log σ.
         for weights in (*self.network.layers[-1], self._spread.theta):
             weights[:] = 0  # The first policy is the standard normal, in every state.
@@ -85,6 +100,7 @@ class PPO(DeepAgent):
         self._states, self._times = Standardiser(), Standardiser()
         self._returns: ReturnScale | None = None
         self._steps: list[_Transition] = []
+        self._best_policy: tuple[Network, Standardiser] | None = None
         self.begin_episode()
 
     @property
@@ -92,28 +108,61 @@ class PPO(DeepAgent):
         return self._spread.layers[0][1]
 
     def begin_episode(self) -> None:
-        self._t = 0
+        self._episode: list[_Transition] = []
+        self._opening = self.scout.opening()  # None in an ordinary episode
 
     def greedy_actions(self, x: Floats) -> Floats:
-        """The policy's mean, for each row of input."""
-        return self._action(self.network(self._input(x)))
+        """For each row of input, the mean of the best policy that the scout has tested, or of the latest."""
+        network, states = self._best_policy or (self.network, self._states)
+        return self._action(network(self._input(x, states)))
 
     def act(self, s: Observation) -> Floats:
-        mu = self.network(self._input(self.vector(s)))
-        self._z = mu + np.exp(self.log_sigma) * self._rng.standard_normal(len(mu))
+        t = len(self._episode)
+        if t == self.scout.longest:
+            self._opening = None  # This episode may never end, and the agent must get back to learning.
+        if self._opening is not None and t < len(self._opening):
+            self._z = self._opening[t]
+        else:
+            self._z = self.network(self._input(self.vector(s)))
+        if self._opening is None:
+            self._z = self._z + np.exp(self.log_sigma) * self._rng.standard_normal(len(self._z))
         return self._action(self._z)
 
     def learn(
         self, s: Observation, a: Floats, r: float, s_next: Observation, terminated: bool, truncated: bool
     ) -> None:
         """The step must be the one that `act` has just chosen."""
-        self._steps.append(
-            _Transition(self.vector(s), self._t, self._z, r, self.vector(s_next), terminated, truncated)
-        )
-        self._t += 1
+        t = len(self._episode)
+        step = _Transition(self.vector(s), t, self._z, r, self.vector(s_next), terminated, truncated)
+        self._episode.append(step)
+        if self._opening is None:  # The policy gradient holds only for actions drawn from the policy.
+            self._steps.append(step)
         if len(self._steps) == self.update_every:
             self._update(self._steps)
-            self._steps = []
+            self._steps, self.scout.test_due = [], True
+        if terminated or truncated:
+            self._end_episode()
+
+    def _end_episode(self) -> None:
+        s, _, z, r, _, terminated, _ = map(np.array, zip(*self._episode, strict=True))
+        episode = Episode(s, z.clip(*self._z_bounds), r, terminated[-1])
+        self.scout.include(episode)
+        if self.scout.best_test == -np.inf:  # No earlier test counts any more.
+            self._best_policy = None
+        if self._opening is not None and len(self._opening) == 0:
+            is_best_policy, lesson = self.scout.judge(episode)
+            if is_best_policy:
+                self._best_policy = deepcopy((self.network, self._states))
+            if lesson is not None:
+                self._imitate(lesson)
+
+    def _imitate(self, episode: Episode) -> None:
+        x = self._input(episode.s)
+        for _ in range(IMITATION_STEPS):
+            k = self._rng.permutation(len(x))[: self.batch_size]
+            self.optimiser.descend(imitation_gradient(self.network, x[k], episode.z[k], *self._z_bounds))
+        self.log_sigma[:] = np.minimum(self.log_sigma, np.log(SIGMA_AFTER_IMITATION))
+        self._steps = []  # Another policy played these.
 
     def _update(self, steps: Sequence[_Transition]) -> None:
         s, t, z, r, s_next, terminated, truncated = map(np.array, zip(*steps, strict=True))
@@ -162,10 +211,12 @@ class PPO(DeepAgent):
             W[: len(scale)] *= (self._states.scale / scale)[:, None]
 
     def _action(self, z: Floats) -> Floats:
-        return (self._centre + self._radius * z).astype(self.box.dtype).clip(self.box.low, self.box.high)
+        # Clipping z first makes a scout's replay of an action exact, to the last digit.
+        a = self._centre + self._radius * z.clip(*self._z_bounds)
+        return a.astype(self.box.dtype).clip(self.box.low, self.box.high)
 
-    def _input(self, s: Floats) -> Array:
-        return self._states(s).clip(-LARGEST_INPUT, LARGEST_INPUT)
+    def _input(self, s: Floats, states: Standardiser | None = None) -> Array:
+        return (states or self._states)(s).clip(-LARGEST_INPUT, LARGEST_INPUT)
 
     def _critic_input(self, s: Floats, t: np.ndarray) -> Array:
         return np.column_stack([self._input(s), self._times(t)])

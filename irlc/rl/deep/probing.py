@@ -1,0 +1,47 @@
+"""Measuring the size of a typical action, where no bounds tell it."""
+
+import gymnasium as gym
+import numpy as np
+
+from irlc.models.aliases import Array
+from irlc.models.errors import ConvergenceError
+
+PROBE_STEPS = 200
+MOST_DOUBLINGS = 40
+
+
+def typical_size(env: gym.Env, box: gym.spaces.Box, rest: Array, i: int, rng: np.random.Generator) -> float:
+    """The power of 2 at which noise in input i begins to change the return by half. 1 if there is none.
+
+    The other inputs stay at `rest`. All episodes share one seed, so that only the noise makes them differ.
+    """
+    seed, noise = int(rng.integers(2**62)), np.zeros((PROBE_STEPS, len(rest)))
+    noise[:, i] = rng.choice([-1, 1], PROBE_STEPS)
+
+    def total_reward(size: float) -> float:
+        env.reset(seed=seed)
+        total = 0.0
+        for a in (rest + size * noise).astype(box.dtype).clip(box.low, box.high):
+            _, r, terminated, truncated, _ = env.step(a)
+            total += float(r)
+            if terminated or truncated:
+                break
+        return total
+
+    at_rest = total_reward(0)
+
+    def effect(size: float) -> float:
+        try:
+            return max(abs(total_reward(sign * size) - at_rest) for sign in (1, -1))
+        except ConvergenceError:  # The noise has made the simulation blow up.
+            return np.inf
+
+    first = effect(1)
+    if first == 0 or at_rest == 0:  # The return says nothing about sizes.
+        return 1.0
+    too_large = first > abs(at_rest) / 2
+    for doublings in range(1, MOST_DOUBLINGS):
+        size = 2.0 ** (-doublings if too_large else doublings)
+        if (effect(size) > abs(at_rest) / 2) != too_large:
+            return 2 * size if too_large else size
+    return 1.0
