@@ -53,7 +53,7 @@ class PPO(DeepAgent):
     update_every: the steps in a batch, which is gone through `epochs` times, `batch_size` steps at a time.
     clip: how far an action's probability may change, as a share, before it stops counting.
     action_scale: the size of a typical action, for the inputs that are not bounded on both sides.
-        By default it is measured, in a few episodes of `env`.
+        By default it is measured, in trial episodes of `env`.
     scouting: the share of episodes that search for a better optimum once the policy has stalled.
     """
 

@@ -1,12 +1,14 @@
 """Measuring the size of a typical action, where no bounds tell it."""
 
+from statistics import median
+
 import gymnasium as gym
 import numpy as np
 
 from irlc.models.aliases import Array
 from irlc.models.errors import ConvergenceError
 
-PROBE_STEPS = 200
+PROBES, PROBE_STEPS = 15, 200  # One run of noise may happen to cancel out, or to add up.
 MOST_DOUBLINGS = 40
 
 
@@ -15,24 +17,24 @@ def typical_size(env: gym.Env, box: gym.spaces.Box, rest: Array, i: int, rng: np
 
     The other inputs stay at `rest`. All episodes share one seed, so that only the noise makes them differ.
     """
-    seed, noise = int(rng.integers(2**62)), np.zeros((PROBE_STEPS, len(rest)))
-    noise[:, i] = rng.choice([-1, 1], PROBE_STEPS)
+    seed, noises = int(rng.integers(2**62)), np.zeros((PROBES, PROBE_STEPS, len(rest)))
+    noises[..., i] = rng.choice([-1, 1], (PROBES, PROBE_STEPS))
 
-    def total_reward(size: float) -> float:
+    def total_reward(noise: Array) -> float:
         env.reset(seed=seed)
         total = 0.0
-        for a in (rest + size * noise).astype(box.dtype).clip(box.low, box.high):
+        for a in (rest + noise).astype(box.dtype).clip(box.low, box.high):
             _, r, terminated, truncated, _ = env.step(a)
             total += float(r)
             if terminated or truncated:
                 break
         return total
 
-    at_rest = total_reward(0)
+    at_rest = total_reward(0 * noises[0])
 
     def effect(size: float) -> float:
         try:
-            return max(abs(total_reward(sign * size) - at_rest) for sign in (1, -1))
+            return median(abs(total_reward(size * noise) - at_rest) for noise in noises)
         except ConvergenceError:  # The noise has made the simulation blow up.
             return np.inf
 
