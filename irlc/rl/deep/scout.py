@@ -109,8 +109,8 @@ class Scout:
     def _vary(self, z: Floats) -> Floats:
         """These actions, with a stretch of them replaced by one random action."""
         rng, (steps, inputs), z = self._rng, z.shape, z.copy()
-        start = rng.choice([0, rng.integers(steps)])  # The first actions decide the most.
+        start = rng.choice([0, int(rng.integers(steps))])  # The first actions decide the most.
         end = start + rng.integers(1, 2 + int(LONGEST_HOLD * steps))
-        z[start:end] = (HOLD_SPREAD * rng.standard_normal(inputs)).clip(-1, 1)
+        z[start:end] = np.clip(HOLD_SPREAD * rng.standard_normal(inputs), -1, 1)
         # From there the policy can react to the new states, but it may never have learned them. Try both.
         return z[: rng.choice([end, steps])]
