@@ -289,6 +289,16 @@ def test_pendulum_step_integers(student):
 
 
 @pytest.mark.question("swing_up")
+@pytest.mark.hint("Do not wrap the angle: iLQR differentiates the step, and a wrapped angle jumps.")
+@pytest.mark.parametrize("turns", [-1, 1])
+def test_pendulum_step_after_a_turn(student, turns):
+    """The example, a whole turn further in either direction."""
+    theta = np.pi / 2 + 2 * np.pi * turns
+    x = student.pendulum_step(np.array([theta, 1.0]), np.array([3.0]), 2.0, 0.5, 0.1)
+    assert_close(x, [theta + 0.3564, 3.564])
+
+
+@pytest.mark.question("swing_up")
 def test_swing_up(student):
     """Two iterations on a swing-up of three steps: the states, the torques and the gains."""
     weights = np.diag([1, 0.5]), 0.3 * np.eye(1), np.array([[20, 3], [3, 2]])

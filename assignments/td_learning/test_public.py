@@ -6,7 +6,7 @@ import pytest
 import grader
 from grader import Goal, assert_meets, inplace, once
 from irlc.problems.commute import Commute
-from irlc.problems.random_walk import RandomWalk
+from irlc.problems.random_walk import RandomWalk, RecordedWalk
 from irlc.problems.table_env import TableEnv
 
 
@@ -137,7 +137,7 @@ def test_q_learning_is_pure(student):
 
 
 class UnseededEnv(TableEnv):
-    exposed = ("observation_space", "action_space", "n_states", "n_actions")
+    exposed = ("unwrapped", "observation_space", "action_space", "n_states", "n_actions")
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:
@@ -192,25 +192,10 @@ def test_episode_is_pure(student):
     assert_close(V, [2, 4, 8, 16])
 
 
-class RecordedWalk(RandomWalk):
-    """A walk that takes these moves in turn, +1 to the right and -1 to the left."""
-
-    exposed = ("observation_space", "action_space", "n_states", "n_actions", "P", "true_values")
-
-    def __init__(self, n, left_reward, moves):
-        super().__init__(n, left_reward)
-        self._moves = iter(moves)
-
-    def step(self, action):
-        assert action == 0, "The walk's only action is 0."
-        _, self.s, r, terminated = self.P[self.s][0][next(self._moves) > 0]
-        return self.s, r, terminated, False, {}
-
-
 @pytest.mark.question("random_walk")
 def test_lucky_walk(student):
     """The sheet's example, and a second episode like it."""
-    env = RecordedWalk(3, 0, [1, 1, 1, 1])
+    env = RecordedWalk(3, 0, [[2, 3, 4]])
     assert_close(student.random_walk_errors(env, 2, 0.5), np.sqrt([1 / 48, 1 / 32]))
 
 
@@ -218,8 +203,16 @@ def test_lucky_walk(student):
 @pytest.mark.hint("The walk's size and its true values must both come from `env`.")
 def test_other_walk(student):
     """Three episodes on four states, where leaving on the left pays -4."""
-    env = RecordedWalk(4, -4, [-1, -1, 1, -1, 1, 1, 1, -1, 1, -1, -1])
+    env = RecordedWalk(4, -4, [[2, 1, 0], [2, 3, 2, 3, 4, 5], [2, 1, 2, 1, 0]])
     assert_close(student.random_walk_errors(env, 3, 0.25), [1.89675, 1.90599, 1.56051])
+
+
+@pytest.mark.question("random_walk")
+@pytest.mark.hint("An episode ends only when `env` says so, however long it takes.")
+def test_long_walk(student):
+    """The walk goes to and fro for 200 steps, and then leaves on the left."""
+    env = RecordedWalk(3, 0, [[2, 1] * 100 + [0]])
+    assert_close(student.random_walk_errors(env, 1, 0.5), np.sqrt([1 / 48]))
 
 
 @pytest.mark.question("comparison")

@@ -29,7 +29,7 @@ class Playback(gym.Env):
     """
 
     # What a student's code may read when a test lends it this environment.
-    exposed: tuple[str, ...] = ("observation_space", "action_space")
+    exposed: tuple[str, ...] = ("unwrapped", "observation_space", "action_space")
 
     def __init__(
         self, episodes: Sequence[Episode], observation_space: gym.Space, action_space: gym.Space

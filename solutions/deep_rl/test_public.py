@@ -255,7 +255,7 @@ def test_softmax_of_extremes(student):
 class Countdown(gym.Env):
     """The states are 3, 1, -1, ..., and a step pays 10.5 more than its action."""
 
-    exposed = ("observation_space", "action_space")
+    exposed = ("unwrapped", "observation_space", "action_space")
     observation_space, action_space = gym.spaces.Box(-np.inf, np.inf, (1,), float), gym.spaces.Discrete(2)
 
     def __init__(self, length, terminates):

@@ -119,7 +119,7 @@ def test_views_are_pure(student):
 
 
 class UnseededEnv(TableEnv):
-    exposed = ("observation_space", "action_space", "n_states", "n_actions")
+    exposed = ("unwrapped", "observation_space", "action_space", "n_states", "n_actions")
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:

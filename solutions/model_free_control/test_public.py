@@ -31,7 +31,7 @@ def check_frequency(student, q, epsilon, rng):
 
 
 class UnseededEnv(TableEnv):
-    exposed = ("observation_space", "action_space", "n_states", "n_actions")
+    exposed = ("unwrapped", "observation_space", "action_space", "n_states", "n_actions")
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:

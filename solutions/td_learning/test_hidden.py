@@ -304,6 +304,13 @@ def test_errors(student, rng, n, left_reward, episodes):
 
 
 @pytest.mark.question("random_walk")
+@pytest.mark.weight(0.5)
+def test_long_episode(student, rng):
+    """The only reward comes after 200 steps."""
+    assert_close(*walk_errors(student, 3, -1, [[2, 3] * 100 + [4]], 1, rng.uniform(0.3, 0.6)))
+
+
+@pytest.mark.question("random_walk")
 @pytest.mark.weight(3)
 def test_progress(student):
     """The episodes in the order of their errors, which does not depend on how those are scaled."""
