@@ -38,7 +38,8 @@ class PortableCourse:
         with OpenedFiles(course.root) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
             prove_model_answer(worker)
             self.opened = opened.so_far()
-        own = [*assignment.folder.glob(SHEET), assignment.folder / "assignment.toml", *self.opened]
+        read = filter(Path.is_file, self.opened)
+        own = [*assignment.folder.glob(SHEET), assignment.folder / "assignment.toml", *read]
         paths |= {name_from(course.root, path): path for path in own if path.is_relative_to(course.root)}
 
         self.imports = _add_imported(paths, assignment, set(self.opened))

@@ -20,7 +20,7 @@ _PAPERWORK = (".zip", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".html",
 _OTHER_PROJECTS = ("pyvenv.cfg", "conda-meta", "course.toml")
 """A folder with one of these is a Python environment or a handout."""
 Opened = dict[Path, int | None]
-"""Each file with its `st_mtime_ns` when the tests first read it, or None if they write it themselves."""
+"""Each file with its `st_mtime_ns` when the tests first read it: 0 if missing, None if they write it too."""
 
 
 def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict[str, Path]:

@@ -1,10 +1,12 @@
 """Which files the tests really read or import, as Python's audit hooks report them."""
 
+import functools
 import os
 import sys
 import sysconfig
 import time
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,12 +18,12 @@ from grader.sandbox.process.temporary import TemporaryFolder
 _EVENTS = frozenset({"open", "exec", "sqlite3.connect"})
 _INDIRECT_EVENTS = frozenset({"os.listdir", "os.scandir", "subprocess.Popen", "os.system"})
 """These bring the tests input from files that they do not open."""
-_READ, _WRITTEN, _INDIRECT = b"r", b"w", b"i"
+_READ, _WRITTEN, _MISSING, _INDIRECT = b"r", b"w", b"m", b"i"
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run")
 
 
 def log_opened_files(log: Path, course: Course) -> None:
-    """From now on this process appends to `log` each file that it reads, other than a library's."""
+    """From now on this process appends to `log` each file that it reads or misses, but no library's."""
     libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
     installed = tuple(f"{folder}{os.sep}" for folder in libraries)
     own = tuple(f"{root / top}{os.sep}" for top, root in Visibility(course).roots.items())
@@ -39,8 +41,9 @@ def log_opened_files(log: Path, course: Course) -> None:
 
     def is_for_the_tests() -> bool:
         """Rather than for pytest, the grader or an import."""
-        for frame, _ in traceback.walk_stack(sys._getframe(2)):
-            file = frame.f_code.co_filename
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if (file := frame.f_code.co_filename) == __file__:
+                continue
             if file.startswith(("<frozen importlib", f"{GRADER}{os.sep}")):
                 return False
             if not (file.startswith("<") or is_library(file)):
@@ -49,6 +52,10 @@ def log_opened_files(log: Path, course: Course) -> None:
 
     def record(kind: bytes, path: str = "", modified: int = 0) -> None:
         lines.write(b"%s %d %s\0" % (kind, modified, os.fsencode(path)))
+
+    def note_missing(file: object) -> None:
+        if isinstance(file, str | bytes | os.PathLike) and is_for_the_tests():
+            record(_MISSING, os.path.abspath(os.fsdecode(file)))  # noqa: PTH100
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _INDIRECT_EVENTS and is_for_the_tests():
@@ -74,6 +81,26 @@ def log_opened_files(log: Path, course: Course) -> None:
             record(_READ, path, modified_at(Path(path)))
 
     sys.addaudithook(note)
+    # No audit event tells of these. pathlib asks through them, and so does `note` about each file opened.
+    for module, name in [(os, "stat"), (os, "access"), (os.path, "exists"), (os.path, "isfile")]:
+        setattr(module, name, _reporting_misses(getattr(module, name), note_missing))
+
+
+def _reporting_misses(look: Callable[..., Any], note_missing: Callable[[object], None]) -> Callable[..., Any]:
+    @functools.wraps(look)
+    def reporting(path: object, *args: object, **kwargs: object) -> object:
+        found: object = False
+        try:
+            return (found := look(path, *args, **kwargs))
+        finally:
+            if found is False:
+                note_missing(path)
+
+    # shutil asks these sets what a function can do.
+    for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        if look in able:
+            able.add(reporting)
+    return reporting
 
 
 class OpenedFiles:
@@ -86,6 +113,7 @@ class OpenedFiles:
         self.log.touch()
         self._read = 0
         self._inputs: Opened = {}
+        self._written: set[Path] = set()
         self.is_complete = True
         """Whether the tests had listed no folder and started no program when `so_far` last looked."""
 
@@ -105,8 +133,13 @@ class OpenedFiles:
             path = Path(os.fsdecode(name))
             if kind == _INDIRECT:
                 self.is_complete = False
-            elif kind == _WRITTEN and path in self._inputs:
-                self._inputs[path] = None
+            elif kind == _WRITTEN:
+                self._written.add(path)
+                if self._inputs.pop(path, 0) != 0:  # a file that the tests make themselves is no input
+                    self._inputs[path] = None
+            elif kind == _MISSING and path.is_relative_to(self._root) and not path.is_dir():
+                if path not in self._written:
+                    self._inputs.setdefault(path, 0)
             elif kind == _READ and path.is_file() and self._is_input(path, int(modified)):
                 self._inputs.setdefault(path, int(modified))
         return self._inputs

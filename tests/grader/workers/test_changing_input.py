@@ -5,6 +5,7 @@ import os
 import pytest
 from courses import STATISTICS, answer, attempt, statistics_course
 
+from grader.batch.portable_course import PortableCourse
 from grader.course.config import find_course
 from grader.results.gradebook.suite_version import SuiteVersion
 from grader.workers.jobs import Job
@@ -14,7 +15,7 @@ from grader.workers.pool import Worker
 
 HIDDEN = "solutions/stats/test_hidden.py"
 TEST = """
-        import subprocess
+        import contextlib, os, subprocess
         from pathlib import Path
         from grader import once
 
@@ -23,6 +24,10 @@ TEST = """
         @once
         def first_seen(name):
             return ROOT / name
+
+        def can_open(path):
+            with contextlib.suppress(FileNotFoundError), open(path):
+                return True
 
         def numbers():
             return list(map(float, ({text}).split()))
@@ -62,6 +67,28 @@ def test_a_new_file_that_a_pattern_finds(tmp_path):
     root = course_that_reads(tmp_path / "course", "''.join(p.read_text() for p in ROOT.glob('data*.txt'))")
     assert passes(root)
     (root / "data-2.txt").write_text("9 ")
+    assert passes(root)
+
+
+@pytest.mark.parametrize(
+    "exists",
+    [
+        "extra.exists()",
+        "extra.is_file()",
+        "os.path.isfile(extra)",
+        "os.access(extra, os.R_OK)",
+        "can_open(extra)",
+    ],
+)
+def test_a_file_that_the_tests_looked_for_in_vain(tmp_path, exists):
+    root = course_that_reads(tmp_path, f"(extra := ROOT / 'extra.txt') and ('1 9' if {exists} else '1 2')")
+    assignment = find_course(root).assignment("stats")
+    assert passes(root)
+    version = SuiteVersion(assignment)
+    version.add_opened(PortableCourse(assignment).opened)
+    assert not SuiteVersion(assignment).changes_since(version.parts)
+    (root / "extra.txt").touch()
+    assert "extra.txt" in SuiteVersion(assignment).changes_since(version.parts)
     assert passes(root)
 
 
