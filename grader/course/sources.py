@@ -19,8 +19,11 @@ _PAPERWORK = (".zip", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".html",
 """At the top of a course, such files are downloads, rosters, marks and exports."""
 _OTHER_PROJECTS = ("pyvenv.cfg", "conda-meta", "course.toml")
 """A folder with one of these is a Python environment or a handout."""
-Opened = dict[Path, int | None]
-"""Each file with its `st_mtime_ns` when the tests first read it: 0 if missing, None if they write it too."""
+Opened = dict[Path, int | frozenset[str] | None]
+"""Each file with its `st_mtime_ns` when the tests first read it: 0 if missing, None if they write it too.
+
+A folder that they listed has the names that were in it.
+"""
 
 
 def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict[str, Path]:
@@ -89,6 +92,14 @@ def modified_at(path: Path) -> int:
         return path.stat().st_mtime_ns
     except OSError:
         return 0
+
+
+def names_in(folder: Path) -> frozenset[str]:
+    """Without hidden files, caches and editors' backups. Empty if the folder is gone."""
+    try:
+        return frozenset(path.name for path in folder.iterdir() if not _is_clutter(path.name))
+    except OSError:
+        return frozenset()
 
 
 def is_among(name: str, names: Collection[str]) -> bool:

@@ -6,28 +6,32 @@ import sys
 import sysconfig
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from grader.course.config import Course
-from grader.course.sources import SETTINGS, Opened, modified_at
+from grader.course.sources import SETTINGS, Opened, modified_at, names_in
 from grader.course.visibility import GRADER, Visibility, site_folders
 from grader.sandbox.process.temporary import TemporaryFolder
 
 _EVENTS = frozenset({"open", "exec", "sqlite3.connect"})
-_INDIRECT_EVENTS = frozenset({"os.listdir", "os.scandir", "subprocess.Popen", "os.system"})
+_LISTING_EVENTS = frozenset({"os.listdir", "os.scandir"})
+_INDIRECT_EVENTS = frozenset({"subprocess.Popen", "os.system"})
 """These bring the tests input from files that they do not open."""
-_READ, _WRITTEN, _MISSING, _INDIRECT = b"r", b"w", b"m", b"i"
+_READ, _WRITTEN, _MISSING, _LISTED, _INDIRECT = range(5)
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run")
 
 
 def log_opened_files(log: Path, course: Course) -> None:
-    """From now on this process appends to `log` each file that it reads or misses, but no library's."""
+    """From now on this process appends to `log` what it reads, misses or lists, but no library's."""
     libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
     installed = tuple(f"{folder}{os.sep}" for folder in libraries)
     own = tuple(f"{root / top}{os.sep}" for top, root in Visibility(course).roots.items())
     seen: set[tuple[str, bool]] = set()
+    listed: set[Path] = set()
     lines = log.open("ab", buffering=0)  # kept open: its folder may be swept before this process ends
 
     def is_library(path: str) -> bool:
@@ -50,16 +54,26 @@ def log_opened_files(log: Path, course: Course) -> None:
                 return True
         return False
 
-    def record(kind: bytes, path: str = "", modified: int = 0) -> None:
-        lines.write(b"%s %d %s\0" % (kind, modified, os.fsencode(path)))
+    def record(kind: int, path: str = "", modified: int = 0, names: Iterable[str] = ()) -> None:
+        lines.write(msgspec.json.encode((kind, modified, [*map(os.fsencode, [path, *names])])) + b"\n")
 
     def note_missing(file: object) -> None:
         if isinstance(file, str | bytes | os.PathLike) and is_for_the_tests():
             record(_MISSING, os.path.abspath(os.fsdecode(file)))  # noqa: PTH100
 
+    def note_listed(place: object) -> None:
+        if not isinstance(place, str | bytes | os.PathLike | None) or not is_for_the_tests():
+            return
+        folder = Path(os.path.abspath(os.fsdecode(place or ".")))  # noqa: PTH100
+        if not (folder in listed or folder.is_relative_to(course.state) or is_library(str(folder))):
+            listed.add(folder)
+            record(_LISTED, str(folder), modified_at(folder), names_in(folder))
+
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _INDIRECT_EVENTS and is_for_the_tests():
             record(_INDIRECT)
+        if event in _LISTING_EVENTS:
+            note_listed(arguments[0])
         if event not in _EVENTS:
             return
         file = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0]
@@ -115,7 +129,7 @@ class OpenedFiles:
         self._inputs: Opened = {}
         self._written: set[Path] = set()
         self.is_complete = True
-        """Whether the tests had listed no folder and started no program when `so_far` last looked."""
+        """Whether the tests had started no program when `so_far` last looked."""
 
     def __enter__(self) -> Self:
         return self
@@ -126,10 +140,10 @@ class OpenedFiles:
     def so_far(self) -> Opened:
         with self.log.open("rb") as log:
             log.seek(self._read)
-            records = log.read().split(b"\0")[:-1]
+            records = log.read().split(b"\n")[:-1]
         self._read += sum(len(record) + 1 for record in records)
         for record in dict.fromkeys(records):
-            kind, modified, name = record.split(b" ", 2)
+            kind, modified, (name, *names) = msgspec.json.decode(record, type=tuple[int, int, list[bytes]])
             path = Path(os.fsdecode(name))
             if kind == _INDIRECT:
                 self.is_complete = False
@@ -140,8 +154,10 @@ class OpenedFiles:
             elif kind == _MISSING and path.is_relative_to(self._root) and not path.is_dir():
                 if path not in self._written:
                     self._inputs.setdefault(path, 0)
-            elif kind == _READ and path.is_file() and self._is_input(path, int(modified)):
-                self._inputs.setdefault(path, int(modified))
+            elif kind == _READ and path.is_file() and self._is_input(path, modified):
+                self._inputs.setdefault(path, modified)
+            elif kind == _LISTED and path.name != "__pycache__" and self._is_input(path, modified):
+                self._inputs.setdefault(path, frozenset(map(os.fsdecode, names)))
         return self._inputs
 
     def _is_input(self, path: Path, modified: int) -> bool:

@@ -1,14 +1,23 @@
 """What ties a result to the tests: a hash or a value for all that can change a verdict."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from grader.course.config import MISTAKES, PUBLIC_TESTS, Assignment
 from grader.course.libraries import installed_versions
-from grader.course.sources import Opened, declared_files, is_among, modified_at, name_from, other_files
+from grader.course.sources import (
+    Opened,
+    declared_files,
+    is_among,
+    modified_at,
+    name_from,
+    names_in,
+    other_files,
+)
 from grader.course.visibility import GRADER
 from grader.results.gradebook.book import digest
 from grader.results.gradebook.database import encode, storable
@@ -33,6 +42,7 @@ class SuiteVersion:
     def __init__(self, assignment: Assignment, class_files: Collection[str] = ()) -> None:
         """`class_files` names the downloads, exports and such that lie in the course."""
         self._root, self._class_files = assignment.course.root, set(class_files)
+        self._gradebook = assignment.course.gradebook
         self._hashes = FileHashes(assignment.course.state / "hashes.json")
         self._files = other_files(assignment, class_files) | declared_files(assignment, class_files)
         grader = [path for pattern in _VERDICT_CODE for path in sorted(GRADER.glob(pattern))]
@@ -59,7 +69,10 @@ class SuiteVersion:
         installed = {path for path in self._files.values() if self._root not in path.parents}
         for path in opened.keys() - installed:
             name = f"{_OPENED}{name_from(self._root, path)}" if self._root in path.parents else str(path)
-            if name not in self._files:
+            if isinstance(names := opened[path], frozenset):
+                folder = _OPENED if path == self._root else f"{name}/"
+                self.parts[storable(folder)] = storable("/".join(sorted(names)))
+            elif name not in self._files:
                 self._files[name] = path
                 content = self._hashes.of(path)
                 is_as_read = opened[path] in (None, modified_at(path))
@@ -67,16 +80,26 @@ class SuiteVersion:
 
     def changes_since(self, old: dict[str, str]) -> str:
         """How the course differs from the `parts` of an earlier version. Empty if it does not."""
-        opened = {
-            name: old[name] if self._is_class_file(name) else self._hashes.of(self._root / name)
-            for name in old.keys() - self._present.keys()
-        }
-        return what_changed(old, self._present | opened)
+        new = dict(self._present)
+        for name in sorted(old.keys() - self._present.keys()):
+            if name.endswith("/"):
+                new[name] = old[name]
+                new |= dict.fromkeys(self._added_or_removed(self._root / name, old[name]), "added or removed")
+            else:
+                new[name] = old[name] if self._is_class_file(name) else self._hashes.of(self._root / name)
+        return what_changed(old, new)
 
     def edited_since(self) -> str | None:
         """A file that no longer is as it was hashed. Quick enough to ask before each write."""
         edited = (n for n, path in self._files.items() if self._hashes.of(path) != self.parts[storable(n)])
         return next(edited, None)
+
+    def _added_or_removed(self, folder: Path, listing: str) -> Iterator[str]:
+        """Other than the gradebook and the class's files, which come and go as one grades."""
+        for entry in sorted(set(filter(None, listing.split("/"))) ^ set(map(storable, names_in(folder)))):
+            name = name_from(self._root, folder / entry)
+            if not (name.startswith(self._gradebook.stem) or is_among(name, self._class_files)):
+                yield name
 
     def _is_class_file(self, name: str) -> bool:
         """Such a file counted until a command was given it, as next week's download does."""

@@ -93,6 +93,27 @@ def test_a_file_that_cannot_matter_counts_once_the_tests_read_it(term):
         write(term.root, {name: "1"})
 
 
+def test_a_folder_that_the_tests_list_counts_but_for_the_paperwork_of_grading(term):
+    write(term.root, {"cases-1.csv": "", "class/ada.py": MODEL})
+    write(term.folder, {"outside/a.csv": ""})
+    os.utime(term.folder / "outside", (1e9, 1e9))
+    listing = "[*Path().rglob('cases-*.csv'), *Path('../outside').iterdir()]"
+    term.append("toolbox/oracle.py", f"from pathlib import Path\n{listing}")
+    term.really("batch class --unconfined")
+    term.run("report --out report")
+    term.run("export --out upload.csv")
+    assert term.grades()["ada"].stale == ""
+    for new in (term.root / "cases-2.csv", term.folder / "outside" / "b.csv"):
+        new.touch()
+        assert new.name in term.grades()["ada"].stale
+        new.unlink()
+    assert term.grades()["ada"].stale == ""
+    (term.root / "cases-1.csv").unlink()
+    assert "cases-1.csv" in term.grades()["ada"].stale
+    term.really("batch --unconfined")
+    assert term.grades()["ada"].stale == ""
+
+
 def test_data_that_the_tests_read_still_counts_in_a_folder_that_gets_a_report(term):
     write(term.root, {"week1/rates.bin": "1"})
     term.append("toolbox/oracle.py", "import numpy\nnumpy.fromfile('week1/rates.bin', 'u1')")
