@@ -25,7 +25,7 @@ from irlc.rl.deep.gradients import (
 )
 from irlc.rl.deep.probing import typical_size
 from irlc.rl.deep.scaling import ReturnScale, Standardiser
-from irlc.rl.deep.scout import Episode, Scout
+from irlc.rl.deep.scout import Scout, Trial
 from irlc.rl.discretisation import vector_box
 from irlc.rl.rules import lambda_returns
 
@@ -145,7 +145,7 @@ class PPO(DeepAgent):
 
     def _end_episode(self) -> None:
         s, _, z, r, _, terminated, _ = map(np.array, zip(*self._episode, strict=True))
-        episode = Episode(s, z.clip(*self._z_bounds), r, terminated[-1])
+        episode = Trial(s, z.clip(*self._z_bounds), r, terminated[-1])
         self.scout.include(episode)
         if self.scout.best_test == -np.inf:  # No earlier test counts any more.
             self._best_policy = None
@@ -156,7 +156,7 @@ class PPO(DeepAgent):
             if lesson is not None:
                 self._imitate(lesson)
 
-    def _imitate(self, episode: Episode) -> None:
+    def _imitate(self, episode: Trial) -> None:
         x = self._input(episode.s)
         for _ in range(IMITATION_STEPS):
             k = self._rng.permutation(len(x))[: self.batch_size]

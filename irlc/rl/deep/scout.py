@@ -19,8 +19,8 @@ LONGEST_HOLD = 0.25  # as a share of an episode
 HOLD_SPREAD = 3.0  # so wide that most held actions lie on a bound, as a weak motor's best ones do
 
 
-class Episode(NamedTuple):
-    """Row t of each array belongs to step t. z is the action, in units that put its bounds at ±1."""
+class Trial(NamedTuple):
+    """One episode, a row for each step. z is the action, in units that put its bounds at ±1."""
 
     s: Floats
     z: Floats
@@ -30,14 +30,14 @@ class Episode(NamedTuple):
 
 class Verdict(NamedTuple):
     is_best_policy: bool  # of all that were tested
-    lesson: Episode | None  # the episode to imitate, if the policy has stalled well short of it
+    lesson: Trial | None  # the episode to imitate, if the policy has stalled well short of it
 
 
 def clearly_better(G: float, other_G: float) -> bool:
     return G - CLEAR_GAIN * abs(G) > other_G
 
 
-def shows_luck(one: Episode, other: Episode) -> bool:
+def shows_luck(one: Trial, other: Trial) -> bool:
     """Whether two episodes differ in a state or a reward before they differ in an action."""
     for t in range(min(len(one.r), len(other.r))):
         if not np.array_equal(one.s[t], other.s[t]):
@@ -60,7 +60,7 @@ class Scout:
         if not 0 <= share < 1:
             raise ValueError(f"scouting must be at least 0 and below 1, not {share!r}.")
         self.gamma, self.share, self.most_steps, self._rng = gamma, share, most_steps, rng
-        self.best: Episode | None = None
+        self.best: Trial | None = None
         self._retired, self.test_due, self.longest = share == 0, False, 0
         self.best_test = self._milestone = -np.inf  # the latter moves only with clear progress
         self._idle_tests = 0
@@ -77,7 +77,7 @@ class Scout:
             return self.best.z[:0]
         return self._vary(self.best.z) if self.stalled and self._rng.random() < self.share else None
 
-    def include(self, episode: Episode) -> None:
+    def include(self, episode: Trial) -> None:
         is_lucky = self.best is not None and shows_luck(self.best, episode)
         if self._retired or is_lucky or len(episode.r) > self.most_steps:
             self.best, self.best_test, self._retired = None, -np.inf, True
@@ -88,7 +88,7 @@ class Scout:
         if self.best is None or self._score(episode) > self._score(self.best):
             self.best = episode
 
-    def judge(self, test: Episode) -> Verdict:
+    def judge(self, test: Trial) -> Verdict:
         """What an episode of the greedy policy, already included, says about that policy."""
         G = self._score(test)
         if self.best is None or not np.isfinite(G):
@@ -101,7 +101,7 @@ class Scout:
         falls_short = self.stalled and clearly_better(self._score(self.best), G)
         return Verdict(is_best_policy=self.best_test == G, lesson=self.best if falls_short else None)
 
-    def _score(self, episode: Episode) -> float:
+    def _score(self, episode: Trial) -> float:
         # An episode that was cut short has not paid all its costs.
         is_whole = episode.terminated or len(episode.r) == self.longest
         return float(episode.r @ self.gamma ** np.arange(len(episode.r))) if is_whole else -np.inf

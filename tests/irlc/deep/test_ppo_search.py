@@ -15,7 +15,7 @@ from irlc.problems.pendulum import Pendulum
 from irlc.rl.deep import PPO
 from irlc.rl.deep.gradients import imitation_gradient
 from irlc.rl.deep.probing import typical_size
-from irlc.rl.deep.scout import Episode, Scout
+from irlc.rl.deep.scout import Scout, Trial
 
 SMALL = {"hidden": (16,), "alpha": 0.01, "update_every": 120, "epochs": 2, "gamma": 1}
 
@@ -105,7 +105,7 @@ def test_no_steps_go_to_tests_where_episodes_never_end():
 def test_an_episode_that_was_cut_short_is_not_the_best(lengths):
     scout = Scout(1, 0.5, 100, np.random.default_rng(0))
     for n in lengths:
-        scout.include(Episode(np.zeros((n, 1)), np.zeros((n, 1)), -np.ones(n), terminated=False))
+        scout.include(Trial(np.zeros((n, 1)), np.zeros((n, 1)), -np.ones(n), terminated=False))
     assert scout.best.r.sum() == -5
 
 
