@@ -30,6 +30,7 @@ from irlc.rl.discretisation import vector_box
 from irlc.rl.rules import lambda_returns
 
 MOST_DIVERGENCE = 0.03  # Kullback-Leibler, between the policy that played a batch and the one it teaches
+LOOSE_BOUNDS = 100  # Bounds this many times wider than a typical action do not tell its size.
 LARGEST_INPUT = 5.0
 IMITATION_STEPS = 400
 SIGMA_AFTER_IMITATION = 0.3  # at most: wider noise would miss a narrow optimum, and lead away from it again
@@ -52,8 +53,8 @@ class PPO(DeepAgent):
 
     update_every: the steps in a batch, which is gone through `epochs` times, `batch_size` steps at a time.
     clip: how far an action's probability may change, as a share, before it stops counting.
-    action_scale: the size of a typical action, for the inputs that are not bounded on both sides.
-        By default it is measured, in trial episodes of `env`.
+    action_scale: the size of a typical action. By default the bounds tell it. If they are missing or loose,
+        it is measured in trial episodes of `env`.
     scouting: the share of episodes that search for a better optimum once the policy has stalled.
     """
 
@@ -83,11 +84,12 @@ class PPO(DeepAgent):
         self.lam, self.clip = fraction("lam", lam), clip
         self.scout = Scout(self.gamma, scouting, update_every, self._rng)
         self.update_every, self.epochs, self.batch_size = update_every, epochs, batch_size
-        bounded, rest = box.bounded_below & box.bounded_above, np.clip(0.0, box.low, box.high)
-        low, high = box.low.astype(float), box.high.astype(float)
-        for i in np.flatnonzero(~bounded).tolist():
-            size = action_scale or typical_size(env, box, rest, i, self._rng)
-            low[i], high[i] = rest[i] - size, rest[i] + size
+        low, high, rest = box.low.astype(float), box.high.astype(float), np.clip(0.0, box.low, box.high)
+        for i, radius in enumerate((high / 2 - low / 2).tolist()):
+            rng = self._rng if radius == np.inf else self._rng.spawn(1)[0]
+            size = action_scale or typical_size(env, box, rest, i, radius / LOOSE_BOUNDS, rng)
+            if (size := size or (1 if radius == np.inf else radius)) < radius:
+                low[i], high[i] = rest[i] - size, rest[i] + size
         self._centre, self._radius = (low + high) / 2, (high - low) / 2
         unit = np.where(high > low, self._radius, 1)
         self._z_bounds = (box.low - self._centre) / unit, (box.high - self._centre) / unit

@@ -1,4 +1,4 @@
-"""Measuring the size of a typical action, where no bounds tell it."""
+"""Measuring the size of a typical action, where the bounds do not tell it."""
 
 from statistics import median
 
@@ -12,8 +12,10 @@ PROBES, PROBE_STEPS = 15, 200  # One run of noise may happen to cancel out, or t
 MOST_DOUBLINGS = 40
 
 
-def typical_size(env: gym.Env, box: gym.spaces.Box, rest: Array, i: int, rng: np.random.Generator) -> float:
-    """The power of 2 at which noise in input i begins to change the return by half. 1 if there is none.
+def typical_size(
+    env: gym.Env, box: gym.spaces.Box, rest: Array, i: int, limit: float, rng: np.random.Generator
+) -> float | None:
+    """The size at which noise in input i begins to change the return by half, if one up to `limit` does.
 
     The other inputs stay at `rest`. All episodes share one seed, so that only the noise makes them differ.
     """
@@ -38,12 +40,15 @@ def typical_size(env: gym.Env, box: gym.spaces.Box, rest: Array, i: int, rng: np
         except ConvergenceError:  # The noise has made the simulation blow up.
             return np.inf
 
-    first = effect(1)
+    start = min(1.0, limit)
+    first = effect(start)
     if first == 0 or at_rest == 0:  # The return says nothing about sizes.
-        return 1.0
+        return None
     too_large = first > abs(at_rest) / 2
     for doublings in range(1, MOST_DOUBLINGS):
-        size = 2.0 ** (-doublings if too_large else doublings)
+        size = start * 2.0 ** (-doublings if too_large else doublings)
+        if size > limit:
+            break
         if (effect(size) > abs(at_rest) / 2) != too_large:
             return 2 * size if too_large else size
-    return 1.0
+    return None

@@ -118,10 +118,23 @@ def test_imitation_aims_beyond_a_bound_and_does_not_pull_back_from_there():
 
 def test_each_input_is_measured_in_its_own_unit():
     env, rng = Effort([1e-6, 3, 1e6, np.inf]), np.random.default_rng(0)
-    *sizes, without_effect = (typical_size(env, env.action_space, np.zeros(4), i, rng) for i in range(4))
+    *sizes, without_effect = (
+        typical_size(env, env.action_space, np.zeros(4), i, np.inf, rng) for i in range(4)
+    )
     # (a / unit)² = ½ at a = unit / √2.
     assert_array_equal(sizes, 2 ** np.ceil(np.log2(env.units[:3] / 2**0.5)))
-    assert without_effect == 1
+    assert without_effect is None
+
+
+@pytest.mark.parametrize(
+    ("bound", "action_scale", "sigma"), [(20, None, 20), (1e6, None, 4), (1e38, None, 4), (20, 0.5, 0.5)]
+)
+def test_loose_bounds_do_not_set_the_size_of_the_first_actions(bound, action_scale, sigma):
+    env = Effort([3])
+    env.action_space, env.observation_space = Box([-bound], [bound]), Box.unbounded(1)
+    agent = PPO(env, action_scale=action_scale, seed=0)
+    sizes = np.abs([agent.act(np.zeros(1)) for _ in range(2000)])
+    assert np.median(sizes) == pytest.approx(0.6745 * sigma, rel=0.1)  # the normal's upper quartile
 
 
 @pytest.mark.parametrize("setting", [{"scouting": 1}, {"scouting": -0.1}, {"action_scale": 0}])
