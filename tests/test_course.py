@@ -67,7 +67,7 @@ def execute(tmp_path_factory):
         yield from_an_empty_namespace
 
 
-QUICK = {"finite_horizon", "dynamic_programming", "dp_reformulations", "ilqr", "mdp_planning", "td_learning"}
+QUICK = {"dynamic_programming", "dp_reformulations", "mdp_planning", "td_learning"}
 
 
 @pytest.mark.parametrize(

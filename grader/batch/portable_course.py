@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from grader.course.config import SHEET, Assignment, settings_as_toml
 from grader.course.libraries import library_versions
-from grader.course.sources import declared_files, files_in, module_files, name_from
+from grader.course.sources import declared_files, files_in, is_paperwork, module_files, name_from
 from grader.course.visibility import GRADER, Visibility, site_folders
 from grader.errors import GraderError
 from grader.results.gradebook import Gradebook
@@ -20,7 +20,7 @@ from grader.workers.pool import Worker
 
 
 class PortableCourse:
-    """The declared files, those that the tests open for the model answer, and the modules that all import.
+    """The declared files, those that the tests open or find for the model answer, and what all import.
 
     A file travels only for one of those reasons, so a class's work and grades never do.
     """
@@ -35,14 +35,22 @@ class PortableCourse:
         paths = declared_files(assignment, class_files)
         if outside := [path for name, path in paths.items() if ".." in PurePosixPath(name).parts]:
             raise GraderError(f"{outside[0]} lies outside the course, and so cannot travel with it.")
-        with OpenedFiles(course.root) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
+        with OpenedFiles(course) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
             prove_model_answer(worker)
             self.opened = opened.so_far()
-        read = filter(Path.is_file, self.opened)
-        own = [*assignment.folder.glob(SHEET), assignment.folder / "assignment.toml", *read]
+        there = filter(Path.is_file, self.opened.looked_for)
+        found = (
+            path for path in there if not is_paperwork(name_from(course.root, path), course, class_files)
+        )
+        own = [
+            *assignment.folder.glob(SHEET),
+            assignment.folder / "assignment.toml",
+            *self.opened.read,
+            *found,
+        ]
         paths |= {name_from(course.root, path): path for path in own if path.is_relative_to(course.root)}
 
-        self.imports = _add_imported(paths, assignment, set(self.opened))
+        self.imports = _add_imported(paths, assignment, set(self.opened.read))
         """The top-level names that it imports from elsewhere."""
         self.files = {name: path.read_bytes() for name, path in sorted(paths.items())}
         """A course of its own. Its packages lie at its root, wherever they are installed here."""

@@ -83,7 +83,7 @@ class LocalScheduler:
 
     def start(self, count: int | None = None) -> None:
         if self._pool is None and (count or self.size <= _FEW_WORKERS):
-            self._opened = self._stack.enter_context(OpenedFiles(self.job.assignment.course.root))
+            self._opened = self._stack.enter_context(OpenedFiles(self.job.assignment.course))
             job = replace(self.job, opened_log=self._opened.log)
             self._pool = self._stack.enter_context(Pool(job, min(self.size, count or self.size)))
 
@@ -92,4 +92,4 @@ class LocalScheduler:
         return self._pool.map(run_queued, submissions, prepare=prove_model_answer)
 
     def opened_files(self) -> Opened:
-        return self._opened.so_far() if self._opened else {}
+        return self._opened.so_far() if self._opened else Opened()

@@ -4,11 +4,14 @@ When in doubt a file counts: one too many costs a regrade, and one too few keeps
 that is left out here still counts once a test opens it: see `grader.workers.opened_files`.
 """
 
+import contextlib
 import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from grader.course.config import SHEET, Assignment
+from msgspec import Struct
+
+from grader.course.config import SHEET, Assignment, Course
 from grader.course.visibility import GRADER, Visibility, site_folders
 from grader.errors import GraderError
 
@@ -19,11 +22,16 @@ _PAPERWORK = (".zip", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".html",
 """At the top of a course, such files are downloads, rosters, marks and exports."""
 _OTHER_PROJECTS = ("pyvenv.cfg", "conda-meta", "course.toml")
 """A folder with one of these is a Python environment or a handout."""
-Opened = dict[Path, int | frozenset[str] | None]
-"""Each file with its `st_mtime_ns` when the tests first read it: 0 if missing, None if they write it too.
 
-A folder that they listed has the names that were in it.
-"""
+
+class Opened(Struct):
+    """What the tests found, each time that they first came to a path."""
+
+    read: dict[Path, int | None] = {}
+    """Each file's `st_mtime_ns`, or None if they write it too."""
+    listed: dict[Path, frozenset[str]] = {}
+    looked_for: dict[Path, str] = {}
+    """The `kind_of` what was there."""
 
 
 def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict[str, Path]:
@@ -47,11 +55,7 @@ def declared_files(assignment: Assignment, class_files: Collection[str]) -> dict
             path
             for match in matches
             for path in files_in(match)
-            if not (
-                path.name.startswith(course.gradebook.name)
-                or course.is_archived(path)
-                or is_among(name_from(course.root, path), class_files)
-            )
+            if not is_paperwork(name_from(course.root, path), course, class_files)
         ]
     files = {name_from(course.root, path): path for path in paths}
     for top, root in Visibility(course).roots.items():
@@ -68,7 +72,7 @@ def other_files(assignment: Assignment, class_files: Collection[str]) -> dict[st
 
     def cannot_matter(path: Path) -> bool:
         name = path.name.lower()
-        is_paperwork = name.endswith(_PAPERWORK) or name.startswith(course.gradebook.stem)
+        may_be_paperwork = name.endswith(_PAPERWORK) or name.startswith(course.gradebook.stem)
         if path.is_dir():
             return (
                 path in skipped
@@ -76,7 +80,7 @@ def other_files(assignment: Assignment, class_files: Collection[str]) -> dict[st
                 or any((path / marker).exists() for marker in _OTHER_PROJECTS)
             )
         is_text = name.endswith(_DOCUMENTS) or name in SETTINGS
-        return path in skipped or is_text or (is_paperwork and path.parent == course.root)
+        return path in skipped or is_text or (may_be_paperwork and path.parent == course.root)
 
     return {name_from(course.root, path): path for path in files_in(course.root, cannot_matter)}
 
@@ -90,8 +94,21 @@ def modified_at(path: Path) -> int:
     """0 if the file is gone."""
     try:
         return path.stat().st_mtime_ns
-    except OSError:
+    except (OSError, ValueError):
         return 0
+
+
+def touched_at(path: Path) -> int:
+    """When it was made or changed, even as a copy with an older date. If missing, the folder above."""
+    for place in (path, *path.parents):
+        with contextlib.suppress(OSError, ValueError):
+            status = place.stat()
+            return max(status.st_mtime_ns, status.st_ctime_ns)
+    return 0
+
+
+def kind_of(path: Path) -> str:
+    return "a folder" if os.path.isdir(path) else "a file" if os.path.isfile(path) else "nothing"  # noqa: PTH112, PTH113
 
 
 def names_in(folder: Path) -> frozenset[str]:
@@ -100,6 +117,12 @@ def names_in(folder: Path) -> frozenset[str]:
         return frozenset(path.name for path in folder.iterdir() if not _is_clutter(path.name))
     except OSError:
         return frozenset()
+
+
+def is_paperwork(name: str, course: Course, class_files: Collection[str]) -> bool:
+    """The gradebook, an earlier term, or a download, an export or such."""
+    is_gradebook = PurePosixPath(name).name.startswith(course.gradebook.name)
+    return is_gradebook or course.is_archived(course.root / name) or is_among(name, class_files)
 
 
 def is_among(name: str, names: Collection[str]) -> bool:

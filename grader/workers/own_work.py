@@ -36,7 +36,7 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
     from grader.workers.opened_files import OpenedFiles
 
     with (
-        OpenedFiles(assignment.course.root) as opened,
+        OpenedFiles(assignment.course) as opened,
         Worker(msgspec.structs.replace(job, opened_log=opened.log)) as worker,
     ):
         from grader.results.gradebook.suite_version import SuiteVersion  # while the worker loads

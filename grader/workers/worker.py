@@ -60,11 +60,11 @@ def _work(folder: Path, tasks: IO[bytes], replies: IO[bytes]) -> None:
     )
     try:
         launcher.warm()
-        from grader.workers.opened_files import log_opened_files
+        from grader.workers.file_log import log_files
         from grader.workers.service import Service
 
         if job.opened_log:
-            log_opened_files(job.opened_log, course)
+            log_files(job.opened_log, course)
         Service(job, folder, launcher, tasks, replies).main()
     finally:
         launcher.close()

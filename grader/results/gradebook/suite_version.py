@@ -1,7 +1,7 @@
 """What ties a result to the tests: a hash or a value for all that can change a verdict."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +13,8 @@ from grader.course.sources import (
     Opened,
     declared_files,
     is_among,
+    is_paperwork,
+    kind_of,
     modified_at,
     name_from,
     names_in,
@@ -35,6 +37,8 @@ _VERDICT_CODE = (
 )  # fmt: skip
 _OPENED = "./"
 """Before the name of a file in the course that the tests opened."""
+_LISTED, _LOOKED_FOR = "/*", "/?"
+"""After the name of a folder that the tests listed, and of a path that they only looked for."""
 _MAX_NAMED = 3
 
 
@@ -42,7 +46,7 @@ class SuiteVersion:
     def __init__(self, assignment: Assignment, class_files: Collection[str] = ()) -> None:
         """`class_files` names the downloads, exports and such that lie in the course."""
         self._root, self._class_files = assignment.course.root, set(class_files)
-        self._gradebook = assignment.course.gradebook
+        self._course = assignment.course
         self._hashes = FileHashes(assignment.course.state / "hashes.json")
         self._files = other_files(assignment, class_files) | declared_files(assignment, class_files)
         grader = [path for pattern in _VERDICT_CODE for path in sorted(GRADER.glob(pattern))]
@@ -67,24 +71,24 @@ class SuiteVersion:
     def add_opened(self, opened: Opened) -> None:
         """A file that the tests have opened counts, wherever it lies, and whatever its folder becomes."""
         installed = {path for path in self._files.values() if self._root not in path.parents}
-        for path in opened.keys() - installed:
-            name = f"{_OPENED}{name_from(self._root, path)}" if self._root in path.parents else str(path)
-            if isinstance(names := opened[path], frozenset):
-                folder = _OPENED if path == self._root else f"{name}/"
-                self.parts[storable(folder)] = storable("/".join(sorted(names)))
-            elif name not in self._files:
+        for path in opened.read.keys() - installed:
+            if (name := self._name_of(path)) not in self._files:
                 self._files[name] = path
                 content = self._hashes.of(path)
-                is_as_read = opened[path] in (None, modified_at(path))
+                is_as_read = opened.read[path] in (None, modified_at(path))
                 self.parts[storable(name)] = content if is_as_read else "saved since the tests read it"
+        for folder, names in opened.listed.items():
+            self.parts[storable(self._name_of(folder)) + _LISTED] = storable("/".join(sorted(names)))
+        for path in opened.looked_for.keys() - opened.read.keys():
+            self.parts[storable(self._name_of(path)) + _LOOKED_FOR] = opened.looked_for[path]
 
     def changes_since(self, old: dict[str, str]) -> str:
         """How the course differs from the `parts` of an earlier version. Empty if it does not."""
         new = dict(self._present)
         for name in sorted(old.keys() - self._present.keys()):
-            if name.endswith("/"):
+            if name.endswith((_LISTED, _LOOKED_FOR)):
                 new[name] = old[name]
-                new |= dict.fromkeys(self._added_or_removed(self._root / name, old[name]), "added or removed")
+                new |= dict.fromkeys(self._added_or_removed(name, old[name]), "added or removed")
             else:
                 new[name] = old[name] if self._is_class_file(name) else self._hashes.of(self._root / name)
         return what_changed(old, new)
@@ -94,12 +98,20 @@ class SuiteVersion:
         edited = (n for n, path in self._files.items() if self._hashes.of(path) != self.parts[storable(n)])
         return next(edited, None)
 
-    def _added_or_removed(self, folder: Path, listing: str) -> Iterator[str]:
+    def _name_of(self, path: Path) -> str:
+        is_inside = path.is_relative_to(self._root)
+        return f"{_OPENED}{path.relative_to(self._root).as_posix()}" if is_inside else str(path)
+
+    def _added_or_removed(self, part: str, found: str) -> list[str]:
         """Other than the gradebook and the class's files, which come and go as one grades."""
-        for entry in sorted(set(filter(None, listing.split("/"))) ^ set(map(storable, names_in(folder)))):
-            name = name_from(self._root, folder / entry)
-            if not (name.startswith(self._gradebook.stem) or is_among(name, self._class_files)):
-                yield name
+        path = self._root / part.rpartition("/")[0]
+        if part.endswith(_LISTED):
+            before, now = set(filter(None, found.split("/"))), set(map(storable, names_in(path)))
+            paths = [path / entry for entry in sorted(before ^ now)]
+        else:
+            paths = [] if kind_of(path) == found else [path]
+        names = (name_from(self._root, path) for path in paths)
+        return [name for name in names if not is_paperwork(name, self._course, self._class_files)]
 
     def _is_class_file(self, name: str) -> bool:
         """Such a file counted until a command was given it, as next week's download does."""

@@ -41,6 +41,12 @@ class TemporaryFolder:
             remove_marked(self.path)
 
 
+def is_temporary(path: Path) -> bool:
+    """Whether it is such a folder, or lies in one."""
+    place = Path(tempfile.gettempdir()).resolve()
+    return any(part.parent == place and part.name.startswith(_PREFIX) for part in (path, *path.parents))
+
+
 def remove_abandoned(place: Path | str) -> None:
     """Remove the folders in `place` that this user's killed runs have left."""
     for folder in Path(place).glob(f"{_PREFIX}*"):

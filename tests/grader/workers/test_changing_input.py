@@ -1,9 +1,10 @@
 """A right answer keeps its marks when the data behind a `once` value changes."""
 
 import os
+import shutil
 
 import pytest
-from courses import STATISTICS, answer, attempt, statistics_course
+from courses import STATISTICS, answer, attempt, statistics_course, write
 
 from grader.batch.portable_course import PortableCourse
 from grader.course.config import find_course
@@ -15,7 +16,7 @@ from grader.workers.pool import Worker
 
 HIDDEN = "solutions/stats/test_hidden.py"
 TEST = """
-        import contextlib, os, subprocess
+        import contextlib, glob, os, shutil, subprocess, tempfile
         from pathlib import Path
         from grader import once
 
@@ -70,26 +71,53 @@ def test_a_new_file_that_a_pattern_finds(tmp_path):
     assert passes(root)
 
 
-@pytest.mark.parametrize(
-    "exists",
-    [
-        "extra.exists()",
-        "extra.is_file()",
-        "os.path.isfile(extra)",
-        "os.access(extra, os.R_OK)",
-        "can_open(extra)",
-    ],
-)
-def test_a_file_that_the_tests_looked_for_in_vain(tmp_path, exists):
-    root = course_that_reads(tmp_path, f"(extra := ROOT / 'extra.txt') and ('1 9' if {exists} else '1 2')")
+LOOKS = {
+    "exists.txt": "path.exists()",
+    "../outside/is_file.txt": "path.is_file()",
+    "isfile.txt": "os.path.isfile(path)",
+    "access.txt": "os.access(path, os.R_OK)",
+    "open.txt": "can_open(path)",
+    "glob.txt": "glob.glob(str(path))",
+    "../outside/sub/in.txt": "list(path.parents[1].glob('*/in.txt'))",
+    "../outside/new/in.txt": "any(path.parent.glob('*.txt'))",
+    ".folder/in.md": "os.path.isdir(path.parent)",
+}
+
+
+@pytest.mark.parametrize("is_there", [False, True])
+def test_a_file_that_the_tests_looked_for_comes_or_goes(tmp_path, is_there):
+    looks = ", ".join(
+        f"(path := Path(os.path.abspath(ROOT / {name!r}))) and {look}" for name, look in LOOKS.items()
+    )
+    root = course_that_reads(tmp_path / "course", f"[{looks}] and '1 2'")
+    (tmp_path / "outside" / "sub").mkdir(parents=True)
+    write(root, dict.fromkeys(LOOKS, ""))
+    moves = []
+    for number, name in enumerate(LOOKS):
+        place = (root / name).parent if name.startswith((".folder", "../outside/new")) else root / name
+        away = tmp_path / f"away-{number}"
+        moves.append((place, away) if is_there else (place.rename(away), place))
     assignment = find_course(root).assignment("stats")
-    assert passes(root)
     version = SuiteVersion(assignment)
     version.add_opened(PortableCourse(assignment).opened)
+    for source, target in moves:
+        assert not SuiteVersion(assignment).changes_since(version.parts)
+        source.rename(target)
+        assert SuiteVersion(assignment).changes_since(version.parts), (source, target)
+        target.rename(source)
+
+
+def test_a_copy_that_the_tests_make_is_not_their_input(tmp_path):
+    copy = "shutil.copytree(ROOT / 'data', Path(tempfile.mkdtemp(dir=ROOT.parent / 'copies')) / 'copy')"
+    (tmp_path / "copies").mkdir()
+    write(tmp_path / "course", {"data/a.txt": "1 2"})
+    root = course_that_reads(tmp_path / "course", f"''.join(p.read_text() for p in {copy}.iterdir())")
+    assignment = find_course(root).assignment("stats")
+    version = SuiteVersion(assignment)
+    version.add_opened(PortableCourse(assignment).opened)
+    for made in (tmp_path / "copies").iterdir():
+        shutil.rmtree(made)
     assert not SuiteVersion(assignment).changes_since(version.parts)
-    (root / "extra.txt").touch()
-    assert "extra.txt" in SuiteVersion(assignment).changes_since(version.parts)
-    assert passes(root)
 
 
 def test_data_that_another_program_reads(tmp_path):
@@ -114,7 +142,7 @@ def test_a_batch_notices_only_the_authors_save_before_its_first_result(tmp_path,
     root = course_that_reads(tmp_path / "course", text)
     assignment = find_course(root).assignment("stats")
     version = SuiteVersion(assignment)
-    with OpenedFiles(root) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
+    with OpenedFiles(assignment.course) as opened, Worker(Job(assignment, opened_log=opened.log)) as worker:
         attempt(worker, answer())
         if saved_by == "the author":
             (root / "data.txt").write_text("1 9")
