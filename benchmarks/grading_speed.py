@@ -128,9 +128,9 @@ def student_ratio(assignment: Assignment, sources: dict[str, str], is_first: boo
         if is_first:
             shutil.rmtree(assignment.course.state / "models", ignore_errors=True)
         write_answer(assignment.workspace, sources, draft)
-        turns.append(
-            (time_to_score(assignment), pytest_time(assignment, assignment.workspace / assignment.file, 2))
-        )
+        with tempfile.TemporaryDirectory() as copy:  # away from the workspace's own test_public.py
+            write_answer(Path(copy), sources, draft)
+            turns.append((time_to_score(assignment), pytest_time(assignment, Path(copy, assignment.file), 2)))
     ours, theirs = map(min, zip(*turns, strict=True))
     return f"{duration(ours)}, {ours / theirs:.2f}"
 

@@ -78,10 +78,11 @@ class _Logger:
     def _opened(self, path: str, is_code: bool) -> None:
         if ("write", path) in self._seen or (not is_code and self._is_importing_library()):
             return
-        if kind_of(Path(path)) != "a file":
+        if kind_of(Path(path)) == "a file":
+            if not self._is_library(os.path.realpath(path)):
+                self._record("read", path)
+        elif not is_code:  # generated code has a name, but no file
             self.looked_at(path)
-        elif not self._is_library(os.path.realpath(path)):
-            self._record("read", path)
 
     def _new(self, action: Action, file: object) -> str | None:
         """Its absolute path, unless it is a descriptor, a library's, or already in the log."""
