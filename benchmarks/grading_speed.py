@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -111,7 +110,6 @@ def time_to_score(assignment: Assignment) -> float:
     ) as process:
         next(line for line in process.stdout or () if line.startswith(("Score:", "Estimated score:")))
         seconds = time.perf_counter() - start
-        process.send_signal(signal.SIGINT)
         process.communicate()
     return seconds
 
