@@ -27,7 +27,7 @@ from grader.batch.scheduling import Outcome, QueuedSubmission
 CONFTEST = """
     import os, pathlib, time, psutil, pytest
 
-    IS_COPY = not pathlib.Path(__file__).with_name("original.txt").exists()
+    IS_COPY = not pathlib.Path(__file__).parent.with_name("original.txt").exists()
 
     def note(event):
         if IS_COPY:
@@ -87,7 +87,7 @@ def course(tmp_path, home):
     (home / "events").write_text("")
     settings = STATISTICS["course.toml"] + 'requires = ["abacus"]'
     return statistics_course(
-        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST, "original.txt": ""}
+        tmp_path / "course", {"course.toml": settings, "conftest.py": CONFTEST, "../original.txt": ""}
     ).course.root
 
 
@@ -196,7 +196,7 @@ def test_a_library_that_only_the_coordinator_has_gives_no_score(cluster, course,
 def test_nobody_is_graded_where_the_model_answer_fails(cluster, course, env):
     write_class(course, 1)
     (course / "conftest.py").write_text(
-        "import os, pytest\n@pytest.fixture(autouse=True)\ndef only_here(): os.stat('original.txt')"
+        "import os, pytest\n@pytest.fixture(autouse=True)\ndef only_here(): os.stat('../original.txt')"
     )
     output = batch(course, env, "--scheduler", cluster.address, status=1)
     assert mentions(output, "stats.py", "fails")

@@ -107,6 +107,15 @@ def test_a_file_that_the_tests_looked_for_comes_or_goes(tmp_path, is_there):
         target.rename(source)
 
 
+def test_a_file_that_the_tests_only_find_travels_but_the_gradebook_does_not(tmp_path):
+    root = course_that_reads(
+        tmp_path, "[p.exists() for p in (ROOT / 'strict.txt', ROOT / 'gradebook.sqlite-old')] and '1'"
+    )
+    write(root, {"strict.txt": "", "gradebook.sqlite-old": ""})
+    files = PortableCourse(find_course(root).assignment("stats")).files
+    assert files.keys() & {"strict.txt", "gradebook.sqlite-old", "data.txt"} == {"strict.txt"}
+
+
 def test_a_copy_that_the_tests_make_is_not_their_input(tmp_path):
     copy = "shutil.copytree(ROOT / 'data', Path(tempfile.mkdtemp(dir=ROOT.parent / 'copies')) / 'copy')"
     (tmp_path / "copies").mkdir()
