@@ -85,10 +85,15 @@ class PPO(DeepAgent):
         self.scout = Scout(self.gamma, scouting, update_every, self._rng)
         self.update_every, self.epochs, self.batch_size = update_every, epochs, batch_size
         low, high, rest = box.low.astype(float), box.high.astype(float), np.clip(0.0, box.low, box.high)
+        probing_rng = self._rng.spawn(1)[0]
         for i, radius in enumerate((high / 2 - low / 2).tolist()):
-            rng = self._rng if radius == np.inf else self._rng.spawn(1)[0]
-            size = action_scale or typical_size(env, box, rest, i, radius / LOOSE_BOUNDS, rng)
-            if (size := size or (1 if radius == np.inf else radius)) < radius:
+            fallback = 1.0 if radius == np.inf else radius
+            size = (
+                action_scale
+                or typical_size(env, box, rest, i, radius / LOOSE_BOUNDS, probing_rng)
+                or fallback
+            )
+            if size < radius:
                 low[i], high[i] = rest[i] - size, rest[i] + size
         self._centre, self._radius = (low + high) / 2, (high - low) / 2
         unit = np.where(high > low, self._radius, 1)
