@@ -37,7 +37,9 @@ class once(Generic[P, T]):
     """Compute an expected value once per batch for each set of arguments, and hand out copies."""
 
     # The test runner puts its cache here, which also keeps the time off the student's clock.
-    recall: Callable[[Any, Callable[[], object]], object] = staticmethod(lambda key, compute: compute())
+    recall: Callable[[Any, Callable[[], object]], object] = staticmethod(
+        lambda key, compute: copy.deepcopy(compute())
+    )
 
     def __init__(self, function: Callable[P, T]) -> None:
         self._function = function
@@ -45,4 +47,4 @@ class once(Generic[P, T]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (self._function, args, kwargs)
-        return copy.deepcopy(once.recall(key, lambda: self._function(*args, **kwargs)))  # type: ignore[return-value]
+        return once.recall(key, lambda: self._function(*args, **kwargs))  # type: ignore[return-value]

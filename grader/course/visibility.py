@@ -31,10 +31,17 @@ class Visibility:
         self.course = course
         self.roots = {top: _locate(top, course) for top in {name.split(".")[0] for name in course.provided}}
         """For each package that is provided, wholly or in part, the folder that holds it."""
-        self.offers = functools.cache(self._offers)
+        self.offered: dict[str, bool] = {}
+        """The answers that `offers` has given."""
 
     def is_provided(self, module: str) -> bool:
         return any(f"{module}.".startswith(f"{name}.") for name in self.course.provided)
+
+    def offers(self, module: str) -> bool:
+        """Whether student code can import this module, which is loaded here."""
+        if module not in self.offered:
+            self.offered[module] = self._offers(module)
+        return self.offered[module]
 
     def provided_paths(self) -> Iterator[tuple[Path, Path]]:
         """Each provided file or folder, and each `__init__.py` on the way to it, as (root, path)."""
@@ -89,7 +96,6 @@ class Visibility:
         return (checkout or path.is_relative_to(self.course.root)) and not in_python
 
     def _offers(self, module: str) -> bool:
-        """Whether student code can import this module, which is loaded here."""
         top = module.split(".")[0]
         if top in self.roots:
             return self.is_provided(module)

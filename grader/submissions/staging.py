@@ -87,4 +87,4 @@ def _is_writable(name: str) -> bool:
 
 
 def _folders_of(name: str) -> list[str]:
-    return [name[: slash.start()] for slash in re.finditer("/", name)]
+    return [name[:index] for index, character in enumerate(name) if character == "/"]

@@ -15,11 +15,11 @@ from grader.course.config import Assignment
 from grader.course.mistakes import bound_names
 from grader.course.module_names import module_of
 from grader.course.regions import TODO, UNWRITTEN
-from grader.course.stubs import starter_code
 from grader.errors import GraderError
 from grader.sandbox.boundary.conversation import Conversation
+from grader.sandbox.boundary.proxies import UNREADABLE
 from grader.sandbox.failures import Ended, Frames, Stopped, StudentError
-from grader.sandbox.process.scratch import Scratch
+from grader.sandbox.process.launch import Launcher
 from grader.sandbox.process.watchdog import TICK, Watch, Watchdog
 from grader.submissions.compiling import TOO_SLOW
 from grader.submissions.files import holds_work, source_text
@@ -44,17 +44,13 @@ class Loading:
         self,
         assignment: Assignment,
         program: Program,
-        scratch: Scratch,
+        launcher: Launcher,
         watchdog: Watchdog,
         loads: Collection[str],
     ) -> None:
         """`loads` names the answer files to load. The others are loaded if these import them."""
-        self._assignment, self._program, self._scratch, self._watchdog = (
-            assignment,
-            program,
-            scratch,
-            watchdog,
-        )
+        self._assignment, self._program, self._watchdog = assignment, program, watchdog
+        self._scratch, self._stub = launcher.scratch, launcher.starter_code
         self._statements = program.statements
         self._wanted = sorted(map(module_of, loads))
         self._left_out: set[int] = set() if loads else set(range(len(self._statements)))
@@ -113,7 +109,7 @@ class Loading:
         noted = {note.text for note in self._program.shell_notes}
         notes = (self._statements[index].note(shell_note(command)) for index, command in commands)
         self._commands = [note for note in notes if note.text not in noted]
-        return [name for name in functions if isinstance(name, str)]
+        return [name for name in functions if isinstance(name, str) and not name.startswith(UNREADABLE)]
 
     def succeeded(self) -> None:
         """A process that replaces this one after a test's accident loads the same, on a new budget."""
@@ -206,10 +202,6 @@ class Loading:
     @property
     def _missing(self) -> list[str]:
         return [f"{file} was not handed in, so it counts as empty." for file in self._program.missing]
-
-    @functools.cached_property
-    def _stub(self) -> str:
-        return starter_code(self._assignment)
 
     @functools.cached_property
     def _absent_work(self) -> tuple[str, ...]:

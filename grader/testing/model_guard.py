@@ -9,7 +9,9 @@ import pytest
 
 from grader.course.config import Assignment
 from grader.course.text_files import read_text
+from grader.testing import auditing
 
+_COMMANDS = ("subprocess.Popen", "os.system")
 _ADVICE = "Import the answer, or use the `student` or `script` fixture. `inspect.getsource` gives their code."
 
 
@@ -26,22 +28,19 @@ def guard_model_answer(assignment: Assignment) -> None:
             named = arguments[:1]
         elif event == "exec":
             named = (getattr(arguments[0], "co_filename", ""),)
-        elif event in ("subprocess.Popen", "os.system"):
+        else:
             command = arguments[event != "os.system"]
             named = tuple(command) if isinstance(command, list | tuple) else (command,)
-        else:
-            return
         for path in (os.fsdecode(each) for each in named if isinstance(each, str | bytes | os.PathLike)):
-            is_command = event in ("subprocess.Popen", "os.system")
             is_answer = (
                 any(name in path for name in names)
-                if is_command
+                if event in _COMMANDS
                 else path.endswith(names) and os.path.realpath(path) in files
             )
             if is_answer and not _is_asked_by_grader():
                 pytest.fail(f"The test uses {path}, which is not the student's file. {_ADVICE}")
 
-    sys.addaudithook(audit)
+    auditing.listen(("open", "exec", *_COMMANDS), audit)
 
 
 def _is_asked_by_grader() -> bool:

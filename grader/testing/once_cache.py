@@ -3,6 +3,7 @@
 Only the model answer's run fills it, so what one student's code asks for saves the next no time.
 """
 
+import copy
 import hashlib
 import inspect
 import pickle
@@ -23,16 +24,17 @@ class OnceCache:
         self.values: dict[str, bytes] = {}
         """Pickled, by the name of the call."""
         self.is_filling = False
-        self._at_hand: dict[str, object] = {}
+        self._computed: dict[str, object] = {}
 
     def recall(self, call: tuple[Any, object, object], compute: Callable[[], object]) -> object:
+        """A copy of the value."""
         name = _name_of(*call)
-        if name in self.values and name not in self._at_hand:
-            self._at_hand[name] = pickle.loads(self.values[name])
-        if name not in self._at_hand:
+        if name not in self._computed:
+            if name in self.values:
+                return pickle.loads(self.values[name])
             with self._computing(name):
-                self._at_hand[name] = self._fill(name, compute) if self.is_filling else compute()
-        return self._at_hand[name]
+                self._computed[name] = self._fill(name, compute) if self.is_filling else compute()
+        return copy.deepcopy(self._computed[name])
 
     def _fill(self, name: str, compute: Callable[[], object]) -> object:
         """The first worker to ask computes the value, while the others wait for it."""

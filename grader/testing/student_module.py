@@ -59,6 +59,8 @@ class Access:
         # A test that takes `student` has only `import` to reach the other answer files with.
         self._check_way(by_import and not ("." in name and self.takes_student))
         self.uses.add(name)
+        if name in self.conversation.functions:
+            return Method(self.conversation.module, name)
         try:
             return getattr(self.conversation.module, name)
         except AttributeError as error:

@@ -46,7 +46,7 @@ class StudentProcess:
         )
         self._channel: Channel | None = None
         self._functions: list[str] = []
-        self._loading = Loading(assignment, program, launcher.scratch, watchdog, loads)
+        self._loading = Loading(assignment, program, launcher, watchdog, loads)
         self._latest: Conversation | None = None
         self.pid = 0
 

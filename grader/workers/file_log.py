@@ -5,8 +5,9 @@ import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import FrameType
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -14,12 +15,14 @@ import msgspec
 from grader.course.config import Course
 from grader.course.sources import kind_of, modified_at, names_in, touched_at
 from grader.course.visibility import GRADER, Visibility, site_folders
+from grader.testing import auditing
 
 _OPENING = frozenset({"open", "exec", "sqlite3.connect"})
 _LISTING = frozenset({"os.listdir", "os.scandir"})
 _STARTING = frozenset({"subprocess.Popen", "os.system"})
 _LOOKING = {os: ("stat", "lstat", "access"), os.path: ("exists", "lexists", "isfile", "isdir")}
 """No audit event tells of these functions. pathlib and glob ask through them."""
+_MACHINERY = ("<frozen importlib", f"{GRADER}{os.sep}")
 Action = Literal["read", "write", "list", "look", "start"]
 
 
@@ -35,21 +38,25 @@ class Entry(NamedTuple):
     """The names in a listed folder, or the `kind_of` what was looked for."""
 
 
-def log_files(log: Path, course: Course) -> None:
-    """From now on this process appends to `log` what the tests do with files, other than a library's."""
-    logger = _Logger(log, course)
-    sys.addaudithook(logger.hear)
+def log_files(log: Path, course: Course, own_folder: Path) -> None:
+    """From now on this process appends to `log` what the tests do with files.
+
+    Those of a library are left out, and those in the worker's `own_folder`.
+    """
+    logger = _Logger(log, course, own_folder)
+    auditing.listen((*_OPENING, "os.mkdir", *_LISTING, *_STARTING), logger.hear)
     for module, names in _LOOKING.items():
         for name in names:
             setattr(module, name, _reporting(getattr(module, name), logger.looked_at))
 
 
 class _Logger:
-    def __init__(self, log: Path, course: Course) -> None:
+    def __init__(self, log: Path, course: Course, own_folder: Path) -> None:
         libraries = (*site_folders(), Path(sysconfig.get_path("stdlib")).resolve(), GRADER)
         packages = [root / top for top, root in Visibility(course).roots.items()]
         self._installed = tuple(f"{folder}{os.sep}" for folder in libraries)
         self._own = tuple(f"{package}{os.sep}" for package in packages)
+        self._temporary = f"{own_folder}{os.sep}"
         places = (course.root, *libraries, *packages)
         self._on_the_way = {str(folder) for place in places for folder in (place, *place.parents)}
         """Resolving a path looks at these folders, which differ between colleagues."""
@@ -85,11 +92,11 @@ class _Logger:
             self.looked_at(path)
 
     def _new(self, action: Action, file: object) -> str | None:
-        """Its absolute path, unless it is a descriptor, a library's, or already in the log."""
+        """Its absolute path, unless it is a descriptor, the worker's, a library's, or already in the log."""
         if not isinstance(file, str | bytes | os.PathLike):
             return None
         path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
-        if (action, path) in self._seen or self._is_library(path):
+        if path.startswith(self._temporary) or (action, path) in self._seen or self._is_library(path):
             return None
         self._seen.add((action, path))
         return path
@@ -110,14 +117,21 @@ class _Logger:
 
     def _is_for_the_tests(self) -> bool:
         """Rather than for pytest, the grader or an import."""
-        for frame, _ in traceback.walk_stack(sys._getframe()):
-            if (file := frame.f_code.co_filename) == __file__:
-                continue
-            if file.startswith(("<frozen importlib", f"{GRADER}{os.sep}")):
+        for file in _calling_files():
+            if file.startswith(_MACHINERY):
                 return False
             if not (file.startswith("<") or self._is_library(file)):
                 return True
         return False
+
+
+def _calling_files() -> Iterator[str]:
+    """From the nearest outwards. `traceback.walk_stack` would work out each line's number too."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if frame.f_globals is not globals() and frame.f_globals is not vars(auditing):
+            yield frame.f_code.co_filename
+        frame = frame.f_back
 
 
 def _reporting(look: Callable[..., Any], report: Callable[[object], None]) -> Callable[..., Any]:

@@ -50,6 +50,8 @@ class _Learnt(NamedTuple):
     once_values: dict[str, bytes]
     libraries: list[str]
     """The installed modules that it imported."""
+    crossed: list[str]
+    """The modules whose classes and functions went to the student's process."""
 
 
 class Service:
@@ -108,7 +110,10 @@ class Service:
             loaded, self._once.is_filling = set(sys.modules), True
             run = self._run(task.answer, plan)
             libraries = libraries_since(loaded)
-            model = _Learnt(plan.seed, run.expectations, run.observations, self._once.values, libraries)
+            crossed = list(self._launcher.visibility.offered)
+            model = _Learnt(
+                plan.seed, run.expectations, run.observations, self._once.values, libraries, crossed
+            )
             counted = scoring([test.case for test in plan.tests])
             asking = {case for case, expectation in run.expectations.items() if expectation.uses}
             return Reply(
@@ -131,6 +136,8 @@ class Service:
         self._diagnosis.begin(model.seed, model.observations)
         if self._job.stay_warm and can_fork():
             warm_up(model.libraries, self._suite.tests, model.observations.values())
+            for module in sys.modules.keys() & model.crossed:
+                self._launcher.visibility.offers(module)
             self._settle()
             if self._job.meets_every_mistake:
                 self._diagnosis.signatures = self._apart(

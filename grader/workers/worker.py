@@ -64,7 +64,7 @@ def _work(folder: Path, tasks: IO[bytes], replies: IO[bytes]) -> None:
         from grader.workers.service import Service
 
         if job.opened_log:
-            log_files(job.opened_log, course)
+            log_files(job.opened_log, course, folder)
         Service(job, folder, launcher, tasks, replies).main()
     finally:
         launcher.close()

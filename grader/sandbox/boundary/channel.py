@@ -29,7 +29,7 @@ class Channel:
         if tree * wire.TREE_SHARE > self._limit or arrays > self._limit:
             raise BadMessage("it is too large")
         self.received += tree * wire.TREE_SHARE + arrays
-        return self._read(tree), self._read(arrays)
+        return self._read(tree), self._read(arrays) if arrays else b""
 
     def close(self) -> None:
         self._replies.close()

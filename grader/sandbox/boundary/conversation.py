@@ -33,6 +33,8 @@ from grader.verdicts import Verdict
 
 T = TypeVar("T")
 MAX_NESTING = 40
+_CALLBACK = (int, str, tuple, dict)
+"""The types of a handle's number, the member that is called, and the arguments."""
 _CHECK_FAILED = "a check in the test failed"
 
 
@@ -83,7 +85,9 @@ class Conversation:
             proxies: tuple[Any, ...] = (*kept.remotes.values(), *kept.classes.values())
             for address in (*self._addresses.values(), *(proxy._grader_address for proxy in proxies)):
                 address.peer = self
-        self.module = self._remotes[0] = new_remote(Remote, Address(self, 0, "module", set(functions)))
+        self.functions = set(functions)
+        """Those of the student's module that are known without asking."""
+        self.module = self._remotes[0] = new_remote(Remote, Address(self, 0, "module", self.functions))
         self.texts: dict[int, str] = {}
         self.recorder = Recorder()
         self.calls: list[Call] = []
@@ -186,16 +190,17 @@ class Conversation:
     @_in_turn
     def call(self, target: Any, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         updated = [value.value for value in (*args, *kwargs.values()) if type(value) is InPlace]
-        name = method or target._grader_address.name
-        self.called |= {name, target._grader_address.name}
+        owner = "module" if target is self.module else target._grader_address.name
+        name = method or owner
+        self.called.update((name, owner))
         if not self._depth:
             if not method:
                 self.recorder.forget_lookup(name)
-            call = Call(name, args, kwargs, target._grader_address.name if method else "")
+            call = Call(name, args, kwargs, owner if method else "")
             self.calls.append(as_made(call) if updated or self.changes.are_shown else call)
             self.call_count += 1
             del self.calls[1:-3]
-        if not all(map(is_updatable, updated)):
+        if updated and not all(map(is_updatable, updated)):
             raise TypeError("inplace(...) takes an array, frame, tensor, dict, list, set or deque")
         steps = (f".{method}", CALL) if method else (CALL,)
         bare = unwrap(args, kwargs, lambda value: value) if updated else (args, kwargs)
@@ -247,7 +252,8 @@ class Conversation:
             prepare()
         is_placed = steps and self._kinds.needs_occasions
         occasion = occasion_of(arguments_of(request), self.has_class) if is_placed else None
-        message = self._sender.dumps(request)
+        is_function = request[0] == "call" and request[1] is self.module  # a handle takes longer to send
+        message = self._sender.dumps(("call", None, *request[2:]) if is_function else request)
         self._depth += 1
         try:
             self._channel.send(self._token, message)
@@ -280,14 +286,13 @@ class Conversation:
                 case wire.RETURNED | wire.RAISED, _:
                     self.spent |= bool(message.flags & wire.SPENT) and not self.outlives_threads
                     return message, raw
-                case wire.CALLS, (int(number), str(name), tuple(args), dict(kwargs)):
+                case wire.CALLS, call if type(call) is tuple and tuple(map(type, call)) == _CALLBACK:
                     self.recorder.callback(raw)
                     if self._kinds.is_learning or message.saw_empty or message.saw_object:
-                        for step, argument in callback_arguments(
-                            self._sender.callback_name(number, name), message
-                        ):
+                        name = self._sender.callback_name(*call[:2])
+                        for step, argument in callback_arguments(name, message):
                             self._kinds.on_argument(step, argument, loosely=True)
-                    self._channel.send(self._token, self._call_back(number, name, args, kwargs, raw))
+                    self._channel.send(self._token, self._call_back(raw, *call))
                 case wire.CHANGES, dict(changes):
                     self.sharing.take_argument_changes(changes)
                 case wire.LINKS_CHANGED, dict(changes):
@@ -310,7 +315,7 @@ class Conversation:
                     raise BadMessage("it is malformed")
 
     def _call_back(
-        self, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object], raw: Raw
+        self, raw: Raw, number: int, name: str, args: tuple[object, ...], kwargs: dict[str, object]
     ) -> bytes:
         try:
             if self._depth > MAX_NESTING:

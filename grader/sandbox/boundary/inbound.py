@@ -72,6 +72,8 @@ class Decoder:
         """Whether some part may hold nothing, or be an object. If neither, its kind needs no check."""
         try:
             self.kind, self.flags, payload = _MESSAGE.decode(tree)
+            # A callback without keywords has an empty dictionary, which is no value of the student's.
+            self._envelope = 2 if self.kind == wire.CALLS else 1
             self.payload = self._decode(payload, 0)
         except (BadMessage, MemoryError):
             raise
@@ -92,8 +94,10 @@ class Decoder:
         return _RULES[node[0]](self, node[1:], depth + 1)
 
     def _each(self, nodes: list[Any], depth: int) -> list[Any]:
-        self.saw_empty |= not nodes and depth > 1
+        self.saw_empty |= not nodes and depth > self._envelope
         self._unfolded += 8 * len(nodes)
+        if _ATOMS.issuperset(map(type, nodes)):
+            return nodes
         return [node if type(node) in _ATOMS else self._decode(node, depth) for node in nodes]
 
     def _dict(self, nodes: list[Any], depth: int) -> dict[object, object]:
@@ -265,7 +269,7 @@ def _count(number: object) -> int:
 
 
 def _shape(shape: list[object]) -> list[int]:
-    if len(shape) > 32 or math.prod(max(_count(side), 1) for side in shape) > 10**14:
+    if len(shape) > 32 or math.prod(filter(None, map(_count, shape))) > 10**14:
         raise BadMessage("it holds an array of a refused shape")
     return shape  # type: ignore[return-value]
 

@@ -23,6 +23,7 @@ from grader.sandbox.boundary.proxies import SPECIAL_METHODS, Copied, Method, Pee
 from grader.sandbox.boundary.training import Training
 from grader.sandbox.guest import handles, wire
 
+_GUEST = f"{handles.__package__}."
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.MethodWrapperType)
 _FILE_METHODS = (
     "read",
@@ -121,9 +122,9 @@ class Sender(pickle.Pickler):
         kind = type(value)
         if kind is np.ndarray and value.dtype.kind in wire.ARRAY_KINDS:
             return handles.array, (value.dtype.str, value.shape, value.tobytes())
-        if kind is types.FunctionType and str(value.__module__).startswith(f"{handles.__package__}."):
+        if kind is types.FunctionType and str(value.__module__).startswith(_GUEST):
             return NotImplemented
-        if issubclass(kind, Remote | RemoteClass):
+        if issubclass(kind, (Remote, RemoteClass)):
             if value._grader_address.peer is not self._peer:
                 raise RuntimeError(f"{value!r} comes from another test, and handles expire with their test")
             return handles.kept, (value._grader_address.number,)

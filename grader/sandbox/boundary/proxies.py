@@ -12,6 +12,8 @@ from typing import Any, Protocol
 
 from grader.sandbox.guest.library_classes import library_class
 
+UNREADABLE = ("__", "_grader_")
+"""How the names begin that a test cannot read of a student's object, but for the following."""
 _READABLE = frozenset({"__doc__", "__name__", "__qualname__", "__annotations__", "__dict__"})
 """NumPy and SymPy take orders from other such names, as from `__array_interface__`."""
 TEST_CODE: set[int] = set()
@@ -53,7 +55,7 @@ class Address:
 
 def read_attribute(owner: Any, name: str) -> Any:
     address: Address = owner._grader_address
-    if name.startswith(("__", "_grader_")) and name not in _READABLE:
+    if name.startswith(UNREADABLE) and name not in _READABLE:
         raise AttributeError(f"a test cannot read {name} of the student's {address.name}")
     if name in address.methods:
         return Method(owner, name)
@@ -219,14 +221,16 @@ class Method:
         self._grader_owner, self._grader_name = owner, name
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
-        return peer_of(self._grader_owner).call(self._grader_owner, self._grader_name, args, kwargs)
+        owner = self._grader_owner
+        return owner._grader_address.peer.call(owner, self._grader_name, args, kwargs)
 
-    def __getattribute__(self, name: str) -> Any:
-        if name in _READABLE and name != "__dict__":
-            return peer_of(self._grader_owner).ask("getattr", self, name)
-        return object.__getattribute__(self, name)
+    @property
+    def __doc__(self) -> Any:  # type: ignore[override]
+        return peer_of(self._grader_owner).ask("getattr", self, "__doc__")
 
     def __getattr__(self, name: str) -> Any:
+        if name in _READABLE and name != "__dict__":
+            return peer_of(self._grader_owner).ask("getattr", self, name)
         if name.startswith("_"):
             raise AttributeError(name)
         return peer_of(self._grader_owner).ask("getattr", self, name, label=f".{name}")

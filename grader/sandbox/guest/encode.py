@@ -110,7 +110,12 @@ class Encoder:
         return self._record(value, depth) or self._plain(value, depth)
 
     def _each(self, values: Iterable[object], depth: int) -> list[object]:
-        return [value if type(value) in _ATOMS else self.encode(value, depth + 1) for value in values]
+        return [
+            value
+            if type(value) in _ATOMS or (type(value) is int and abs(value) < 2**63)
+            else self.encode(value, depth + 1)
+            for value in values
+        ]
 
     def _array(self, value: np.ndarray | np.generic, depth: int) -> object:
         plain = np.asarray(value)
@@ -130,7 +135,7 @@ class Encoder:
         return [wire.VIEW, node, self._arguments[id(base)], *place]
 
     def _mapping(self, value: dict[object, object], depth: int) -> object:
-        entries = self._each((part for entry in value.items() for part in entry), depth)
+        entries = self._each(itertools.chain.from_iterable(value.items()), depth)
         if isinstance(value, collections.defaultdict):
             factory = value.default_factory
             name = next((n for n, known in wire.DEFAULT_FACTORIES.items() if known is factory), None)
@@ -181,7 +186,7 @@ class Encoder:
         if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic | sympy.MatrixBase):
             return [wire.SYMPY, _expression(value, sympy, depth)]
         if isinstance(value, _ITEMS):
-            return [wire.ITEMS, *self._each((part for entry in value for part in entry), depth)]
+            return [wire.ITEMS, *self._each(itertools.chain.from_iterable(value), depth)]
         for base, tag in _COLLECTIONS:
             if isinstance(value, base):
                 return [tag, *self._each(value, depth)]

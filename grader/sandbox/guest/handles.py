@@ -4,6 +4,7 @@ The trusted side names these functions in its pickles.
 """
 
 import collections
+import copyreg
 import functools
 import importlib
 import io
@@ -160,3 +161,8 @@ def _exit(owner: Handle, kind: object, error: object, traceback: object) -> obje
 def student_globals() -> dict[str, object]:
     """Where a notebook's live functions look up their global names."""
     return vars(Handle.link.objects[0])
+
+
+# A pickle names the commonest by a number, from the range for private use, which spares an import for each.
+for _code, _function in enumerate((array, kept, handle, generator), start=240):
+    copyreg.add_extension(__name__, _function.__name__, _code)

@@ -173,7 +173,8 @@ class Server:
         fixed: list[set[int]],
         watched: dict[int, object],
     ) -> tuple[object, ...]:
-        function = self.method(target, method) if method else target
+        """Without a target, `method` is a function of the student's module."""
+        function = self.method(self._module if target is None else target, method) if method else target
         # A list or a dictionary with methods of its own, which the test makes in order to call them.
         if (
             isinstance(function, type)

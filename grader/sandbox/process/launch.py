@@ -68,6 +68,7 @@ class Launcher(ABC):
         self.machine = Machine(assignment, self.scratch)
         self.visibility = Visibility(assignment.course)
         self.core = SharedCore()
+        self.starter_code = starter_code(assignment)
         self._assignment, self._folder = assignment, folder
         self._log = (folder / "log").open("ab")
         self._log_reader = (folder / "log").open("rb", buffering=0)
@@ -133,8 +134,7 @@ class Launcher(ABC):
             provided_roots={top: str(root) for top, root in self.visibility.roots.items()},
             provided=list(course.provided),
             preload=list(preload),
-            likely_imports=imported_modules(starter_code(assignment))
-            + (self._for_tests() if preload else []),
+            likely_imports=imported_modules(self.starter_code) + (self._for_tests() if preload else []),
             many=bool(preload),
             scratch=str(self.scratch.path),
             memory_bytes=int(assignment.memory_mb * MEGABYTE),

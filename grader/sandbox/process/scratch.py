@@ -23,7 +23,7 @@ MACHINE_ERRORS = frozenset(
 
 class Scratch:
     def __init__(self, path: Path, limit: int) -> None:
-        self.path = path
+        self.path, self._disk = path, path.parent
         self._limit = limit
         self._allowed = self._left = (limit, MAX_ENTRIES)
         """Bytes and entries: with what was staged, and what remained at the last look."""
@@ -45,7 +45,8 @@ class Scratch:
         self._shortage = None
         try:
             for name, data in files.items():
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                if "/" in name:
+                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.path / name).write_bytes(data)
         except OSError as error:
             if error.errno in MACHINE_ERRORS:
@@ -93,7 +94,7 @@ class Scratch:
         """
         if self._shortage:
             raise self._shortage
-        with tempfile.TemporaryFile(dir=self.path.parent, buffering=0) as file:
+        with tempfile.TemporaryFile(dir=self._disk, buffering=0) as file:
             file.write(b"?")
             if sys.platform == "linux" and (complains or self.path.stat().st_mtime_ns != _UNTOUCHED):
                 os.posix_fallocate(file.fileno(), 0, max(min(self._left[0], self._limit), 1))
@@ -123,11 +124,18 @@ class Scratch:
 
     def _require_room(self) -> None:
         size, entries = self._left
-        disk = self.path.parent
-        if (free := shutil.disk_usage(disk).free) < size:
+        free, free_entries = _room_on(self._disk)
+        if free < size:
             room = f"{free / MEGABYTE:.0f} MB free, and student code may write {self._limit / MEGABYTE:g} MB"
-            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(disk.parent))
-        # Some file systems have no fixed number of inodes, and report 0.
-        if sys.platform != "win32" and (inodes := os.statvfs(disk)).f_files and inodes.f_favail < entries:
-            room = f"room for {inodes.f_favail} more files, and student code may write {MAX_ENTRIES}"
-            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(disk.parent))
+            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(self._disk.parent))
+        if free_entries < entries:
+            room = f"room for {free_entries} more files, and student code may write {MAX_ENTRIES}"
+            raise OSError(errno.ENOSPC, f"Its temporary disk has {room}", str(self._disk.parent))
+
+
+def _room_on(disk: Path) -> tuple[int, int]:
+    """In bytes and in entries. Some file systems have no fixed number of entries."""
+    if sys.platform == "win32":
+        return shutil.disk_usage(disk).free, sys.maxsize
+    status = os.statvfs(disk)
+    return status.f_bavail * status.f_frsize, status.f_favail if status.f_files else sys.maxsize

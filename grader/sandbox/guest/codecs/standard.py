@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import fractions
+import functools
 import pathlib
 import re
 import uuid
@@ -19,6 +20,7 @@ _DTYPE = re.compile(rf"[<>|=][{wire.ARRAY_KINDS}][1-9]\d{{0,6}}(\[[a-zA-Z]{{1,2}
 _SPARSE_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 
 
+@functools.lru_cache(maxsize=64)
 def array_dtype(name: str) -> np.dtype:
     """The type of an array whose entries are bytes alone, with no pointer among them."""
     if not _DTYPE.fullmatch(name):
