@@ -1,5 +1,6 @@
 """The strict comparison of numbers and arrays. NumPy is imported on first use, so commands start quickly."""
 
+import sys
 from typing import Any
 
 
@@ -56,6 +57,6 @@ def _numbers(value: Any) -> Any:
     if array.dtype.kind not in "biufc":
         return None
     array = array.astype(complex if array.dtype.kind == "c" else float)
-    if isinstance(value, np.ma.MaskedArray):
+    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):  # it is slow to import
         array[np.ma.getmaskarray(value)] = np.nan
     return array

@@ -7,7 +7,7 @@ import mimetypes
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from grader.course.config import Course
@@ -121,11 +121,12 @@ def _locate(top: str, course: Course) -> Path:
     return Path(locations[0]).parent.resolve()
 
 
-def _without(path: Path, withheld: set[Path]) -> Iterator[Path]:
+def _without(path: Path, withheld: Collection[Path]) -> Iterator[Path]:
     """Paths that together cover `path`, less what is withheld beneath it. Landlock has no deny rule."""
     if path in withheld or not os.access(path, os.R_OK):
         return
-    beneath = {secret for secret in withheld if secret.is_relative_to(path)}
+    inside = os.path.normcase(os.path.join(path, ""))  # noqa: PTH118 (`is_relative_to` is too slow for this)
+    beneath = {secret for secret in withheld if os.path.normcase(secret).startswith(inside)}
     if not beneath:
         yield path
         return

@@ -20,15 +20,15 @@ def checks_an_argument(function: Any) -> bool:
         return False
     code = inspect.unwrap(function).__code__
     variables = {*code.co_varnames, *code.co_cellvars}
-    statements = [node for node in ast.walk(test) if isinstance(node, ast.Assign | ast.Assert | ast.Expr)]
+    statements = [node for node in _nodes(test) if isinstance(node, ast.Assign | ast.Assert | ast.Expr)]
     nested = (
-        node for node in ast.walk(test) if isinstance(node, ast.Lambda | ast.FunctionDef) and node is not test
+        node for node in _nodes(test) if isinstance(node, ast.Lambda | ast.FunctionDef) and node is not test
     )
     # The variables that may hold the student's results, or that their code can reach.
     reached = {name for node in nested for name in _names(node)} | {"student"}
     # So may those that a loop, a `with` or a `:=` sets.
-    assigned_plainly = {id(n) for s in statements if isinstance(s, ast.Assign) for n in ast.walk(s)}
-    stored = (n for n in ast.walk(test) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    assigned_plainly = {id(n) for s in statements if isinstance(s, ast.Assign) for n in _nodes(s)}
+    stored = (n for n in _nodes(test) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     reached |= {name.id for name in stored if id(name) not in assigned_plainly}
     passed: set[str] = set()
     for statement in sorted(statements, key=lambda node: node.lineno):
@@ -36,7 +36,7 @@ def checks_an_argument(function: Any) -> bool:
         is_check = isinstance(statement, ast.Assert) or "assert" in ast.unparse(statement).partition("(")[0]
         if is_check and any((names - {argument}).isdisjoint(reached) for argument in passed & names):
             return True
-        for call in ast.walk(statement):
+        for call in _nodes(statement):
             if isinstance(call, ast.Call) and "student" in _names(call.func):
                 given = (*call.args, *(keyword.value for keyword in call.keywords))
                 passed |= {value.id for value in given if isinstance(value, ast.Name)}
@@ -54,10 +54,10 @@ def asks_if_it_is_an_argument(function: Any) -> bool:
     if (test := _tree(function)) is None:
         return False
     theirs = _theirs(test)
-    calls = (n for n in ast.walk(test) if isinstance(n, ast.Call) and _root(n.func) in theirs)
+    calls = (n for n in _nodes(test) if isinstance(n, ast.Call) and _root(n.func) in theirs)
     given = (value for call in calls for value in (*call.args, *(k.value for k in call.keywords)))
     passed = {value.id for value in given if isinstance(value, ast.Name)}
-    return any(_root(side) in passed for node in ast.walk(test) for side in _identified(node))
+    return any(_root(side) in passed for sides in _identities(test) for side in sides)
 
 
 @functools.cache
@@ -70,18 +70,20 @@ def relies_on_sharing(function: Any) -> bool:
     def is_theirs(side: ast.expr) -> bool:  # not the `expected` of `student.is_prime(n) is expected`
         return _root(side) in theirs and ast.unparse(side) not in parameters
 
-    return asks_if_it_is_an_argument(function) or any(
-        (_changes_an_attribute(node) and _names(node) & theirs)
-        or ((sides := _identified(node)) and all(map(is_theirs, sides)))
-        for node in ast.walk(test)
+    changes = (node for node in _nodes(test) if type(node) in (ast.Expr, ast.Subscript))
+    return (
+        asks_if_it_is_an_argument(function)
+        or any(_changes_an_attribute(node) and _names(node) & theirs for node in changes)
+        or any(all(map(is_theirs, sides)) for sides in _identities(test))
     )
 
 
+@functools.cache
 def _theirs(test: ast.FunctionDef) -> set[str]:
     """The variables that may hold something of the student's. A fixture may give their object."""
     theirs = {"student", *(argument.arg for argument in test.args.args)} - {"self"}
     bindings: list[tuple[ast.expr, ast.expr]] = []
-    for node in ast.walk(test):
+    for node in _nodes(test):
         if isinstance(node, ast.Assign):
             bindings += ((target, node.value) for target in node.targets)
         elif isinstance(node, ast.For | ast.comprehension):
@@ -91,6 +93,12 @@ def _theirs(test: ast.FunctionDef) -> set[str]:
         if _names(value) & from_student:
             from_student |= _names(target)
     return theirs | from_student
+
+
+@functools.cache
+def _identities(test: ast.FunctionDef) -> list[list[ast.expr]]:
+    questions = (node for node in _nodes(test) if type(node) in (ast.Compare, ast.Call))
+    return list(filter(None, map(_identified, questions)))
 
 
 def _identified(node: ast.AST) -> list[ast.expr]:
@@ -130,8 +138,14 @@ def _tree(function: Any) -> ast.FunctionDef | None:
     return _functions(code.co_filename).get(code.co_firstlineno) if code else None
 
 
+@functools.cache
+def _nodes(node: ast.AST) -> tuple[ast.AST, ...]:
+    """Itself, and all beneath it."""
+    return tuple(ast.walk(node))
+
+
 def _names(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return {part.id for part in _nodes(node) if isinstance(part, ast.Name)}
 
 
 @functools.cache

@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import pytest
 
@@ -217,6 +216,8 @@ def _is_stub(failure: Stopped) -> bool:
 
 @contextlib.contextmanager
 def _captured() -> Iterator[Sequence[io.StringIO]]:
+    from unittest import mock
+
     streams = io.StringIO(), io.StringIO()
     with (
         contextlib.redirect_stdout(streams[0]),

@@ -29,36 +29,35 @@ class OnceCache:
     def recall(self, call: tuple[Any, object, object], compute: Callable[[], object]) -> object:
         """A copy of the value."""
         name = _name_of(*call)
-        if name not in self._computed:
-            if name in self.values:
-                return pickle.loads(self.values[name])
+        if name not in self.values and name not in self._computed:
             with self._computing(name):
-                self._computed[name] = self._fill(name, compute) if self.is_filling else compute()
-        return copy.deepcopy(self._computed[name])
+                if self.is_filling:
+                    self.values[name] = self._fill(name, compute)
+                else:
+                    self._computed[name] = compute()
+        return pickle.loads(self.values[name]) if name in self.values else copy.deepcopy(self._computed[name])
 
-    def _fill(self, name: str, compute: Callable[[], object]) -> object:
+    def _fill(self, name: str, compute: Callable[[], object]) -> bytes:
         """The first worker to ask computes the value, while the others wait for it."""
         if self._shared is None:
-            return self._keep(name, compute())
+            return _pickled(compute())
         from filelock import FileLock
 
         path = self._shared / name
         with FileLock(path.with_suffix(".lock")):
-            if path.exists():
-                return self._keep(name, pickle.loads(path.read_bytes()))
-            value = self._keep(name, compute())
-            path.with_suffix(".part").write_bytes(self.values[name])
-            path.with_suffix(".part").replace(path)
-            return value
+            if not path.exists():
+                path.with_suffix(".part").write_bytes(_pickled(compute()))
+                path.with_suffix(".part").replace(path)
+            return path.read_bytes()
 
-    def _keep(self, name: str, value: object) -> object:
-        import cloudpickle
 
-        try:
-            self.values[name] = cloudpickle.dumps(value)
-        except _UNPICKLABLE as error:
-            raise TypeError(f"a @once function must return something that can be copied: {error}") from None
-        return value
+def _pickled(value: object) -> bytes:
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(copy.deepcopy(value))  # the pickle of a read-only array would be one too
+    except _UNPICKLABLE as error:
+        raise TypeError(f"a @once function must return something that can be copied: {error}") from None
 
 
 def _name_of(function: Any, args: object, kwargs: object) -> str:

@@ -14,13 +14,13 @@ import types
 import warnings
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import pytest
 
 from grader.sandbox.boundary.conversation import Conversation
 from grader.sandbox.boundary.kinds import is_proxy
+from grader.sandbox.guest.on_import import after_import
 from grader.testing.student_module import StudentModule
 
 _ABSENT = object()
@@ -48,9 +48,7 @@ class Patches:
         for method in ("setLevel", "addHandler"):
             _before(logging.Logger, method, lambda log, *a, **k: self._levels.setdefault(log, log.level))
         _before(pytest.MonkeyPatch, "setattr", self._on_monkeypatch)
-        _before(
-            type(mock.patch.object(sys, "argv")), "__enter__", lambda p: self._watch(p.getter(), p.attribute)
-        )
+        after_import("unittest.mock", self._watch_mock)
 
     def watch_seeds(self) -> None:
         """Before the tests are collected, which may import these by name."""
@@ -126,6 +124,10 @@ class Patches:
             return None
         levels = {logger.name: logger.level for logger, old in self._levels.items() if logger.level != old}
         return levels | {logging.root.name: logging.root.level}
+
+    def _watch_mock(self, mock: Any) -> None:
+        patcher = type(mock.patch.object(sys, "argv"))
+        _before(patcher, "__enter__", lambda patch: self._watch(patch.getter(), patch.attribute))
 
     def _on_monkeypatch(
         self, patcher: object, target: Any, name: object = None, *rest: object, **named: object

@@ -185,6 +185,7 @@ class AnswerImporter:
             for file in assignment.answer_files
         }
         self._names = {module_of(file).rpartition(".")[2] for file in assignment.answer_files}
+        self._beside_tests = f"{assignment.folder}{os.sep}"
         self.imported: set[str] = set()
         self._modules: set[str] = set()
         self._bindings: list[tuple[dict[str, Any], str, Imported]] = []
@@ -219,7 +220,7 @@ class AnswerImporter:
         if type(module) is not types.ModuleType:
             return False
         place = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), "")
-        return str(place).startswith(f"{self._assignment.folder}{os.sep}")
+        return str(place).startswith(self._beside_tests)
 
     def bind(self, access: Access, mentioned: Container[str] = ()) -> None:
         """Give those variables this student's classes and values. A function is looked up when called."""

@@ -47,13 +47,15 @@ def own_worker(assignment: Assignment, pytest_json: Path | None = None) -> Itera
             before = None
         if before:
             worker.model, worker.signatures = before.model, list(before.signatures)
-        yield worker
-        if worker.model and worker.model.has_passed:
-            version.add_opened(opened.so_far())
-            parts = version.parts | (before.version if before else {})
-            now = _Remembered(surroundings, parts, worker.model, worker.signatures)
-            if now != before and opened.is_complete and not version.edited_since():
-                _write(path, now)
+        try:
+            yield worker
+        finally:  # a student who has seen the score may well stop the search for the faulty line
+            if worker.model and worker.model.has_passed:
+                version.add_opened(opened.so_far())
+                parts = version.parts | (before.version if before else {})
+                now = _Remembered(surroundings, parts, worker.model, worker.signatures)
+                if now != before and opened.is_complete and not version.edited_since():
+                    _write(path, now)
 
 
 def _surroundings(assignment: Assignment) -> bytes:

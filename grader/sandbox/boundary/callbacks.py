@@ -2,13 +2,13 @@
 
 import dataclasses
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
-from unittest.mock import NonCallableMock
 
 import numpy as np
 
-from grader.sandbox.boundary.outbound import Exposed
+from grader.sandbox.boundary.outbound import Exposed, is_mock
 
 MAX_STEPS = 200
 MAX_STEP_BYTES = 8192
@@ -84,8 +84,8 @@ def takes(function: Any, args: tuple[object, ...], kwargs: dict[str, object]) ->
 
 def _public(owner: object, name: object) -> str:
     """Neither a private name, nor one by which a Mock is set up or questioned."""
-    is_controls = isinstance(owner, NonCallableMock) and (
-        name == "method_calls" or name in dir(NonCallableMock)
+    is_controls = is_mock(type(owner)) and (
+        name == "method_calls" or name in dir(sys.modules["unittest.mock"].NonCallableMock)
     )
     if type(name) is not str or name.startswith("_") or is_controls or "attr" in name.split("_"):
         raise AttributeError(f"{type(owner).__name__!r} object has no attribute {name!r}")

@@ -12,7 +12,6 @@ import types
 import unittest
 from collections.abc import Callable
 from typing import Any, NamedTuple
-from unittest.mock import NonCallableMock
 
 import numpy as np
 
@@ -152,7 +151,7 @@ class Sender(pickle.Pickler):
     def _reduce_other(self, value: Any, kind: type) -> Any:
         if issubclass(kind, pathlib.Path) and str(value) in self.given_paths:
             return pathlib.Path, (self.given_paths[str(value)],)
-        if isinstance(value, NonCallableMock):  # with a `spec`, it claims to be of that class
+        if is_mock(kind):  # with a `spec`, it claims to be of that class
             return self._as_handle(value)
         if isinstance(value, type):
             # SymPy's undefined functions are classes that have a rule of their own.
@@ -236,6 +235,11 @@ class _LinkingPickler(pickle.Pickler):
         return self._sender.reducer_override(value)
 
 
+def is_mock(kind: type) -> bool:
+    """Without importing `unittest.mock`, which brings all of asyncio."""
+    return issubclass(kind, getattr(sys.modules.get("unittest.mock"), "NonCallableMock", ()))
+
+
 def _name_of(value: object) -> str:
     return value.__name__ if isinstance(value, (type, *_FUNCTIONS)) else type(value).__name__
 
@@ -248,7 +252,7 @@ def _reachable(
     methods = [name for name in handles.SPECIAL_METHODS if any(vars(base).get(name) for base in kind.__mro__)]
     if kind is types.FunctionType:
         return ("__call__", "__get__"), ()
-    if issubclass(kind, NonCallableMock):
+    if is_mock(kind):
         return (*methods, "__getattr__"), ()
     if issubclass(kind, io.IOBase):
         methods += [name for name in _FILE_METHODS if hasattr(kind, name)]

@@ -6,12 +6,11 @@ so whatever reaches `eval` must also be plain mathematics.
 """
 
 import ast
-import importlib.machinery
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from grader.sandbox.boundary.symbolic import FUNCTION_NAME, SYMBOL_NAME
+from grader.sandbox.guest.on_import import after_import
 
 _PARSER = "sympy.parsing.sympy_parser"
 _NODES = (
@@ -28,24 +27,7 @@ class TextRefused(TypeError):
 
 def install(is_from_student: Callable[[str], bool]) -> None:
     """Guard the parser now, or as soon as a test imports it."""
-    if _PARSER in sys.modules:
-        _guard(sys.modules[_PARSER], is_from_student)
-        return
-
-    class OnImport:
-        def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-            spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name == _PARSER else None
-            if spec:
-                execute = spec.loader.exec_module
-
-                def execute_and_guard(module: object) -> None:
-                    execute(module)
-                    _guard(module, is_from_student)
-
-                spec.loader.exec_module = execute_and_guard
-            return spec
-
-    sys.meta_path.insert(0, OnImport())
+    after_import(_PARSER, lambda parser: _guard(parser, is_from_student))
 
 
 def _guard(parser: Any, is_from_student: Callable[[str], bool]) -> None:

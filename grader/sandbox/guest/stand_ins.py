@@ -1,14 +1,13 @@
 """What ordinary code expects and a sandbox lacks: a user, semaphores, a screen and a list of fonts."""
 
 import contextlib
-import importlib.machinery
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+from grader.sandbox.guest.on_import import after_import
 
 USER = "student"
 _RECURSIVE_MUTEX = 0
@@ -16,47 +15,25 @@ _RECURSIVE_MUTEX = 0
 
 def install(font_lists: dict[str, str]) -> None:
     _name_the_user()
-    adaptations: dict[str, Callable[[Any], None]] = {
-        "multiprocessing.synchronize": _keep_semaphores_in_process,
-        "multiprocessing.heap": _keep_shared_values_in_scratch,
-        "matplotlib.backends.registry": _draw_without_a_screen,
-    }
-    for name in adaptations.keys() & sys.modules.keys():
-        adaptations[name](sys.modules[name])
-    sys.meta_path.insert(0, _Adapter(adaptations, font_lists))
+    after_import("multiprocessing.synchronize", _keep_semaphores_in_process)
+    after_import("multiprocessing.heap", _keep_shared_values_in_scratch)
+    after_import("matplotlib.backends.registry", _draw_without_a_screen)
+    sys.meta_path.insert(0, _FontSupplier(font_lists))
 
 
-class _Adapter:
-    """Adapts a library when it is imported, so that code which never imports it pays nothing."""
+class _FontSupplier:
+    """Finds no module. Just before Matplotlib reads its fonts, it writes them into the scratch folder."""
 
-    def __init__(self, adaptations: dict[str, Callable[[Any], None]], font_lists: dict[str, str]) -> None:
-        self._adaptations, self._font_lists = adaptations, font_lists
+    def __init__(self, font_lists: dict[str, str]) -> None:
+        self._font_lists = font_lists
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: object = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        if name == "matplotlib.font_manager":
-            self._supply_font_lists()
-        if name not in self._adaptations or not (
-            spec := importlib.machinery.PathFinder.find_spec(name, path)
-        ):
-            return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
-
-        def execute_and_adapt(module: ModuleType) -> None:
-            execute(module)
-            self._adaptations[name](module)
-
-        loader.exec_module = execute_and_adapt
-        return spec
-
-    def _supply_font_lists(self) -> None:
-        """Each process gets a copy of its own, in its scratch folder."""
+    def find_spec(self, name: str, *context: object) -> None:
+        if name != "matplotlib.font_manager":
+            return
         with contextlib.suppress(OSError):  # Matplotlib then makes its own list
             (cache := Path(sys.modules["matplotlib"].get_cachedir())).mkdir(parents=True, exist_ok=True)
-            for name, text in self._font_lists.items():
-                (cache / name).write_text(text, encoding="utf-8")
+            for file, text in self._font_lists.items():
+                (cache / file).write_text(text, encoding="utf-8")
 
 
 class ThreadSemaphore:

@@ -205,3 +205,19 @@ def test_verify_names_a_test_that_catches_a_mistake_only_under_plain_pytest(tmp_
     (assignment.folder / "mistakes.py").write_text(mistake)
     faults = verify(assignment, 1, False, False).faults
     assert any(mentions(fault, "shares", "fails", "test_hidden.py::test_it", "pytest") for fault in faults)
+
+
+def test_mock_works_when_the_test_itself_imports_it(tmp_path):
+    tests = """
+        def test_it(student):
+            from unittest import mock
+
+            source = mock.Mock(**{"read.return_value": 4})
+            with mock.patch("math.sqrt", return_value=7):
+                assert student.root(source) == 7
+            source.read.assert_called_once()
+    """
+    model = "import math\ndef root(source): return math.sqrt(source.read())"
+    with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
+        assert passes(worker, model) == {"it": True}
+        assert passes(worker, "def root(source): return source.read() ** 0.5") == {"it": False}

@@ -36,6 +36,16 @@ STATEFUL = """
     def drawn():
         return np.random.rand()
 
+    @once
+    def frozen():
+        return {"numbers": np.broadcast_to(3.0, 2)}
+
+    def test_once_gives_copies(student):
+        for _ in range(2):
+            numbers = frozen()["numbers"]
+            numbers += 1
+            assert student.mean(list(numbers)) == 4
+
     def test_generator(student):
         for n in CASES:
             assert student.mean([n]) == n

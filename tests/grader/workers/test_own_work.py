@@ -1,5 +1,7 @@
 """A second `grade` runs neither the model answer nor a known mistake again, unless the course has changed."""
 
+import contextlib
+
 import pytest
 from courses import STATISTICS, answer, attempt, statistics_course, write
 
@@ -58,6 +60,13 @@ def test_the_second_grade_is_the_first_without_the_other_answers(course):
     assert first[0].mistakes == {"mean": ("You return the median.",)}
     assert second[0] == first[0]
     assert (first[1], second[1]) == (3, 1)
+
+
+def test_a_grade_that_is_stopped_after_the_score_is_remembered(course):
+    with contextlib.suppress(KeyboardInterrupt), own_worker(course.assignment) as worker:
+        course.run(worker, MEDIAN)
+        raise KeyboardInterrupt
+    assert course.grade(MEDIAN)[1] == 1
 
 
 @pytest.mark.parametrize("file", ["data", "oracle"])
