@@ -123,9 +123,10 @@ def _is_plain(item: pytest.Function) -> bool:
     has_conftest = any(
         name.endswith("conftest.py") for name, _ in item.config.pluginmanager.list_name_plugin()
     )
+    has_plugin = len(item.config.hook.pytest_pyfunc_call.get_hookimpls()) > 1
     ours = {marker.split(":")[0].split("(")[0] for marker in MARKERS}
     needs_fixtures = fixture_modules(item) - {"grader.testing.fixtures"} or _SET_UP & set(item.fixturenames)
-    return marks <= ours and not (needs_fixtures or has_conftest or item.cls)
+    return marks <= ours and not (needs_fixtures or has_conftest or has_plugin or item.cls)
 
 
 def _question(assignment: Assignment, item: pytest.Item) -> str:

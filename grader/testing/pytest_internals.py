@@ -29,13 +29,21 @@ def is_approx(value: object) -> bool:
     return type(value).__module__.startswith("_pytest.") and type(value).__name__.startswith("Approx")
 
 
+def call(item: pytest.Function) -> None:
+    """What `item.runtest` comes to without plugins, in a tenth of the time."""
+    result = item.obj(**{name: item.funcargs[name] for name in item._fixtureinfo.argnames})
+    if hasattr(result, "__await__") or hasattr(result, "__aiter__"):  # its body has not run
+        pytest.fail("This test is `async`, and no plugin runs it. Use `asyncio.run` in a plain test.")
+
+
 def prepare_to_rerun(item: pytest.Function) -> None:
     item._initrequest()
 
 
 def leave_scopes(session: pytest.Session, item: pytest.Item | None) -> None:
     """Tear down the wider fixtures that `item` does not share."""
-    session._setupstate.teardown_exact(item)
+    if session._setupstate.stack:
+        session._setupstate.teardown_exact(item)
 
 
 def rewrite_asserts(module: ast.Module) -> None:

@@ -244,7 +244,8 @@ class CaseRunner:
         expected = self.expectations.get(test.case.id)
         learner, check = self._learner, self._check
         goals.recorded.clear()
-        learner.begin_test()
+        if plan.is_model:
+            learner.begin_test()
         check.begin_test(expected.kind if expected else Kind(), test.may_be_empty, test.item.fixturenames)
         conversation.follow_kinds(learner if plan.is_model else check)
         with self._watchdog.watching(student.pid) as watch:

@@ -275,7 +275,7 @@ class Suite:
         item.funcargs |= item.callspec.params if hasattr(item, "callspec") else {}
         pytest_internals.explain_comparisons(lambda *sides: self.pytest_assertrepr_compare(*sides)[0])
         with warnings.catch_warnings(action="ignore"):
-            self._phase(item, "call", item.runtest)
+            self._phase(item, "call", functools.partial(pytest_internals.call, item))
 
     def _phase(
         self,

@@ -51,7 +51,7 @@ class Kind(Struct, omit_defaults=True):
     """If some replies here had an empty part: when they had none, by the test's line."""
 
     def has_lines(self) -> bool:
-        return bool(self.lines) or any(part.has_lines() for part in self.parts.values())
+        return bool(self.lines) or any(map(Kind.has_lines, self.parts.values()))
 
 
 class KindLearner:

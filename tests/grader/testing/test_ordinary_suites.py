@@ -221,3 +221,13 @@ def test_mock_works_when_the_test_itself_imports_it(tmp_path):
     with Worker(Job(course_with(tmp_path, tests, model=model))) as worker:
         assert passes(worker, model) == {"it": True}
         assert passes(worker, "def root(source): return source.read() ** 0.5") == {"it": False}
+
+
+def test_a_test_whose_body_is_never_awaited_passes_nobody(tmp_path):
+    tests = """
+        async def test_coroutine(student): pass
+        async def test_generator(student): yield
+        def test_wrapper(student): return test_coroutine(student)
+    """
+    with Worker(Job(course_with(tmp_path, tests))) as worker:
+        assert list(passes(worker, worker.job.assignment.model_answer()).values()) == [False] * 3
