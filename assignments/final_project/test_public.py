@@ -7,7 +7,7 @@ import pilot
 import pytest
 from scoring import PRACTICE, flight_time, mean_fare, score, shifts_in
 
-from grader import Goal, assert_close, assert_meets, measure
+from grader import Goal, assert_close, assert_meets, measure, once
 from irlc.problems.delivery import (
     BATTERY,
     DEPOT,
@@ -43,11 +43,16 @@ def check_speed(fleet):
     )
 
 
-def check_offset(student, kp, kd, assumed_mass, mass, wind):
+@once
+def final_position(kp, kd, assumed_mass, mass, wind):
     x = np.zeros(4)  # the target is the origin
     for _ in range(150):
         x = step(x, -kp * x[:2] - kd * x[2:] + (0, assumed_mass * G), mass, (wind, 0))
-    assert_close(student.offset(kp, kd, assumed_mass, mass, wind), x[:2], atol=1e-3)
+    return x[:2]
+
+
+def check_offset(student, *setup):
+    assert_close(student.offset(*setup), final_position(*setup), atol=1e-3)
 
 
 @pytest.mark.question("offset")
@@ -61,9 +66,10 @@ def test_offset(student, setup):
     check_offset(student, *setup)
 
 
-def errors_of_identify(rng, count, whole_thrusts=False):
-    """The mean errors of the mass, in percent, and of the wind, over logs of 20 to 60 steps."""
-    errors = []
+@once
+def flight_logs(seed, count, whole_thrusts):
+    """Logs of 20 to 60 steps, each with the true mass and wind."""
+    rng, logs = np.random.default_rng(seed), []
     for town in random_towns(count, rng):
         N = rng.integers(20, 61)
         uu = rng.uniform((-8, 8), (8, 20), (N, 2)) + np.array([rng.uniform(-5, 5), 0])
@@ -71,10 +77,18 @@ def errors_of_identify(rng, count, whole_thrusts=False):
         gusts, xx = rng.normal(size=(N, 2)), [rng.uniform(-8, 8, 4)]
         for u, gust in zip(uu, gusts - gusts.mean(axis=0), strict=True):
             xx.append(step(xx[-1], u, town.mass, gust + np.array([town.wind, 0])))
-        estimates = pilot.identify(np.array(xx), uu)
+        logs.append((np.array(xx), uu, town.mass, town.wind))
+    return logs
+
+
+def errors_of_identify(seed, count, whole_thrusts):
+    """The mean errors of the mass, in percent, and of the wind."""
+    errors = []
+    for xx, uu, true_mass, true_wind in flight_logs(seed, count, whole_thrusts):
+        estimates = pilot.identify(xx, uu)
         assert np.shape(estimates) == (2,), "Return two numbers: the mass and the wind."
         mass, wind = np.array(estimates, dtype=float)
-        errors.append((100 * abs(mass / town.mass - 1), abs(wind - town.wind)))
+        errors.append((100 * abs(mass / true_mass - 1), abs(wind - true_wind)))
     return np.mean(errors, axis=0)
 
 
@@ -82,7 +96,7 @@ def errors_of_identify(rng, count, whole_thrusts=False):
 @pytest.mark.parametrize("whole_thrusts", [False, True], ids=["floats", "integers"])
 def test_mass(student, whole_thrusts):
     """The mass, from six logs."""
-    error, _ = errors_of_identify(np.random.default_rng(0), 6, whole_thrusts)
+    error, _ = errors_of_identify(0, 6, whole_thrusts)
     assert_meets(Goal("error of the mass", error, full=1, zero=15, unit="%"))
 
 
@@ -90,7 +104,7 @@ def test_mass(student, whole_thrusts):
 @pytest.mark.parametrize("whole_thrusts", [False, True], ids=["floats", "integers"])
 def test_wind(student, whole_thrusts):
     """The wind, from six logs."""
-    _, error = errors_of_identify(np.random.default_rng(0), 6, whole_thrusts)
+    _, error = errors_of_identify(0, 6, whole_thrusts)
     assert_meets(Goal("error of the wind", error, full=0.15, zero=2, unit="m/s"))
 
 
@@ -204,10 +218,11 @@ def test_practice_shifts_with_the_autopilot(student, monkeypatch):
     """A shift with the autopilot in each of the six practice towns."""
     dispatchers = fleet_of(dispatcher.Dispatcher, student, monkeypatch)
     shifts = shifts_in(PRACTICE, autopilot_job, dispatchers)
-    measure("score with the autopilot", score(shifts, PRACTICE), best="highest")
+    percent = score(shifts, PRACTICE)
+    measure("score with the autopilot", percent, best="highest")
     check_speed(dispatchers)
     assert_meets(
-        Goal("score", score(shifts, PRACTICE), full=90, zero=60),
+        Goal("score", percent, full=90, zero=60),
         Goal("mean fare", mean_fare(shifts), full=15, zero=12),
     )
 
@@ -227,9 +242,10 @@ def test_practice_shifts(student, monkeypatch):
     """A whole shift in each of the six practice towns."""
     couriers = fleet_of(student.Courier, student, monkeypatch)
     shifts = shifts_in(PRACTICE, shift_job, couriers)
-    measure("score", score(shifts, PRACTICE), best="highest")
+    percent = score(shifts, PRACTICE)
+    measure("score", percent, best="highest")
     check_speed(couriers)
     assert_meets(
-        Goal("score", score(shifts, PRACTICE), full=93, zero=50),
+        Goal("score", percent, full=93, zero=50),
         Goal("mean fare", mean_fare(shifts), full=15, zero=12),
     )

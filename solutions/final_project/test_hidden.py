@@ -37,7 +37,7 @@ def test_offset(student, rng, case):
 @pytest.mark.parametrize("whole_thrusts", [pytest.param(False, marks=pytest.mark.weight(5)), True])
 def test_mass(student, rng, whole_thrusts):
     """The mass, from other logs."""
-    error, _ = errors_of_identify(rng, 10, whole_thrusts)
+    error, _ = errors_of_identify(int(rng.integers(2**63)), 10, whole_thrusts)
     assert_meets(Goal("error of the mass", error, full=2, zero=15, unit="%"))
 
 
@@ -45,7 +45,7 @@ def test_mass(student, rng, whole_thrusts):
 @pytest.mark.parametrize("whole_thrusts", [pytest.param(False, marks=pytest.mark.weight(5)), True])
 def test_wind(student, rng, whole_thrusts):
     """The wind, from other logs."""
-    _, error = errors_of_identify(rng, 10, whole_thrusts)
+    _, error = errors_of_identify(int(rng.integers(2**63)), 10, whole_thrusts)
     assert_meets(Goal("error of the wind", error, full=0.3, zero=2, unit="m/s"))
 
 
@@ -118,9 +118,10 @@ def test_shifts_with_the_autopilot(student, rng, monkeypatch):
     towns, errors = dict(towns_with_earnings(int(rng.integers(2**63)))), []
     shifts = shifts_in(towns, autopilot_job, fleet_of(dispatcher.Dispatcher, student, monkeypatch), errors)
     remark = remark_on(errors)
-    measure("score with the autopilot", score(shifts, towns), best="highest")
+    percent = score(shifts, towns)
+    measure("score with the autopilot", percent, best="highest")
     assert_meets(
-        Goal(f"score{remark}", score(shifts, towns), full=87, zero=60),
+        Goal(f"score{remark}", percent, full=87, zero=60),
         Goal("mean fare", mean_fare(shifts), full=14, zero=12),
     )
 
@@ -131,8 +132,9 @@ def test_shifts(student, rng, monkeypatch):
     towns, errors = dict(towns_with_earnings(int(rng.integers(2**63)))), []
     shifts = shifts_in(towns, shift_job, fleet_of(student.Courier, student, monkeypatch), errors)
     remark = remark_on(errors)
-    measure("score", score(shifts, towns), best="highest")
+    percent = score(shifts, towns)
+    measure("score", percent, best="highest")
     assert_meets(
-        Goal(f"score{remark}", score(shifts, towns), full=90, zero=50),
+        Goal(f"score{remark}", percent, full=90, zero=50),
         Goal("mean fare", mean_fare(shifts), full=14, zero=12),
     )
