@@ -14,6 +14,11 @@ from irlc.problems.random_decision import RandomInvariantModel, RandomModel, Ran
 from irlc.problems.shifting import Shifting
 
 
+def draw_seed(rng):
+    """For the problems that are drawn and solved once for the whole class."""
+    return int(rng.integers(2**32))
+
+
 def without_impossible_disturbances(rng, N):
     while True:
         model = RandomModel(N, rng, states=2, actions=2, outcomes=2)
@@ -40,16 +45,25 @@ ASPECTS = {
     "huge": (1, lambda rng: FrozenLake(2, ["S"], step_cost=rng.uniform(1e29, 1e30)), (1,)),
 }
 each_aspect = pytest.mark.parametrize(
-    ("problem", "stages"),
+    ("aspect", "stages"),
     [
-        pytest.param(*case, id=name, marks=pytest.mark.weight(weight))
-        for name, (weight, *case) in ASPECTS.items()
+        pytest.param(name, stages, id=name, marks=pytest.mark.weight(weight))
+        for name, (weight, _, stages) in ASPECTS.items()
     ],
 )
 
 
+def problem_for(aspect, rng):
+    _, problem, _ = ASPECTS[aspect]
+    return problem(rng)
+
+
+def as_dicts(J):
+    return [dict(J_k) for J_k in J]
+
+
 def check_costs(model, stages, actual, J):
-    assert [actual[k] for k in stages] == [approx(dict(J[k])) for k in stages]
+    assert [actual[k] for k in stages] == [approx(J[k]) for k in stages]
     assert model.N not in stages or len(actual) == model.N + 1
 
 
@@ -61,16 +75,23 @@ def check_solution(model, stages, actual, J, Q):
     for k in set(stages) - {model.N}:
         assert set(mu[k]) == set(J[k])
         assert all(u in model.A(x, k) for x, u in mu[k].items())
-        assert {x: Q(x, u, k) for x, u in mu[k].items()} == approx(dict(J[k]))
+        assert {x: Q(x, u, k) for x, u in mu[k].items()} == approx(J[k])
+
+
+@once
+def with_evaluated_policy(aspect, seed):
+    rng = np.random.default_rng(seed)
+    model = problem_for(aspect, rng)
+    policy = RandomPolicy(model, rng)
+    return model, policy, as_dicts(dp.evaluate_policy(model, policy))
 
 
 @pytest.mark.question("evaluation")
 @each_aspect
-def test_evaluation(student, rng, problem, stages):
+def test_evaluation(student, rng, aspect, stages):
     """A random policy that changes with the stage."""
-    model = problem(rng)
-    policy = RandomPolicy(model, rng)
-    check_costs(model, stages, student.evaluate_policy(model, policy), dp.evaluate_policy(model, policy))
+    model, policy, J = with_evaluated_policy(aspect, draw_seed(rng))
+    check_costs(model, stages, student.evaluate_policy(model, policy), J)
 
 
 STATIONARY = {
@@ -113,39 +134,51 @@ def test_stationary(student, rng, problem, gamma, tolerance, slack):
 
 
 @once
-def action_values(model):
-    return dp.action_values(model)
+def with_action_values(aspect, seed):
+    model = problem_for(aspect, np.random.default_rng(seed))
+    return model, dp.action_values(model)
 
 
 @pytest.mark.question("action_values")
 @each_aspect
-def test_action_values(student, rng, problem, stages):
+def test_action_values(student, rng, aspect, stages):
     """Q for every state and action."""
-    model = problem(rng)
-    actual, Q = student.action_values(model), action_values(model)
+    model, Q = with_action_values(aspect, draw_seed(rng))
+    actual = student.action_values(model)
     assert model.N not in stages or len(actual) == model.N
     for k in set(stages) - {model.N}:
         assert actual[k] == {x: approx(Q_x) for x, Q_x in Q[k].items()}
+
+
+@once
+def random_table(seed):
+    rng = np.random.default_rng(seed)
+    return {
+        (i, "x"): {f"u{j}": float(rng.integers(-3, 4)) for j in rng.permutation(5)[: 1 + i % 5]}
+        for i in range(30)
+    }
 
 
 @pytest.mark.question("action_values")
 @pytest.mark.weight(5)
 def test_greedy(student, rng):
     """A best action in each state of a random table, with ties."""
-    Q_k = {
-        (i, "x"): {f"u{j}": float(rng.integers(-3, 4)) for j in rng.permutation(5)[: 1 + i % 5]}
-        for i in range(30)
-    }
+    Q_k = random_table(draw_seed(rng))
     mu = student.greedy(Q_k)
     assert {x: Q_k[x].get(u) for x, u in mu.items()} == {x: min(Q_x.values()) for x, Q_x in Q_k.items()}
 
 
+@once
+def with_robust_costs(aspect, seed):
+    model = problem_for(aspect, np.random.default_rng(seed))
+    return model, as_dicts(dp.solve_robust(model).J)
+
+
 @pytest.mark.question("robust")
 @each_aspect
-def test_robust(student, rng, problem, stages):
+def test_robust(student, rng, aspect, stages):
     """The guaranteed costs, and actions that guarantee them."""
-    model = problem(rng)
-    J = dp.solve_robust(model).J
+    model, J = with_robust_costs(aspect, draw_seed(rng))
 
     def worst(x, u, k):
         return max(
@@ -155,27 +188,39 @@ def test_robust(student, rng, problem, stages):
     check_solution(model, stages, student.robust_dp(model), J, worst)
 
 
-@pytest.mark.question("sampled")
-@each_aspect
-def test_sampled(student, rng, problem, stages):
-    """The costs and actions for given draws, and the number of draws."""
-    model, samples = problem(rng), int(rng.integers(2, 4))
-    # Each (x, u, k) has its own list of draws, so the order in which they are asked for does not matter.
-    drawn = {
-        pair: rng.permutation((4 * list(model.P(*pair)))[:4])[:samples].tolist() for pair in pairs_of(model)
-    }
+def simulator(drawn):
+    """It goes through each (x, u, k)'s own list of draws, so the order of the calls does not matter."""
     calls = Counter()
 
     def draw(x, u, k):
         calls[x, u, k] += 1
-        return drawn[x, u, k][calls[x, u, k] % samples]
+        return drawn[x, u, k][calls[x, u, k] % len(drawn[x, u, k])]
 
+    return draw, calls
+
+
+@once
+def with_sampled_costs(aspect, seed):
+    rng = np.random.default_rng(seed)
+    model, samples = problem_for(aspect, rng), int(rng.integers(2, 4))
+    drawn = {
+        pair: rng.permutation((4 * list(model.P(*pair)))[:4])[:samples].tolist() for pair in pairs_of(model)
+    }
+    draw, _ = simulator(drawn)
     J = dp.solve_sampled(model, samples, rng, lambda x, u, k, rng: draw(x, u, k)).J
+    return model, samples, drawn, as_dicts(J)
+
+
+@pytest.mark.question("sampled")
+@each_aspect
+def test_sampled(student, rng, aspect, stages):
+    """The costs and actions for given draws, and the number of draws."""
+    model, samples, drawn, J = with_sampled_costs(aspect, draw_seed(rng))
+    draw, calls = simulator(drawn)
 
     def mean(x, u, k):
         return sum(model.g(x, u, w, k) + J[k + 1][model.f(x, u, w, k)] for w in drawn[x, u, k]) / samples
 
-    calls.clear()
     check_solution(model, stages, student.sampled_dp(model, draw, samples), J, mean)
     counts = {calls[x, u, k] for x, u, k in drawn if k in stages}
     assert counts == {samples}, "Draw exactly `samples` times for each stage, state and action."
@@ -219,17 +264,33 @@ def test_fitted_inventory(student, rng, unit):
     check_weights(student, model, partial(line, unit), [[2, 3], [1, 2, 3], [0, 2, 3]], [1, 2])
 
 
-def check_lookahead(student, model, x, k, d, estimate):
-    cost, action = student.lookahead(model, x, k, d, estimate)
-
+def first_action_values(model, x, k, d, estimate):
     def V_next(y):
         if k + 1 == model.N:
             return model.gN(y)
         return estimate(y, k + 1) if d == 1 else dp.lookahead(model, y, k + 1, d - 1, estimate).cost
 
-    assert cost == approx(dp.lookahead(model, x, k, d, estimate).cost)
-    assert action in model.A(x, k)
-    assert dp.expected_cost(model, x, action, k, V_next) == approx(cost)
+    return {u: dp.expected_cost(model, x, u, k, V_next) for u in model.A(x, k)}
+
+
+def check_lookahead(actual, Q):
+    cost, action = actual
+    assert cost == approx(min(Q.values()))
+    assert action in list(Q)
+    assert Q[action] == approx(cost)
+
+
+def from_table(guess):
+    return lambda y, j: guess.item(j, y[1])
+
+
+@once
+def solved_plans(seed, k, d):
+    """A problem and some states. Each has its own guesses, so values kept from an earlier call are wrong."""
+    rng = np.random.default_rng(seed)
+    model = RandomModel(5, rng)
+    starts = [(x, rng.normal(size=(9, 4))) for x in model.S(k)[: 1 if d == 3 else 3]]
+    return model, [(x, guess, first_action_values(model, x, k, d, from_table(guess))) for x, guess in starts]
 
 
 @pytest.mark.question("lookahead")
@@ -239,10 +300,9 @@ def check_lookahead(student, model, x, k, d, estimate):
 )
 def test_lookahead(student, rng, k, d):
     """Plans that end before the last stage, at it, and beyond it."""
-    model = RandomModel(5, rng)
-    for x in model.S(k)[: 1 if d == 3 else 3]:
-        guess = rng.normal(size=(9, 4))  # new each time, so values kept from an earlier call are wrong
-        check_lookahead(student, model, x, k, d, lambda y, j, guess=guess: guess.item(j, y[1]))
+    model, plans = solved_plans(draw_seed(rng), k, d)
+    for x, guess, Q in plans:
+        check_lookahead(student.lookahead(model, x, k, d, from_table(guess)), Q)
 
 
 @pytest.mark.question("lookahead")
@@ -253,7 +313,8 @@ def test_lookahead_in_pacman(student):
     def estimate(y, j):
         return game.gN(y) if y < 0 else -0.9 + 0.3 * "".join(game.draw(y)).count("o")
 
-    check_lookahead(student, game, game.start, 0, 2, estimate)
+    plan = game, game.start, 0, 2, estimate
+    check_lookahead(student.lookahead(*plan), first_action_values(*plan))
 
 
 @once

@@ -142,19 +142,12 @@ def test_robust_with_changing_rules(student):
     assert (mu[0], mu[1][1]) == ({0: 2, 1: 1}, 2)  # in the last state the actions tie
 
 
-class Storm(Shifting):
-    """As Shifting, but at stage 1 the dear disturbance is certain."""
-
-    exposed = ("N",)
-
-    def P(self, x, u, k):
-        return {2: 1.0} if k == 1 else super().P(x, u, k)
-
-
 @pytest.mark.question("robust")
 def test_possible_at_one_stage(student):
     """A disturbance that cannot happen at stage 0, but does at stage 1."""
-    assert student.robust_dp(Storm(2))[0][1] == approx({1: 45, 2: 45})
+    storm = Shifting(2)
+    storm.P = lambda x, u, k: {2: 1.0} if k == 1 else Shifting(2).P(x, u, k)
+    assert student.robust_dp(storm)[0][1] == approx({1: 45, 2: 45})
 
 
 def repeating(outcomes):
