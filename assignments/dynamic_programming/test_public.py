@@ -324,16 +324,19 @@ def chance_and_time(costs):
     """The mean chance and time of the robot that is optimal for costs[k] = (ice, hole)."""
     starts, kinds, slides = all_lakes()
     n, goals = len(kinds), np.flatnonzero(kinds == 2)
-    J, chosen_rows = np.zeros(n), []
+    J, mu = np.zeros(n), []
     for ice, hole in reversed(costs):
         Q = (slides @ (np.array([ice, hole, 0])[kinds] + J)).reshape(4, n)
         J = Q.min(axis=0)
-        chosen_rows.append(n * (Q == J).argmax(axis=0) + np.arange(n))
+        is_chosen = Q == J
+        for u in range(3):  # of several best actions, the first
+            is_chosen[u + 1 :] &= ~is_chosen[u]
+        mu.append(is_chosen)
     where, leads_from = np.bincount(starts, minlength=n) / LAKES, slides.T
     arrived = time = 0.0
-    for rows in reversed(chosen_rows):
+    for is_chosen in reversed(mu):
         time += 1 - arrived
-        where = leads_from @ np.bincount(rows, where, minlength=4 * n)
+        where = leads_from @ (where * is_chosen).ravel()
         arrived += where[goals].sum()
     return arrived, time
 

@@ -139,17 +139,15 @@ def test_both_ends(student, rng):
     check_stages(model, J, mu, [0])
 
 
-class WholeNumbers(Inventory):
-    exposed = ("N",)
-
-    def gN(self, x):
-        return -3 * x
+def salvage(x):
+    return -3 * x
 
 
 @pytest.mark.question("algorithm")
 def test_integer_costs(student, rng):
     """J when all costs are typed as integers."""
-    model = WholeNumbers(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist())))
+    model = Inventory(2, 1, dict(enumerate(rng.dirichlet([5, 5]).tolist())))
+    model.gN = salvage
     assert solved(student, model)[0][1] == approx(least_costs(model, 1))
 
 
