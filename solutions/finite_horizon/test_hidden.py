@@ -277,10 +277,6 @@ def exact_cost(model, policy, x0):
     return dp.evaluate_policy(model, policy, x0)[0][x0]
 
 
-def zigzag(x, k):
-    return 1 + (x + k) % 2
-
-
 def fill_up(x, k):
     return 3 - x
 
@@ -294,7 +290,8 @@ def check_policy_cost(student, model, policy, x0):
 def test_cost_without_terminal_cost(student, rng):
     """The expected cost on a lake, where slides can end on one square, and in a shop with integer costs."""
     lake = FrozenLake(4, ["SFH", "FFG"], step_cost=rng.uniform(0.01, 0.1))
-    check_policy_cost(student, lake, zigzag, 0)
+    policy = RandomPolicy(lake, np.random.default_rng(0))  # not every draw is one in which the stage matters
+    check_policy_cost(student, lake, policy, 0)
     check_policy_cost(student, Inventory(2, 3, {0: 0.3, 2: 0.7}), fill_up, 1)
 
 
@@ -398,25 +395,27 @@ def test_prediction(student, rng):
         assert student.safe_level(dict(trips), demand) == lowest_safe_level(trips, demand)
 
 
-HOURS, CHARGES = 12, 13
+HOURS, CHARGES, DISTURBANCES = 12, 13, 5
 
 
 def as_arrays(taxi):
-    """P[k, a, x, y], g[k, a, x] and gN[x], where a is 0 to drive and 1 to charge."""
-    P, g = np.zeros((HOURS, 2, CHARGES, CHARGES)), np.zeros((HOURS, 2, CHARGES))
+    """P[k, a, w], f[a, x, w], the expected g[k, a, x] and gN[x], where a is 0 to drive and 1 to charge."""
+    P, f = np.zeros((HOURS, 2, DISTURBANCES)), np.zeros((2, CHARGES, DISTURBANCES), dtype=int)
+    g = np.zeros((HOURS, 2, CHARGES))
     for k, (a, u), x in product(range(HOURS), enumerate(("drive", "charge")), range(taxi.capacity + 1)):
         for w, p in taxi.P(x, u, k).items():
-            P[k, a, x, taxi.f(x, u, w, k)] += p
+            P[k, a, w], f[a, x, w] = p, taxi.f(x, u, w, k)
             g[k, a, x] += p * taxi.g(x, u, w, k)
-    return P, g, [taxi.gN(x) for x in range(CHARGES)]
+    return P, f, g, [taxi.gN(x) for x in range(CHARGES)]
 
 
 def schedule_costs(shifts, arrays, levels):
     """The expected cost of each shift i, from a full battery, under levels[i][k]."""
-    P, g, J = arrays
+    P, f, g, J = arrays
     charges = np.arange(CHARGES) <= np.array(levels)[..., None]
+    places = f + CHARGES * np.arange(len(shifts))[:, None, None, None]  # of the next states in J.flat
     for k in reversed(range(HOURS)):
-        Q = g[:, k] + np.einsum("iaxy,iy->iax", P[:, k], J)
+        Q = g[:, k] + np.einsum("iaw,iaxw->iax", P[:, k], J.take(places))
         J = np.where(charges[:, k], Q[:, 1], Q[:, 0])
     return np.array([J_0[capacity] for J_0, (_, _, capacity) in zip(J, shifts, strict=True)])
 
