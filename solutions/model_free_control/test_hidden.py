@@ -16,7 +16,7 @@ from irlc.rl.recording import Playback, Script, random_episode
 N_STATES, N_ACTIONS = 5, 3
 SPACES = Discrete(N_STATES), Discrete(N_ACTIONS)
 # (length, terminated, truncated)
-TERMINATED, TRUNCATED, BOTH = (6, True, False), (3, False, True), (2, True, True)
+TERMINATED, TRUNCATED, BOTH = (4, True, False), (2, False, True), (2, True, True)
 
 
 def assert_close(actual, expected):
@@ -26,6 +26,12 @@ def assert_close(actual, expected):
 
 def sample(student, q, epsilon, rng, draws):
     return np.array([student.sample_action(np.array(q), epsilon, rng) for _ in range(draws)]).tolist()
+
+
+def sample_ties(student, q, rng):
+    """The actions of 12 draws with ε = 0, or of 21 if those are all the same."""
+    actions = set(sample(student, q, 0, rng, 12))
+    return actions if len(actions) > 1 else actions | set(sample(student, q, 0, rng, 9))
 
 
 def check_frequency(student, q, epsilon, rng):
@@ -52,7 +58,7 @@ def replay(episode):
 
 
 def draw_episode(rng, length, terminated, truncated):
-    """An episode whose first step stays put and whose second moves on, and actions for its states."""
+    """An episode whose first steps stay put, move on and come back, and actions for its states."""
     episode = random_episode(rng, N_STATES, length, terminated, truncated)
     episode.states[1] = episode.states[0]
     if length > 2:
@@ -61,6 +67,9 @@ def draw_episode(rng, length, terminated, truncated):
     episode.rewards[:] = np.float32(episode.rewards).tolist()
     actions = rng.integers(N_ACTIONS, size=length + 1).tolist()
     actions[1:3] = 0, 2  # a change of action, and the one that Python takes for false
+    if length > 3:
+        # Both methods' targets then read a value that has changed, and one value changes twice.
+        episode.states[3], actions[0], actions[3] = episode.states[0], 1, 0
     return episode, actions
 
 
@@ -146,7 +155,7 @@ def test_exploring(student, rng):
 def test_sampled_ties(student, rng):
     """Without exploration, each of the best actions is sampled, and no other."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
-    assert set(sample(student, [-1.0, 2.0, 0.5, 2.0], 0, rng, 21)) == {1, 3}
+    assert sample_ties(student, [-1.0, 2.0, 0.5, 2.0] + [0.5] * 16, rng) == {1, 3}
 
 
 @pytest.mark.question("policy")
@@ -154,10 +163,10 @@ def test_sampling_uses_rng(student, rng):
     """Equal generators give equal actions, and different ones do not."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
     seed, q = int(rng.integers(2**32)), [0.0, 1.0] * 20
-    first, again, other = (
-        sample(student, q, 0.5, np.random.default_rng(k), 12) for k in (seed, seed, seed + 1)
-    )
-    assert first == again != other
+    first, again = (sample(student, q, 0.5, np.random.default_rng(seed), 12) for _ in range(2))
+    assert first == again
+    other = np.random.default_rng(seed + 1)
+    assert any(sample(student, q, 0.5, other, 1) != [a] for a in first)
 
 
 @pytest.mark.question("targets")
@@ -232,7 +241,7 @@ def test_updates(student, rng, on_policy):
 @pytest.mark.weight(1.5)
 def test_order(student, rng, on_policy):
     """Each action is chosen once from its state's values, before or after the update."""
-    run = watch_loop(student, rng, TERMINATED, on_policy)
+    run = watch_loop(student, rng, (3, True, False), on_policy)
     expected = [[s, max(k - on_policy, 0), 0] for k, s in enumerate(run.episode.states[:-1])]
     assert_close(run.shown[: len(expected)], expected)
 
@@ -251,7 +260,7 @@ def test_endings(student, rng, ending, on_policy):
 @pytest.mark.question("loop")
 def test_total(student, rng):
     """The environment is reset without a seed, and the sum of the rewards is returned."""
-    run = watch_loop(student, rng, (3, True, False), False)
+    run = watch_loop(student, rng, (2, True, False), False)
     assert_close(run.total, sum(run.episode.rewards))
     assert set(run.env.seeds) == {None}
 
@@ -435,27 +444,34 @@ RISKS = {
 }
 
 
-@once
 def tolls_case(seed):
-    """A map, and for each risk ε, the fall, the world and its least cost."""
+    """A map, and for each risk ε, the fall and the world."""
     rng = np.random.default_rng(seed)
     tiles, risks = three_chasms(rng), {}
     for risk, (epsilons, falls) in RISKS.items():
         epsilon, fall = rng.uniform(*epsilons), int(rng.integers(*falls))
-        world = Cliffs(tiles, fall)
-        risks[risk] = epsilon, fall, world, float(least_cost(world, epsilon))
+        risks[risk] = epsilon, fall, Cliffs(tiles, fall)
     return tiles, risks
 
 
+# The same maps in every course: how forgiving a map is varies too much to leave it to the course's seed.
+TOLLS_CASES = {seed: tolls_case(seed) for seed in range(5100, 5105)}
+
+
+@once
+def least_costs(seed):
+    _, risks = TOLLS_CASES[seed]
+    return {risk: float(least_cost(world, epsilon)) for risk, (epsilon, _, world) in risks.items()}
+
+
 @pytest.mark.question("tolls")
-@pytest.mark.parametrize("seed", range(5100, 5105))
+@pytest.mark.parametrize("seed", TOLLS_CASES)
 def test_tolls(student, seed):
     """The real cost on a new map, with a low, a middling and a high risk."""
-    # The same maps in every course: how forgiving a map is varies too much to leave it to the course's seed.
-    (tiles, risks), excess = tolls_case(seed), {}
-    for risk, (epsilon, fall, world, least) in risks.items():
+    (tiles, risks), least, excess = TOLLS_CASES[seed], least_costs(seed), {}
+    for risk, (epsilon, fall, world) in risks.items():
         cost = world.expected_cost(world.cheapest_actions(student.tolls(tiles, epsilon, fall)), epsilon)
-        excess[risk] = max(0, 100 * (cost / least - 1))
+        excess[risk] = max(0, 100 * (cost / least[risk] - 1))
     measure("excess cost", np.mean(list(excess.values())), best="lowest", unit="%")
     assert_meets(*(Goal(f"the excess cost at {risk} risk", excess[risk], 7, 17, "%") for risk in RISKS))
 
@@ -509,7 +525,7 @@ def play_double_q(student, rng, ending):
 
 @pytest.mark.question("double_q")
 @pytest.mark.parametrize(
-    "ending", [pytest.param((3, True, False), marks=pytest.mark.weight(4)), (2, False, True), BOTH]
+    "ending", [pytest.param((3, True, False), marks=pytest.mark.weight(4)), TRUNCATED, BOTH]
 )
 def test_double_q_episode(student, rng, ending):
     """Each step updates one table, in episodes that terminate, that are truncated, and that do both."""
@@ -523,7 +539,7 @@ def test_double_q_episode(student, rng, ending):
 def test_double_q_choices(student, rng):
     """Each action is chosen once, from the sum of the newest tables, and is taken."""
     lend_helpers(student)
-    run = play_double_q(student, rng, (4, True, False))
+    run = play_double_q(student, rng, (3, True, False))
     assert_close(*run.shown)
     assert_close(*run.actions)
 
