@@ -227,6 +227,12 @@ def values_after(episode, V, alpha, gamma):
     return right_td0_episode(replay([episode]), lambda s: 0, V, alpha, gamma)
 
 
+def winding_episode(rng, length, *flags):
+    """Up to five steps, which leave a state, come back to it, stay there and leave it for a third."""
+    states = rng.permutation(4)[[0, 1, 0, 0, 2][:length]].tolist()
+    return Episode([*states, 4], rng.normal(size=length).tolist(), *flags)
+
+
 def check_episode(student, rng, episode, policy=lambda s: 0):
     """Returns the environment as the student left it."""
     lend(student, td0_update=right_td0_update)
@@ -236,23 +242,23 @@ def check_episode(student, rng, episode, policy=lambda s: 0):
 
 
 @pytest.mark.question("episode")
-@pytest.mark.parametrize(("length", "truncated"), [(1, False), (10, False), (6, True)])
+@pytest.mark.parametrize(("length", "truncated"), [(1, False), (5, False), (3, True)])
 def test_terminated_episode(student, rng, length, truncated):
     """Episodes that reach a terminal state, one of them right at the time limit."""
-    check_episode(student, rng, random_episode(rng, 5, length, True, truncated))
+    check_episode(student, rng, winding_episode(rng, length, True, truncated))
 
 
 @pytest.mark.question("episode")
-@pytest.mark.parametrize("length", [1, 4, 10])
+@pytest.mark.parametrize("length", [1, 3, 5])
 def test_truncated_episode(student, rng, length):
     """Episodes that a time limit cuts short."""
-    check_episode(student, rng, random_episode(rng, 5, length, False, True))
+    check_episode(student, rng, winding_episode(rng, length, False, True))
 
 
 @pytest.mark.question("episode")
 def test_policy(student, rng):
     """The environment is reset without a seed, and gets the policy's action for each state."""
-    episode = random_episode(rng, 5, 12)
+    episode = winding_episode(rng, 5)
     env = check_episode(student, rng, episode, lambda s: (s + 1) % 3)
     assert env.actions == [(s + 1) % 3 for s in episode[0][:-1]]
     assert set(env.seeds) == {None}
@@ -263,7 +269,7 @@ def test_policy(student, rng):
 def test_episode_is_pure(student, rng):
     """The new table is returned, and the one passed in is left unchanged."""
     lend(student, td0_update=right_td0_update)
-    episode, V = random_episode(rng, 5, 5), rng.normal(size=N_STATES)
+    episode, V = winding_episode(rng, 3), rng.normal(size=N_STATES)
     table = V.copy()
     actual = student.td0_episode(replay([episode]), lambda s: 0, inplace(table), 0.3, 0.9)
     assert_close(actual, values_after(episode, V, 0.3, 0.9))
@@ -289,6 +295,13 @@ def walk_errors(student, n, left_reward, paths, episodes, alpha):
     return errors, right_walk_errors(n, left_reward, paths, episodes, alpha)
 
 
+@once
+def recorded_walks(n, left_reward, episodes, seed):
+    """The states and the rewards of each episode."""
+    recording = record(RandomWalk(n, left_reward), FixedPolicy(lambda s: 0), episodes, seed)
+    return [episode[:2] for episode in recording]
+
+
 def ranking(errors):
     return np.argsort(np.ravel(errors)).tolist()
 
@@ -298,8 +311,7 @@ def ranking(errors):
 @pytest.mark.weight(0.5)
 def test_errors(student, rng, n, left_reward, episodes):
     """The error after each episode, on recorded walks of several sizes."""
-    recording = record(RandomWalk(n, left_reward), FixedPolicy(lambda s: 0), episodes, rng)
-    paths = [episode.states for episode in recording]
+    paths = [states for states, _ in recorded_walks(n, left_reward, episodes, int(rng.integers(2**32)))]
     assert_close(*walk_errors(student, n, left_reward, paths, episodes, rng.uniform(0.05, 0.4)))
 
 
@@ -385,11 +397,10 @@ def race(student, *arguments):
 
 def random_walks(rng, size, left_reward):
     """Some episodes, and the true values."""
-    walk = RandomWalk(size, left_reward)
-    episodes = [episode[:2] for episode in record(walk, FixedPolicy(lambda s: 0), 2, rng)]
+    episodes = recorded_walks(size, left_reward, 2, int(rng.integers(2**32)))
     # Both exits occur, so that something is learned on every seed.
     episodes += [([2, 1, 0], [0, left_reward]), ([size - 1, size, size + 1], [0, 1])]
-    return episodes, walk.true_values
+    return episodes, RandomWalk(size, left_reward).true_values
 
 
 @pytest.mark.question("comparison")
