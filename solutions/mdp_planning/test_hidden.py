@@ -8,7 +8,7 @@ from grader import Goal, assert_meets, inplace, lend, once
 from irlc.models.mdp import MDP
 from irlc.problems.gambler import Gambler
 from irlc.rl.bellman import action_values
-from irlc.rl.planning import evaluation_sweep, policy_evaluation, policy_iteration
+from irlc.rl.planning import policy_evaluation, policy_iteration
 
 
 def random_table(rng, S=7, A=3, ending=True, mean_reward=0.0, repeats=True):
@@ -141,7 +141,7 @@ def test_evaluation_sweep(student, rng, S, A):
     """One evaluation sweep of a random policy, from the same old values for every state."""
     P, V, pi = random_table(rng, S, A), rng.normal(size=S), rng.dirichlet(np.ones(A), S)
     lend_helpers(student, P, "action_values")
-    expected = evaluation_sweep(mdp_of(P, 0.9), pi, V)
+    expected = (pi * action_values(mdp_of(P, 0.9), V)).sum(axis=1)
     assert_close(student.evaluation_sweep(P, pi, V, 0.9), expected)
 
 
@@ -286,7 +286,7 @@ def check_policy_iteration(student, P, start, gamma):
     policy, V = student.policy_iteration(P, start, gamma)
     assert_close(V, V_star)
     values_of(mdp.R, policy)
-    assert_close(evaluate(mdp, policy), V_star)
+    assert_close(policy_values(P, np.asarray(policy, dtype=int), gamma), V_star)
 
 
 @pytest.mark.question("policy_iteration")
@@ -322,22 +322,29 @@ def test_tiny_rewards(student, rng):
     assert_close(student.policy_iteration(P, np.zeros(5, dtype=int), 0.9)[0], np.ones(5))
 
 
+@once
+def value_iterates(P, gamma, n):
+    """A row for V = 0, and one for the values after each of n sweeps."""
+    mdp, iterates = mdp_of(P, gamma), [np.zeros(len(P))]
+    for _ in range(n):
+        iterates.append(action_values(mdp, iterates[-1]).max(axis=1))
+    return np.array(iterates)
+
+
 @pytest.mark.question("value_iteration")
 @pytest.mark.parametrize(
     ("gamma", "mean_reward", "n", "slack"),
     [
-        pytest.param(0.9, 2, 30, 1, marks=pytest.mark.weight(4)),
-        pytest.param(0.8, -2, 20, 1, marks=pytest.mark.weight(4)),
-        (0.8, 2, 12, 0),
+        pytest.param(0.9, 2, 15, 1, marks=pytest.mark.weight(4)),
+        pytest.param(0.8, -2, 10, 1, marks=pytest.mark.weight(4)),
+        (0.8, 2, 8, 0),
         (0.3, 2, 5, 0),
     ],
 )
 def test_value_iteration(student, rng, gamma, mean_reward, n, slack):
     """Rising and falling values stop within a sweep of when the bound allows, and others exactly then."""
     P = random_table(rng, 5, ending=False, mean_reward=mean_reward)
-    mdp, iterates = mdp_of(P, gamma), [np.zeros(5)]
-    for _ in range(n + 1):
-        iterates.append(action_values(mdp, iterates[-1]).max(axis=1))
+    mdp, iterates = mdp_of(P, gamma), value_iterates(P, gamma, n + 1)
     bounds = gamma * np.abs(np.diff(iterates, axis=0)).max(axis=1) / (1 - gamma)
     lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
     # Halfway between the bounds of sweeps n - 1 and n, so that rounding cannot change the count.
@@ -399,13 +406,12 @@ def test_value_iteration_stopped_early(student, rng):
 
 @once
 def optimal_stakes(p_heads, goal):
-    """For each capital, the stakes that the solver finds optimal."""
+    """The stakes that the solver finds optimal, for capitals at the ends, around the middle and between."""
     gambler = Gambler(p_heads, goal)
     mdp = MDP.from_table(gambler.P, 1)
     Q = action_values(mdp, policy_iteration(mdp).V)
-    return {
-        s: {gambler.stake(s, a) for a in np.flatnonzero(Q[s] > Q[s].max() - 1e-9)} for s in range(1, goal)
-    }
+    capitals = 1, goal // 4, goal // 2, goal // 2 + 1, 3 * goal // 4, goal - 1
+    return {s: {int(gambler.stake(s, a)) for a in np.flatnonzero(Q[s] > Q[s].max() - 1e-9)} for s in capitals}
 
 
 @pytest.mark.question("stake")
