@@ -291,7 +291,7 @@ def test_large_numbers(student):
     """The same function lands 15 tonnes on Mars: 1657.1 kg of fuel for N = 2."""
     lander = MarsLander(15000, 40000, 130000, x0=(-800, 1600, 35, -55, 3800))
     xx, _, _ = student.solve(
-        lander, np.linspace(lander.x0, [0, 0, 0, 0, 1900], 3), np.tile([70000.0, 0], (3, 1)), 40.0
+        lander, np.linspace(lander.x0, [0, 0, 0, 0, 1900], 3), np.tile([110000.0, 0], (3, 1)), 30.0
     )
     grader.assert_close(xx[-1][:4], [0, 0, 0, 0], atol=0.16)
     grader.assert_close(3800 - xx[-1][4], 1657.13, rtol=0.005)
