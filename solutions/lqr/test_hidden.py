@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from test_public import optimal_gains
 
 import grader
 from grader import Goal, assert_meets, inplace, lend, measure, once
-from irlc.control import finite_horizon_lqr, infinite_horizon_lqr, linearise
+from irlc.control import finite_horizon_lqr, infinite_horizon_lqr
 from irlc.models.arrays import checked_weight
 from irlc.models.rounded_weights import semidefinite
 from irlc.problems.cart_pole import CartPole
@@ -104,7 +105,10 @@ def correct_tracking(A, B, d, Q, R, reference):
 
 @once
 def correct_cart_pole_matrices(M, m, l, g):
-    return tuple(linearise(CartPole(M, m, l, g), np.zeros(4), np.zeros(1))[:2])
+    """Central differences of the nonlinear model, which take less time than to compile its derivatives."""
+    model, nudges = CartPole(M, m, l, g), 1e-6 * np.eye(5)
+    above, below = (np.array([model.sym_f(z[:4], z[4:]) for z in side], float) for side in (nudges, -nudges))
+    return np.hsplit((above - below).T / 2e-6, [4])
 
 
 def correct_balancing_gain(M, m, l, g, dt, Q, R):
@@ -411,7 +415,8 @@ def test_crane(student, load_mass, max_force, cable, distance):
         Q, R = semidefinite("Q", weights[0], 4), checked_weight("R", weights[1], 1, definite=True)
     except (TypeError, ValueError) as fault:
         raise AssertionError(str(fault)) from None
-    usage = crane.usage(infinite_horizon_lqr(*crane.matrices(), Q, R).K)
+    (K,) = optimal_gains(*(matrix[None] for matrix in (*crane.matrices(), Q, R)))
+    usage = crane.usage(K)
     zeros = {"force": 1.3, "swing": 2, "overshoot": 4, "time": 1.4}
     *limits, time = (Goal(name, usage[name], full=1.03, zero=zeros[name]) for name in zeros)
     if all(goal.share == 1 for goal in limits):
