@@ -255,11 +255,24 @@ def test_observed_order(student, step_counts, errors, order):
     assert_close(float(student.observed_order(step_counts, np.array(errors))), order)
 
 
+class PlainPrinter(NumPyPrinter):
+    """Writes sums, products and numbers as they are. To tidy them is most of the work of `lambdify`."""
+
+    def _print_Add(self, total):
+        return f"({' + '.join(map(self._print, total.args))})"
+
+    def _print_Mul(self, product):
+        return f"({' * '.join(map(self._print, product.args))})"
+
+    def _print_Float(self, number):
+        return repr(float(number))
+
+
 def as_function(policy):
-    """As `lambdify` makes it by default, but without sorting the terms, which is half of its work."""
     settings = {"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True}
-    printer = NumPyPrinter(settings | {"order": "none"})
-    return sym.lambdify((THETA, OMEGA), policy, [np], printer, docstring_limit=0)
+    return sym.lambdify(
+        (THETA, OMEGA), policy, [np], PlainPrinter(settings), use_imps=False, docstring_limit=0
+    )
 
 
 def energy_errors(torque, m, l, g, max_torque, duration):
