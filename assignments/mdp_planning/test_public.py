@@ -253,6 +253,15 @@ def test_endless_reward(student, r, gamma, n):
 
 
 @pytest.mark.question("value_iteration")
+def test_largest_change(student):
+    """One value stays at 0, and the other falls by 1, 0.5, 0.25, and so on. The falling one decides."""
+    P = {0: {0: [(1.0, 0, 0.0, False)]}, 1: {0: [(1.0, 1, -1.0, False)]}}
+    _, values, sweeps = student.value_iteration(P, 0.5, 0.3)
+    assert sweeps == 3
+    assert_close(values, [0, -1.75])
+
+
+@pytest.mark.question("value_iteration")
 def test_greedy_for_the_last_values(student):
     """One sweep gives V = (1, 8). For these values, state 0 should move on to state 1, and not take its 1."""
     P = {

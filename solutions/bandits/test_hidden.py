@@ -106,7 +106,7 @@ def test_frequencies(student, rng):
 @pytest.mark.hint("Draw from the generator `rng` that you are given, and from nothing else.")
 def test_uses_the_generator(student, rng):
     """Equal generators give equal arms, and different generators do not."""
-    Q, seeds = estimates_with_ties(rng, 40, 20), rng.integers(2**32, size=12)
+    Q, seeds = estimates_with_ties(rng, 40, 20), rng.integers(2**32, size=20)
     first, second = ([student.epsilon_greedy(Q, 0.5, np.random.default_rng(s)) for s in seeds] for _ in "12")
     assert first == second
     assert len(set(first)) > 1
@@ -142,27 +142,15 @@ def test_ucb_changes_nothing(student, rng):
     assert_close(scores, upper_confidence_bounds(Q, N, 10, 2.0))
 
 
-@once
-def close_calls(Q, c):
-    """The counts and the scores at the 12 of 25 pulls where the best score leads by the least."""
-    N, counts, scores = np.ones(len(Q), dtype=int), [], []
-    for _ in range(25):
-        counts.append(N.copy())
-        scores.append(upper_confidence_bounds(Q, N, N.sum() + 1, c))
-        N[scores[-1].argmax()] += 1
-    second, best = np.sort(scores).T[-2:]
-    closest = np.argsort(best - second)[:12]
-    return np.array(counts)[closest], np.array(scores)[closest]
-
-
 @pytest.mark.question("ucb")
 @pytest.mark.weight(3)
 def test_ucb_choices(student, rng):
-    """The chosen arm has the highest score, even where another comes close."""
-    Q = rng.normal(size=5)
-    for N, scores in zip(*close_calls(Q, 3.0), strict=True):
-        a = student.ucb(Q, N, int(N.sum()) + 1, 3.0)
+    """Along 25 pulls, the chosen arm always has the highest score."""
+    Q, N = rng.normal(size=5), np.ones(5, dtype=int)
+    for t in range(6, 31):
+        a, scores = student.ucb(Q, N, t, 3.0), upper_confidence_bounds(Q, N, t, 3.0)
         assert a in np.flatnonzero(scores >= scores.max() - 1e-4).tolist()
+        N[scores.argmax()] += 1
 
 
 @pytest.mark.question("gradient")

@@ -119,7 +119,7 @@ def test_uses_the_generator(student):
     """Equal generators give equal arms, and different generators do not."""
     Q = np.arange(40.0) % 2
     first, second = (
-        [student.epsilon_greedy(Q, 0.5, np.random.default_rng(s)) for s in range(12)] for _ in "12"
+        [student.epsilon_greedy(Q, 0.5, np.random.default_rng(s)) for s in range(16)] for _ in "12"
     )
     assert first == second
     assert len(set(first)) > 1

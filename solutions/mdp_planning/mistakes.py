@@ -199,6 +199,15 @@ def signed_change(P, gamma, epsilon):
 @mistake(
     "value_iteration",
     replaces="value_iteration",
+    hint="You take the largest change, and then its absolute value. Take the absolute values first.",
+)
+def size_of_the_largest_change(P, gamma, epsilon):
+    return sweep_until(P, gamma, lambda change: gamma * abs(change.max()) <= epsilon * (1 - gamma))
+
+
+@mistake(
+    "value_iteration",
+    replaces="value_iteration",
     hint="Your bound is δ / (1 - γ), so you sweep for longer than needed. It lacks a factor γ.",
 )
 def bound_without_gamma(P, gamma, epsilon):

@@ -374,6 +374,15 @@ def test_many_sweeps(student, rng):
 
 
 @pytest.mark.question("value_iteration")
+def test_uneven_changes(student, rng):
+    """One value falls fast while another rises slowly, and both must come within ε."""
+    rewards = np.array([rng.uniform(0.01, 0.02), -rng.uniform(2, 3)])
+    P = {s: {0: [(1.0, s, float(r), False)]} for s, r in enumerate(rewards)}
+    lend_helpers(student, P, "action_values", "optimality_sweep", "improve_policy")
+    grader.assert_close(student.value_iteration(P, 0.6, 0.1)[1], rewards / 0.4, atol=0.101)
+
+
+@pytest.mark.question("value_iteration")
 def test_value_iteration_without_a_future(student, rng):
     """With γ = 0, one sweep is exact."""
     P = random_table(rng, 5)
@@ -406,11 +415,11 @@ def test_value_iteration_stopped_early(student, rng):
 
 @once
 def optimal_stakes(p_heads, goal):
-    """The stakes that the solver finds optimal, for capitals at the ends, around the middle and between."""
+    """For each capital, the stakes that the solver finds optimal."""
     gambler = Gambler(p_heads, goal)
     mdp = MDP.from_table(gambler.P, 1)
     Q = action_values(mdp, policy_iteration(mdp).V)
-    capitals = 1, goal // 4, goal // 2, goal // 2 + 1, 3 * goal // 4, goal - 1
+    capitals = range(1, goal)
     return {s: {int(gambler.stake(s, a)) for a in np.flatnonzero(Q[s] > Q[s].max() - 1e-9)} for s in capitals}
 
 
