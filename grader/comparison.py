@@ -32,11 +32,11 @@ def assert_close(
         raise NotComparable(
             f"The result should be one number, not of shape {theirs.shape}.", actual, expected
         )
-    if not equal_nan and np.isnan(ours).any():
-        raise NotComparable("The test expects NaN, which matches only with equal_nan=True.", actual, expected)
     with np.errstate(invalid="ignore"):  # NumPy's own check takes ten times as long, so it only explains
         if theirs.shape == ours.shape and (abs(theirs - ours) - (atol + rtol * abs(ours)) <= 0).all():
             return
+    if not equal_nan and np.isnan(ours).any():
+        raise NotComparable("The test expects NaN, which matches only with equal_nan=True.", actual, expected)
     common = np.result_type(ours, theirs)
     np.testing.assert_allclose(theirs.astype(common), ours.astype(common), rtol, atol, strict=True)
 
