@@ -17,6 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 from subprocess import PIPE
+from typing import NamedTuple
 
 import light_course
 import psutil
@@ -120,7 +121,16 @@ def write_answer(folder: Path, sources: dict[str, str], draft: int = 0) -> None:
         (folder / name).write_text(f"{code}\nDRAFT = {draft}\n", encoding="utf-8")
 
 
-def student_ratio(assignment: Assignment, sources: dict[str, str], is_first: bool = False) -> str:
+class StudentTime(NamedTuple):
+    seconds: float
+    ratio: float
+    """Over plain pytest's time on the same tests."""
+
+    def __str__(self) -> str:
+        return f"{duration(self.seconds)}, {self.ratio:.2f}"
+
+
+def student_time(assignment: Assignment, sources: dict[str, str], is_first: bool = False) -> StudentTime:
     turns = []
     for draft in range(3):
         if is_first:
@@ -130,26 +140,28 @@ def student_ratio(assignment: Assignment, sources: dict[str, str], is_first: boo
             write_answer(Path(copy), sources, draft)
             turns.append((time_to_score(assignment), pytest_time(assignment, Path(copy, assignment.file), 2)))
     ours, theirs = map(min, zip(*turns, strict=True))
-    return f"{duration(ours)}, {ours / theirs:.2f}"
+    return StudentTime(ours, ours / theirs)
 
 
 def student(assignments: list[Assignment], scratch: Path) -> None:
-    """Each cell is our time, and that time over plain pytest's on the same tests."""
     print("\n| Assignment | Handout, right | Handout, one mistake | Clone, first time | Clone, later |")
     print("|---|---|---|---|---|")
+    rows = []
     for assignment in assignments:
         known, folder = KnownMistakes(assignment), scratch / f"handout-{assignment.name}"
         timed([*GRADER, "build", assignment.name], assignment.course.root, 2)
         timed([*GRADER, "handout", folder, assignment.name], assignment.course.root, 2)
         handout = find_course(folder).assignment(assignment.name)
         right, wrong = assignment.model_answers(), known.sources(known.all[0])
-        print_row(
-            assignment.name,
-            student_ratio(handout, right),
-            student_ratio(handout, wrong),
-            student_ratio(assignment, wrong, is_first=True),
-            student_ratio(assignment, wrong),
+        row = (
+            student_time(handout, right),
+            student_time(handout, wrong),
+            student_time(assignment, wrong, is_first=True),
+            student_time(assignment, wrong),
         )
+        print_row(assignment.name, *row)
+        rows.append([each.ratio for each in row])
+    print_row("Geometric mean", *(f"{statistics.geometric_mean(c):.2f}" for c in zip(*rows, strict=True)))
 
 
 def course(assignments: list[Assignment], scratch: Path, size: int) -> None:
@@ -202,7 +214,7 @@ def main() -> None:
         if "student" in options.parts:
             timed([*GRADER, "build"], assignment.course.root, 2)
             ratios = [
-                student_ratio(assignment, {assignment.file: light_course.submission(number)})
+                str(student_time(assignment, {assignment.file: light_course.submission(number)}))
                 for number in (1, 0)
             ]
             print(f"\nThe light assignment, right and with one mistake: {' and '.join(ratios)}")
