@@ -18,12 +18,6 @@ def sample(student, q, epsilon, rng, draws):
     return np.array([student.sample_action(np.array(q), epsilon, rng) for _ in range(draws)]).tolist()
 
 
-def sample_ties(student, q, rng):
-    """The actions of 12 draws with ε = 0, or of 21 if those are all the same."""
-    actions = set(sample(student, q, 0, rng, 12))
-    return actions if len(actions) > 1 else actions | set(sample(student, q, 0, rng, 9))
-
-
 def check_frequency(student, q, epsilon, rng):
     """Samples until the best action's frequency is near its probability, or too far from it for chance."""
     probability, actions = 1 - epsilon + epsilon / len(q), []
@@ -45,10 +39,10 @@ class UnseededEnv(TableEnv):
         return super().reset()
 
 
-def corridor(time_limit=None, kind=UnseededEnv):
+def corridor(time_limit=None):
     """0 → 1 → 2 by either action. Action 0 pays 1 and action 1 pays 2."""
     P = {s: {a: [(1.0, min(s + 1, 2), a + 1.0, s >= 1)] for a in (0, 1)} for s in range(3)}
-    return kind(P, [1, 0, 0], time_limit)
+    return UnseededEnv(P, [1, 0, 0], time_limit)
 
 
 def treadmill(time_limit):
@@ -90,7 +84,7 @@ def test_sampling(student, rng):
 @pytest.mark.hint("Exploring may pick any action, and actions that tie for best are equally likely.")
 def test_sampling_at_the_extremes(student, rng):
     """With ε = 0 each best action is sampled and no other, and with ε = 1 any action is."""
-    assert sample_ties(student, [-3.0, -1.0, -1.0] + [-2.0] * 17, rng) == {1, 2}
+    assert set(sample(student, [-3.0, -1.0, -1.0, -2.0], 0, rng, 21)) == {1, 2}
     assert set(sample(student, [-3.0, -1.0], 1, rng, 21)) == {0, 1}
 
 
@@ -99,11 +93,11 @@ def test_sampling_at_the_extremes(student, rng):
 @pytest.mark.hint("Draw every random number from `rng`: not from np.random, random or a new generator.")
 def test_sampling_uses_rng(student):
     """Equal generators give equal actions, and different ones do not."""
-    q, other = [0.0, 1.0] * 20, np.random.default_rng(2)
-    first, again = (sample(student, q, 0.5, np.random.default_rng(1), 12) for _ in range(2))
+    first, again, other = (
+        sample(student, [0.0, 1.0] * 20, 0.5, np.random.default_rng(seed), 12) for seed in (1, 1, 2)
+    )
     assert first == again, "Two generators with the same seed gave different actions."
-    differs = any(sample(student, q, 0.5, other, 1) != [a] for a in first)
-    assert differs, "Two generators with different seeds gave the same actions."
+    assert first != other, "Two generators with different seeds gave the same actions."
 
 
 @pytest.mark.question("targets")
@@ -377,9 +371,8 @@ def test_double_q_episode(student, rng, time_limit):
     Q = np.array([[[0.0, 2.0], [4.0, 9.0], [16.0, 32.0]], [[1.0, 0.0], [6.0, 3.0], [16.0, 32.0]]])
     # The summed rows make action 1 the greedy one in both states. Its new values in the two tables are:
     first, second = [(2.375, 0), (2, 1)], [(7.25, 3), (9, 2.75)]
-    # Four episodes, so that the coins fall in several ways. One is enough to check the call of `reset`.
-    for env in [corridor(time_limit)] + [corridor(time_limit, TableEnv)] * 3:
-        new = np.asarray(student.double_q_episode(env, Q, greedy, 0.25, 0.5, rng))
+    for _ in range(4):
+        new = np.asarray(student.double_q_episode(corridor(time_limit), Q, greedy, 0.25, 0.5, rng))
         expected = Q.copy()
         for s, outcomes in enumerate([first, second]):
             expected[:, s, 1] = outcomes[int(new[1, s, 1] != Q[1, s, 1])]

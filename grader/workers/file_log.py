@@ -19,6 +19,7 @@ from grader.testing import auditing
 
 _OPENING = frozenset({"open", "exec", "sqlite3.connect"})
 _LISTING = frozenset({"os.listdir", "os.scandir"})
+_LINKING = frozenset({"os.symlink", "os.link"})
 _STARTING = frozenset({"subprocess.Popen", "os.system"})
 _LOOKING = {os: ("stat", "lstat", "access"), os.path: ("exists", "lexists", "isfile", "isdir")}
 """No audit event tells of these functions. pathlib and glob ask through them."""
@@ -44,7 +45,7 @@ def log_files(log: Path, course: Course, own_folder: Path) -> None:
     Those of a library are left out, and those in the worker's `own_folder`.
     """
     logger = _Logger(log, course, own_folder)
-    auditing.listen((*_OPENING, "os.mkdir", *_LISTING, *_STARTING), logger.hear)
+    auditing.listen((*_OPENING, "os.mkdir", *_LINKING, *_LISTING, *_STARTING), logger.hear)
     for module, names in _LOOKING.items():
         for name in names:
             setattr(module, name, _reporting(getattr(module, name), logger.looked_at))
@@ -60,6 +61,8 @@ class _Logger:
         places = (course.root, *libraries, *packages)
         self._on_the_way = {str(folder) for place in places for folder in (place, *place.parents)}
         """Resolving a path looks at these folders, which differ between colleagues."""
+        self._links: tuple[str, ...] = ()
+        """Those that this process has made. What is read through one is logged where it really lies."""
         self._seen: set[tuple[Action, str]] = set()
         self._lines = log.open("ab", buffering=0)  # kept open: its folder may be swept before we end
 
@@ -72,6 +75,10 @@ class _Logger:
                 self._opened(path, is_code=event == "exec")
         elif event == "os.mkdir":
             self._record("write", self._new("write", arguments[0]))
+        elif event == "os.symlink":
+            self._links += (f"{_absolute(arguments[1])}{os.sep}",)
+        elif event == "os.link":
+            self.hear("open", (arguments[0], "r", os.O_RDONLY))
         elif event in _LISTING and self._is_for_the_tests():
             if path := self._new("list", "." if arguments[0] is None else arguments[0]):
                 self._record("list", path, names_in(Path(path)))
@@ -95,7 +102,8 @@ class _Logger:
         """Its absolute path, unless it is a descriptor, the worker's, a library's, or already in the log."""
         if not isinstance(file, str | bytes | os.PathLike):
             return None
-        path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
+        if f"{(path := _absolute(file))}{os.sep}".startswith(self._links):
+            path = os.path.realpath(path)
         if path.startswith(self._temporary) or (action, path) in self._seen or self._is_library(path):
             return None
         self._seen.add((action, path))
@@ -125,12 +133,17 @@ class _Logger:
         return False
 
 
+def _absolute(file: str | bytes | os.PathLike[Any]) -> str:
+    return os.path.abspath(os.fsdecode(file))  # noqa: PTH100
+
+
 def _calling_files() -> Iterator[str]:
-    """From the nearest outwards. `traceback.walk_stack` would work out each line's number too."""
+    """From the code that was heard outwards. `traceback.walk_stack` would work out each line's number too."""
     frame: FrameType | None = sys._getframe(1)
+    while frame and (frame.f_globals is globals() or frame.f_globals is vars(auditing)):
+        frame = frame.f_back
     while frame:
-        if frame.f_globals is not globals() and frame.f_globals is not vars(auditing):
-            yield frame.f_code.co_filename
+        yield frame.f_code.co_filename
         frame = frame.f_back
 
 

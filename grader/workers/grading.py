@@ -13,6 +13,9 @@ from grader.workers.jobs import Task
 from grader.workers.pool import Worker
 
 OnScore = Callable[[Result], object]
+_MODEL_FAILS = (
+    "The model answer fails some of these tests, so this score may be too low. Run: grader verify {}"
+)
 
 
 def grade(
@@ -21,6 +24,8 @@ def grade(
     """With `on_score`, which gets the result at once, the faulty lines are searched for afterwards."""
     assignment = worker.job.assignment
     best = best_evaluation(assignment, run_answers(worker, submission.answers, question))
+    if worker.model and not worker.model.has_passed:
+        best = replace(best, notes=(_MODEL_FAILS.format(assignment.name), *best.notes))
     result = score(assignment, submission.student, best, question)
     if on_score is None:
         return result

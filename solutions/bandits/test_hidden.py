@@ -13,20 +13,8 @@ from irlc.rl.rules import epsilon_greedy_probabilities
 from irlc.rl.testbed import run_testbed
 
 
-def draw_pulls(rng, k):
-    """Six arms and their rewards. One arm is pulled three times, both after another arm and twice running."""
-    return rng.permutation(k)[[0, 1, 0, 0, 2, 1]].tolist(), rng.normal(size=6).tolist()
-
-
-@once
-def correct_estimates(k, initial, alpha, pulls):
-    """A row of Q and then N, for the start and after each pull."""
-    agent = EpsilonGreedyBandit(ten_armed_testbed(arms=k), initial=initial, alpha=alpha, seed=0)
-    rows = [[*agent.Q[:, 0], *agent.N[:, 0]]]
-    for a, r in pulls:
-        agent.learn(0, a, r, 0, True, False)
-        rows.append([*agent.Q[:, 0], *agent.N[:, 0]])
-    return np.array(rows)
+def reference_agent(k, initial, alpha):
+    return EpsilonGreedyBandit(ten_armed_testbed(arms=k), initial=initial, alpha=alpha, seed=0)
 
 
 def estimates_with_ties(rng, k, ties):
@@ -39,12 +27,12 @@ def estimates_with_ties(rng, k, ties):
 @pytest.mark.weight(2)
 @pytest.mark.parametrize(("initial", "alpha"), [(0, None), (5, None), (5, 0.3)])
 def test_estimates(student, rng, initial, alpha):
-    """The estimates along six pulls, as means and with a constant step size."""
-    Q, N = np.full(3, float(initial)), np.zeros(3, dtype=int)
-    pulls = list(zip(*draw_pulls(rng, 3), strict=True))
-    for (a, r), expected in zip(pulls, correct_estimates(3, initial, alpha, pulls)[1:, :3], strict=True):
+    """The estimates along 10 pulls, as means and with a constant step size."""
+    Q, N, agent = np.full(3, float(initial)), np.zeros(3, dtype=int), reference_agent(3, initial, alpha)
+    for a, r in zip(rng.permutation(np.arange(10) % 3).tolist(), rng.normal(size=10).tolist(), strict=True):
         student.update_estimate(inplace(Q), inplace(N), a, r, alpha)
-        assert_close(Q, expected)
+        agent.learn(0, a, r, 0, True, False)
+        assert_close(Q, agent.Q[:, 0])
 
 
 @pytest.mark.question("estimates")
@@ -167,9 +155,9 @@ def test_softmax(student, rng, offsets):
 @pytest.mark.weight(4)
 @pytest.mark.parametrize("advantage", [2, -1.5])
 def test_gradient_step(student, rng, advantage):
-    """One step for the first, a middle and the last arm, with a reward above and below the baseline."""
+    """One step for each arm, with a reward above and below the baseline."""
     H, baseline, alpha = rng.normal(size=5), rng.uniform(3, 5), rng.uniform(0.1, 0.5)
-    for a in (0, int(rng.integers(1, 4)), 4):
+    for a in range(5):
         expected = preference_step(H[:, None], np.array([a]), advantage, alpha)[:, 0]
         assert_close(student.gradient_step(H.copy(), a, baseline + advantage, baseline, alpha), expected)
 
@@ -213,11 +201,18 @@ def own_estimates(student, k, initial, alpha, pulls):
         student.update_estimate(inplace(Q), inplace(N), a, r, alpha)
 
 
+def correct_estimates(k, initial, alpha, pulls):
+    agent = reference_agent(k, initial, alpha)
+    for a, r in pulls:
+        yield [*agent.Q[:, 0], *agent.N[:, 0]]
+        agent.learn(0, a, r, 0, True, False)
+
+
 class Script:
-    """Chooses and pays as planned, for up to six steps, and notes what it is told."""
+    """Chooses and pays as planned, and notes what it is told."""
 
     def __init__(self, rng, k, steps):
-        self.arms, self.payouts = (column[:steps] for column in draw_pulls(rng, k))
+        self.arms, self.payouts = rng.integers(k, size=steps).tolist(), rng.normal(size=steps).tolist()
         self.times, self.estimates, self.pulled = [], [], []
 
     def choose(self, Q, N, t):
@@ -235,8 +230,8 @@ class Script:
 @pytest.mark.question("play")
 def test_play_records(student, rng):
     """Each step chooses once and pulls that arm once, and both are recorded."""
-    script = Script(rng, 4, 6)
-    actions, rewards = student.play(script.pull, script.choose, 4, 6)
+    script = Script(rng, 4, 15)
+    actions, rewards = student.play(script.pull, script.choose, 4, 15)
     assert_close(script.pulled, script.arms)
     assert_close(actions, script.arms)
     assert_close(rewards, script.payouts)
@@ -245,19 +240,19 @@ def test_play_records(student, rng):
 @pytest.mark.question("play")
 def test_play_counts_from_one(student, rng):
     """`choose` is told the number of the pull."""
-    script = Script(rng, 3, 4)
-    student.play(script.pull, script.choose, 3, 4)
-    assert_close(script.times, [1, 2, 3, 4])
+    script = Script(rng, 3, 7)
+    student.play(script.pull, script.choose, 3, 7)
+    assert_close(script.times, np.arange(1, 8))
 
 
 @pytest.mark.question("play")
 @pytest.mark.parametrize(("initial", "alpha"), [(-0.5, None), (4, 0.25)])
 def test_play_learns(student, rng, initial, alpha):
     """`choose` sees the estimates and counts so far, for the given start and step size."""
-    script = Script(rng, 3, 6)
-    student.play(script.pull, script.choose, 3, 6, initial, alpha)
+    script = Script(rng, 3, 12)
+    student.play(script.pull, script.choose, 3, 12, initial, alpha)
     pulls = list(zip(script.arms, script.payouts, strict=True))
-    expected = correct_estimates(3, initial, alpha, pulls)[:-1]
+    expected = list(correct_estimates(3, initial, alpha, pulls))
     assert np.shape(script.estimates) == np.shape(expected), "Call `choose` once per step, with Q and N."
     if not np.allclose(script.estimates, expected, rtol=0, atol=1e-4):
         assert_close(script.estimates, list(own_estimates(student, 3, initial, alpha, pulls)))

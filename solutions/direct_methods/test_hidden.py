@@ -364,10 +364,8 @@ def test_solve_from_integers(student):
 def test_impossible(student):
     """A block that may not move raises a RuntimeError, and one that may does not."""
     lend_all_but_solve(student)
-    # The search has tests of its own, so the block that may move starts from its optimum.
-    optimum = np.array([[-4.0, 0], [-2, 2], [0, 0]]), np.array([[2.0], [0], [-2]]), 4.0
-    student.solve(DoubleIntegrator((-4, 0), 2), *optimum)
     guess = np.linspace([-3, 0], [0, 0], 3), np.zeros((3, 1)), 4.0
+    student.solve(DoubleIntegrator((-3, 0), 2), *guess)
     with pytest.raises(RuntimeError):
         student.solve(DoubleIntegrator((-3, 0), 2, max_speed=0), *guess)
 

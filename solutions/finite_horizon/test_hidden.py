@@ -277,6 +277,10 @@ def exact_cost(model, policy, x0):
     return dp.evaluate_policy(model, policy, x0)[0][x0]
 
 
+def zigzag(x, k):
+    return 1 + (x + k) % 2
+
+
 def fill_up(x, k):
     return 3 - x
 
@@ -290,8 +294,7 @@ def check_policy_cost(student, model, policy, x0):
 def test_cost_without_terminal_cost(student, rng):
     """The expected cost on a lake, where slides can end on one square, and in a shop with integer costs."""
     lake = FrozenLake(4, ["SFH", "FFG"], step_cost=rng.uniform(0.01, 0.1))
-    policy = RandomPolicy(lake, np.random.default_rng(0))  # not every draw is one in which the stage matters
-    check_policy_cost(student, lake, policy, 0)
+    check_policy_cost(student, lake, zigzag, 0)
     check_policy_cost(student, Inventory(2, 3, {0: 0.3, 2: 0.7}), fill_up, 1)
 
 

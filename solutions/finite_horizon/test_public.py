@@ -7,7 +7,6 @@ import pytest
 from grader import Goal, assert_meets, measure
 from irlc.models.decision import DecisionModel
 from irlc.problems.inventory import Inventory
-from irlc.problems.random_decision import RandomPolicy
 
 approx = partial(pytest.approx, rel=1e-4, abs=1e-4)
 
@@ -210,16 +209,10 @@ def test_inventory_distributions(student):
 
 
 @pytest.mark.question("exact")
-def test_inventory_cost(student):
-    """The sheet's example: 1.3 for the first stage, and 1.2 for each other."""
-    assert student.policy_cost(Inventory(), refill, 0) == approx(3.7)
-
-
-@pytest.mark.question("exact")
-def test_many_stages(student):
-    """A shop with no room can only order 0, so each of its 20 stages costs E[w²] = 1.5."""
-    shop = Inventory(20, capacity=0)
-    assert student.policy_cost(shop, RandomPolicy(shop, np.random.default_rng(0)), 0) == approx(20 * 1.5)
+@pytest.mark.parametrize("N", [3, 20])
+def test_inventory_cost(student, N):
+    """The sheet's example, also over 20 stages: 1.3 for the first, and 1.2 for each other."""
+    assert student.policy_cost(Inventory(N), refill, 0) == approx(1.3 + 1.2 * (N - 1))
 
 
 @pytest.mark.question("exact")

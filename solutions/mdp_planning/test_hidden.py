@@ -335,9 +335,9 @@ def value_iterates(P, gamma, n):
 @pytest.mark.parametrize(
     ("gamma", "mean_reward", "n", "slack"),
     [
-        pytest.param(0.9, 2, 15, 1, marks=pytest.mark.weight(4)),
-        pytest.param(0.8, -2, 10, 1, marks=pytest.mark.weight(4)),
-        (0.8, 2, 8, 0),
+        pytest.param(0.9, 2, 30, 1, marks=pytest.mark.weight(4)),
+        pytest.param(0.8, -2, 20, 1, marks=pytest.mark.weight(4)),
+        (0.8, 2, 12, 0),
         (0.3, 2, 5, 0),
     ],
 )

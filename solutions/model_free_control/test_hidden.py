@@ -16,7 +16,7 @@ from irlc.rl.recording import Playback, Script, random_episode
 N_STATES, N_ACTIONS = 5, 3
 SPACES = Discrete(N_STATES), Discrete(N_ACTIONS)
 # (length, terminated, truncated)
-TERMINATED, TRUNCATED, BOTH = (4, True, False), (2, False, True), (2, True, True)
+TERMINATED, TRUNCATED, BOTH = (6, True, False), (3, False, True), (2, True, True)
 
 
 def assert_close(actual, expected):
@@ -26,12 +26,6 @@ def assert_close(actual, expected):
 
 def sample(student, q, epsilon, rng, draws):
     return np.array([student.sample_action(np.array(q), epsilon, rng) for _ in range(draws)]).tolist()
-
-
-def sample_ties(student, q, rng):
-    """The actions of 12 draws with ε = 0, or of 21 if those are all the same."""
-    actions = set(sample(student, q, 0, rng, 12))
-    return actions if len(actions) > 1 else actions | set(sample(student, q, 0, rng, 9))
 
 
 def check_frequency(student, q, epsilon, rng):
@@ -155,7 +149,7 @@ def test_exploring(student, rng):
 def test_sampled_ties(student, rng):
     """Without exploration, each of the best actions is sampled, and no other."""
     lend(student, epsilon_greedy=right_epsilon_greedy)
-    assert sample_ties(student, [-1.0, 2.0, 0.5, 2.0] + [0.5] * 16, rng) == {1, 3}
+    assert set(sample(student, [-1.0, 2.0, 0.5, 2.0], 0, rng, 21)) == {1, 3}
 
 
 @pytest.mark.question("policy")
@@ -241,7 +235,7 @@ def test_updates(student, rng, on_policy):
 @pytest.mark.weight(1.5)
 def test_order(student, rng, on_policy):
     """Each action is chosen once from its state's values, before or after the update."""
-    run = watch_loop(student, rng, (3, True, False), on_policy)
+    run = watch_loop(student, rng, TERMINATED, on_policy)
     expected = [[s, max(k - on_policy, 0), 0] for k, s in enumerate(run.episode.states[:-1])]
     assert_close(run.shown[: len(expected)], expected)
 
@@ -260,7 +254,7 @@ def test_endings(student, rng, ending, on_policy):
 @pytest.mark.question("loop")
 def test_total(student, rng):
     """The environment is reset without a seed, and the sum of the rewards is returned."""
-    run = watch_loop(student, rng, (2, True, False), False)
+    run = watch_loop(student, rng, (3, True, False), False)
     assert_close(run.total, sum(run.episode.rewards))
     assert set(run.env.seeds) == {None}
 
@@ -324,7 +318,7 @@ def test_learned_values(student, rng, method, ending):
 @pytest.mark.parametrize("method", METHODS)
 def test_choices(student, rng, method):
     """Each action is chosen once, from the values at the right moment, and is taken."""
-    run = play(student, rng, method, (3, True, False))
+    run = play(student, rng, method, (4, True, False))
     assert_close(*run.shown)
     assert_close(*run.actions)
 
@@ -525,7 +519,7 @@ def play_double_q(student, rng, ending):
 
 @pytest.mark.question("double_q")
 @pytest.mark.parametrize(
-    "ending", [pytest.param((3, True, False), marks=pytest.mark.weight(4)), TRUNCATED, BOTH]
+    "ending", [pytest.param((3, True, False), marks=pytest.mark.weight(4)), (2, False, True), BOTH]
 )
 def test_double_q_episode(student, rng, ending):
     """Each step updates one table, in episodes that terminate, that are truncated, and that do both."""
@@ -539,7 +533,7 @@ def test_double_q_episode(student, rng, ending):
 def test_double_q_choices(student, rng):
     """Each action is chosen once, from the sum of the newest tables, and is taken."""
     lend_helpers(student)
-    run = play_double_q(student, rng, (3, True, False))
+    run = play_double_q(student, rng, (4, True, False))
     assert_close(*run.shown)
     assert_close(*run.actions)
 

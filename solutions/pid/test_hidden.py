@@ -267,11 +267,10 @@ def test_largest_ki(student, rng):
 @pytest.mark.weight(4)
 @pytest.mark.parametrize("first_point", [10, 70])
 def test_driver(student, rng, first_point):
-    """A step on each side of the line with two full PID controllers, in each bend of another track."""
+    """Several steps with two full PID controllers, in each bend of another track."""
     track, speed = Track(rng.uniform(20, 60), rng.uniform(15, 30)), rng.uniform(6, 14)
-    offsets, speeds = rng.uniform(0.3, 1, 2) * [1, -1], speed + rng.uniform(1, 4, 2) * [-1, 1]
-    positions = [track.line(offset)[first_point + k] for k, offset in enumerate(offsets)]
-    states = np.column_stack([positions, rng.normal(size=2), speeds])
+    positions = track.line()[first_point : first_point + 4] + rng.normal(0, 0.5, (4, 2))
+    states = np.column_stack([positions, rng.normal(size=4), rng.uniform(5, 15, 4)])
     gains = rng.uniform(0.2, 2, (2, 3)).tolist()
     lent, own = ([PID(*triple, dt=0.05) for triple in gains] for _ in range(2))
     for x in states:

@@ -227,12 +227,6 @@ def values_after(episode, V, alpha, gamma):
     return right_td0_episode(replay([episode]), lambda s: 0, V, alpha, gamma)
 
 
-def winding_episode(rng, length, *flags):
-    """Up to five steps, which leave a state, come back to it, stay there and leave it for a third."""
-    states = rng.permutation(4)[[0, 1, 0, 0, 2][:length]].tolist()
-    return Episode([*states, 4], rng.normal(size=length).tolist(), *flags)
-
-
 def check_episode(student, rng, episode, policy=lambda s: 0):
     """Returns the environment as the student left it."""
     lend(student, td0_update=right_td0_update)
@@ -242,23 +236,23 @@ def check_episode(student, rng, episode, policy=lambda s: 0):
 
 
 @pytest.mark.question("episode")
-@pytest.mark.parametrize(("length", "truncated"), [(1, False), (5, False), (3, True)])
+@pytest.mark.parametrize(("length", "truncated"), [(1, False), (10, False), (6, True)])
 def test_terminated_episode(student, rng, length, truncated):
     """Episodes that reach a terminal state, one of them right at the time limit."""
-    check_episode(student, rng, winding_episode(rng, length, True, truncated))
+    check_episode(student, rng, random_episode(rng, 5, length, True, truncated))
 
 
 @pytest.mark.question("episode")
-@pytest.mark.parametrize("length", [1, 3, 5])
+@pytest.mark.parametrize("length", [1, 4, 10])
 def test_truncated_episode(student, rng, length):
     """Episodes that a time limit cuts short."""
-    check_episode(student, rng, winding_episode(rng, length, False, True))
+    check_episode(student, rng, random_episode(rng, 5, length, False, True))
 
 
 @pytest.mark.question("episode")
 def test_policy(student, rng):
     """The environment is reset without a seed, and gets the policy's action for each state."""
-    episode = winding_episode(rng, 5)
+    episode = random_episode(rng, 5, 12)
     env = check_episode(student, rng, episode, lambda s: (s + 1) % 3)
     assert env.actions == [(s + 1) % 3 for s in episode[0][:-1]]
     assert set(env.seeds) == {None}
@@ -269,7 +263,7 @@ def test_policy(student, rng):
 def test_episode_is_pure(student, rng):
     """The new table is returned, and the one passed in is left unchanged."""
     lend(student, td0_update=right_td0_update)
-    episode, V = winding_episode(rng, 3), rng.normal(size=N_STATES)
+    episode, V = random_episode(rng, 5, 5), rng.normal(size=N_STATES)
     table = V.copy()
     actual = student.td0_episode(replay([episode]), lambda s: 0, inplace(table), 0.3, 0.9)
     assert_close(actual, values_after(episode, V, 0.3, 0.9))

@@ -200,3 +200,12 @@ def test_watch_follows_to_an_assignment_that_came_later(tmp_path):
             assert "Score: 2 / 2" in scores
         finally:
             watcher.terminate()
+
+
+def test_a_grade_tells_of_a_model_answer_that_fails_too(tmp_path):
+    hidden, right = f"{HOME}test_hidden.py", write(tmp_path / "ada", {"stats.py": MODEL})
+    broken = "\n        @pytest.mark.question('mean')\n        def test_broken(student): assert False\n"
+    for name, tests in {"sound": "", "broken": broken}.items():
+        assignment = statistics_course(tmp_path / name, {hidden: STATISTICS[hidden] + tests})
+        notes = grade_one(assignment, path=right).evaluation.notes
+        assert any(mentions(note, "model answer", "verify") for note in notes) == bool(tests)

@@ -129,6 +129,23 @@ def test_a_copy_that_the_tests_make_is_not_their_input(tmp_path):
     assert not SuiteVersion(assignment).changes_since(version.parts)
 
 
+@pytest.mark.parametrize(
+    ("link", "target", "text"),
+    [
+        ("symlink_to", "outside/data.txt", "link.read_text()"),
+        ("hardlink_to", "outside/data.txt", "link.read_text()"),
+        ("symlink_to", "outside", "''.join(p.read_text() for p in link.glob('*.txt'))"),
+    ],
+)
+def test_data_behind_a_link_that_the_tests_make(tmp_path, link, target, text):
+    (tmp_path / "outside").mkdir()
+    make = f"(link := Path(tempfile.mkdtemp(dir=ROOT.parent), 'link')).{link}(ROOT.parent / {target!r})"
+    root = course_that_reads(tmp_path / "course", f"{make} or {text}", "../outside/data.txt")
+    assert passes(root)
+    (tmp_path / "outside/data.txt").write_text("1 9")
+    assert passes(root)
+
+
 def test_data_that_another_program_reads(tmp_path):
     root = course_that_reads(tmp_path / "course", "subprocess.check_output(['cat', ROOT / 'data.txt'])")
     assert passes(root)
