@@ -124,7 +124,8 @@ def events(home, kind):
 
 
 def is_clear(cluster):
-    return not cluster.steady.children() and not list(cluster.folder.glob("steady/**/course.toml"))
+    folders = os.walk(cluster.folder / "steady")  # `glob` raises if one goes while it looks
+    return not cluster.steady.children() and not any("course.toml" in files for _, _, files in folders)
 
 
 def test_a_cluster_gives_the_results_of_one_machine(cluster, course, env, home):
